@@ -1,0 +1,20 @@
+"""Manski's maximum score estimator and its best-subset version, computed exactly."""
+
+import importlib
+from typing import Any
+
+from milp_score.errors import InputError, UnprovedWarning
+from milp_score.options import Progress
+from milp_score.result import Result, Status
+from milp_score.solve import solve
+
+# Loaded on first use, because Pyomo, pandas and scikit-learn take longer to import than most fits.
+_LAZY: dict[str, str] = {}
+
+__all__ = ["InputError", "Progress", "Result", "Status", "UnprovedWarning", "solve", *_LAZY]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'milp_score' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"milp_score.{_LAZY[name]}"), name)

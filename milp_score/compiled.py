@@ -1,0 +1,59 @@
+"""Numba kernels with a cache that is never stale and never inside the install folder."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, releasing the GIL and caching the machine code.
+
+    A kernel may use only the kernels and constants of compiled files in its own folder.
+    """
+    compiled = numba.njit(**_COMMON)(function)
+    shared_setting = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = _cache_folder(Path(function.__code__.co_filename).parent)
+    try:
+        if numba.config.CACHE_DIR:
+            compiled.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = shared_setting
+    return cast(Function, compiled)
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a function that only kernels call and that allocates no array.
+
+    Without reference counts and a Python wrapper it compiles sooner and is cheaper to call.
+    """
+    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_COMMON)(function))
+
+
+@cache
+def _cache_folder(source_folder: Path) -> str:
+    """Return a writable folder named after the compiled sources, or "" where there is none.
+
+    Numba notices edits to a kernel's own file only, so the name covers its neighbours too.
+    """
+    digest = hashlib.sha256()
+    for path in sorted(source_folder.glob("*.py")):
+        source = path.read_bytes()
+        if b"milp_score.compiled import" in source or b"from numba" in source:
+            digest.update(source)
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("milp-score")
+    folder = Path(root, digest.hexdigest()[:16])
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return ""
+    return str(folder) if os.access(folder, os.W_OK) else ""

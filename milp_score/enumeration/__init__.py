@@ -1,0 +1,1 @@
+"""Exact branch-and-bound over regions of the sphere and over supports."""

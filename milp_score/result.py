@@ -1,0 +1,69 @@
+"""What a fit returns."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from milp_score.arrays import Floats, Integers
+from milp_score.problem import Problem
+from milp_score.specification import Specification
+
+
+class Status(StrEnum):
+    """How a fit ended. Only `optimal` comes with a proof; `lower_bound` holds in every case."""
+
+    OPTIMAL = "optimal"
+    TIME_LIMIT = "time_limit"
+    INTERRUPTED = "interrupted"
+    HEURISTIC = "heuristic"
+    NUMERICAL_LIMIT = "numerical_limit"
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A maximum score fit and what is proved about it."""
+
+    coef: Floats
+    intercept: float
+    errors: float
+    lower_bound: float
+    status: Status
+    seconds: float
+    heuristic_errors: float
+    heuristic_seconds: float
+    method: str  # as asked for
+    engine: str  # the one that `lower_bound` rests on: "enumerate", "milp" or "heuristic"
+    rows: int
+    total_weight: float
+    labels: tuple[Any, Any]  # the outcomes coded -1 and +1
+    notes: tuple[str, ...]
+    spec: Specification = field(repr=False)
+    history: Floats = field(repr=False)  # rows of (seconds, errors, lower bound)
+    problem: Problem | None = field(default=None, repr=False)  # None once loaded from a file
+
+    @property
+    def gap(self) -> float:
+        """How many errors a better fit could still save."""
+        return self.errors - self.lower_bound
+
+    @property
+    def score(self) -> float:
+        """Manski's sample score, between -1 and 1."""
+        return 1 - 2 * self.errors / self.total_weight
+
+    @property
+    def support(self) -> Integers:
+        """The indices of the nonzero entries of `coef`."""
+        return np.flatnonzero(self.coef)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The name of each entry of `coef`."""
+        return self.spec.names
+
+    @property
+    def coefficients(self) -> Floats:
+        """`coef`, followed by the intercept if the model has one."""
+        return np.append(self.coef, self.intercept) if self.spec.intercept else self.coef

@@ -1,0 +1,84 @@
+"""Seeded small instances, most of them degenerate, and the real data sets where they exist."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+_BOUNDS = [(-1, 1), (-2, 0.5), (0, 3), (-1.5, 0), (0.5, 2), (-np.inf, 1), (0, np.inf), (1, 1)]
+
+
+def real_data(name):
+    """Return (covariates as a frame, outcome), or skip the test when the file is absent."""
+    path = SHARED_DATA / f"{name}.csv"
+    if not path.exists():
+        pytest.skip(f"{name}.csv is not distributed with the project")
+    frame = pd.read_csv(path)
+    return frame.drop(columns="Y"), frame["Y"].to_numpy()
+
+
+def _covariates(rng, n, p):
+    kinds = [
+        lambda: rng.integers(0, 2, n),
+        lambda: rng.integers(-1, 2, n),
+        lambda: rng.poisson(1.0, n),
+        lambda: rng.integers(-5, 6, n) / 10,
+        lambda: rng.standard_normal(n).round(3),
+    ]
+    shared = rng.integers(len(kinds) + 3)
+    picks = [shared if shared < len(kinds) else rng.integers(len(kinds)) for _ in range(p)]
+    X = np.column_stack([kinds[k]() for k in picks]).astype(float)
+    twist, (a, b, c) = rng.integers(12), rng.integers(p, size=3)
+    if twist == 0:
+        X[:, a] = X[:, b]
+    elif twist == 1:
+        X[:, a] = (X[:, b] - 2 * X[:, c]).round(3)
+    elif twist == 2:
+        X[:, a] = rng.choice([0, 1, 2.5])
+    elif twist == 3:
+        X[n // 2 :] = X[: n - n // 2]
+    elif twist == 4:
+        X[rng.integers(n)] = 0
+    return X
+
+
+def small_case(seed, sparse=False):
+    """Return (X, y, keyword arguments of `solve`), small enough for the brute force."""
+    rng = np.random.default_rng([seed, sparse])
+    n = int(rng.integers(2, 15))
+    p = int(rng.integers(2, 7) if sparse else rng.integers(1, 5))
+    X = _covariates(rng, n, p)
+    y = np.where(rng.choice([0, 1]) * X @ rng.normal(size=p) + rng.normal(size=n) > 0, 1, -1)
+    y[:2] = rng.permutation([-1, 1])
+    model = {"intercept": bool(rng.integers(2)) and (sparse or p < 4 or n < 12)}
+    if rng.random() < 0.4:
+        model["weights"] = rng.integers(0, 5, n) / rng.choice([1, 10])
+        model["weights"][0] += 1
+    if rng.random() < 0.4:
+        model["fix"] = {0: [1.0, -2.0, (-1.0, 1.0)][rng.integers(3)]}
+        if p > 2 and rng.random() < 0.15:
+            model["fix"][1] = float(rng.choice([0, 1, -1]))
+        style = rng.integers(3)
+        if style == 1:
+            model["bounds"] = _BOUNDS[rng.integers(len(_BOUNDS) - 1)]
+        elif style == 2:
+            free = [j for j in range(p) if j not in model["fix"]]
+            free += ["intercept"] * model["intercept"]
+            model["bounds"] = {j: _BOUNDS[rng.integers(len(_BOUNDS))] for j in free}
+    if sparse:
+        model["sparsity"] = int(rng.integers(1, 3 if "fix" in model or model["intercept"] else 4))
+        extra = rng.integers(5)
+        if extra == 0 and p > 2:
+            model["keep"] = [p - 1]
+        elif extra == 1 and p > 3:
+            model["groups"] = [[p - 2, p - 1]]
+    return X, y, model
+
+
+def recount(result, X, y, weights=None):
+    """Count a result's errors the way a user would."""
+    sides = np.sign(np.asarray(X, dtype=float) @ result.coef + result.intercept)
+    outcome = np.where(np.asarray(y) == result.labels[1], 1, -1)
+    return float(np.sum((1 if weights is None else weights) * (1 - outcome * sides) / 2))
