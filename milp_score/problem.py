@@ -63,10 +63,10 @@ def make_problem(
     """Validate the arguments of `solve` that define an instance; `model` goes to `specify`."""
     stored, single_precision, names = design_matrix(X, feature_names)
     signs, labels = outcome_signs(y, len(stored), positive)
-    row_weights = _weights(weights, len(stored))
-    counts, unit = whole_counts(row_weights)
+    weights = row_weights(weights, len(stored))
+    counts, unit = whole_counts(weights)
     typed = typed_values(stored, single_precision)
-    return Problem(typed, stored, signs, row_weights, counts, unit, labels, specify(names, **model))
+    return Problem(typed, stored, signs, weights, counts, unit, labels, specify(names, **model))
 
 
 def design_matrix(
@@ -170,7 +170,8 @@ def _one_per_row(values: Any, argument: str, rows: int) -> Array:
     return array.reshape(rows)
 
 
-def _weights(weights: Any, rows: int) -> Floats:
+def row_weights(weights: Any, rows: int) -> Floats:
+    """Return validated weights, which are all 1 if none are given."""
     if weights is None:
         return np.ones(rows)
     given = _one_per_row(weights, "weights", rows)

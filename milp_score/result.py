@@ -1,14 +1,19 @@
 """What a fit returns."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from milp_score.arrays import Floats, Integers
 from milp_score.problem import Problem
 from milp_score.specification import Specification
+
+if TYPE_CHECKING:
+    from milp_score.io.encoding import Encoding
 
 
 class Status(StrEnum):
@@ -42,6 +47,7 @@ class Result:
     spec: Specification = field(repr=False)
     history: Floats = field(repr=False)  # rows of (seconds, errors, lower bound)
     problem: Problem | None = field(default=None, repr=False)  # None once loaded from a file
+    encoding: Encoding | None = field(default=None, repr=False)  # how a table became X
 
     @property
     def gap(self) -> float:

@@ -1,0 +1,92 @@
+"""What commands print: one JSON object on standard output, and progress on standard error."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from milp_score.io.plain import plain
+from milp_score.options import Progress
+from milp_score.report.text import number, printable
+
+__all__ = ["live_progress", "print_json", "printable", "status_line"]
+
+_COMPILING = "Compiling for this machine; this happens once and takes some seconds."
+
+
+def print_json(document: Mapping[str, Any]) -> None:
+    """Print one strict JSON object. NumPy values become plain ones, and NaN and infinity null."""
+    print(json.dumps(plain(document), indent=2, allow_nan=False))
+
+
+@contextmanager
+def status_line(quiet: bool = False) -> Iterator[Callable[..., None]]:
+    """Yield `show(text, message=None)`, which keeps `text` on a terminal's last line.
+
+    A message is printed once, and also where standard error is no terminal.
+    """
+    told: set[str] = set()
+    live: Any = None
+
+    def show(text: str, message: str | None = None) -> None:
+        nonlocal live
+        if quiet:
+            return
+        if message is not None and message not in told:
+            told.add(message)
+            print(printable(message), file=sys.stderr, flush=True)
+        if live is None and sys.stderr.isatty():
+            from rich.console import Console  # most fits end before their first report
+
+            live = stack.enter_context(_spinner(Console(stderr=True)))
+        if live is not None:
+            from rich.text import Text
+
+            live.renderable.update(text=Text(printable(text)))
+
+    with ExitStack() as stack:
+        yield show
+
+
+@contextmanager
+def live_progress(quiet: bool = False) -> Iterator[Callable[[Progress], None]]:
+    """Yield a function to pass as `progress=`."""
+    with status_line(quiet) as show:
+
+        def report(progress: Progress) -> None:
+            if progress.stage == "compiling":
+                show("compiling", progress.message or _COMPILING)
+            else:
+                show(_describe(progress), progress.message)
+
+        yield report
+
+
+def _spinner(console: Any) -> Any:
+    from rich.live import Live
+    from rich.spinner import Spinner
+
+    return Live(Spinner("dots"), console=console, transient=True, redirect_stdout=False)
+
+
+def _describe(progress: Progress) -> str:
+    parts = [
+        progress.stage,
+        f"best {number(progress.errors)}",
+        f"bound {number(progress.lower_bound)}",
+        _duration(progress.seconds),
+    ]
+    if progress.share_done is not None:
+        parts.append(f"{progress.share_done:.1%} done")
+    if progress.seconds_left is not None and math.isfinite(progress.seconds_left):
+        parts.append(f"about {_duration(progress.seconds_left)} left")
+    return "  ".join(parts)
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("years", 31_557_600), ("days", 86_400), ("h", 3_600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.3g} {unit}"
+    return f"{seconds:.1f} s"

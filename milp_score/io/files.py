@@ -1,0 +1,70 @@
+"""Write a file whole or not at all, and say in one sentence why one cannot be read."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from milp_score.errors import InputError
+
+FilePath = str | os.PathLike[str]
+MAX_FILE_BYTES = 16 * 2**30
+
+
+@contextmanager
+def atomic(path: FilePath) -> Iterator[Path]:
+    """Yield a temporary path with the same suffix, which replaces `path` if the block succeeds.
+
+    with atomic("fit.json") as temporary:
+        temporary.write_text(text, encoding="utf-8")
+    """
+    target = check_writable(path)
+    temporary = target.with_name(f".{secrets.token_hex(6)}{''.join(target.suffixes[-2:])}")
+    try:
+        yield temporary
+        os.replace(temporary, target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path} ({error.strerror or error}).") from None
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def check_writable(path: FilePath) -> Path:
+    """Return where `path` leads, or refuse it now rather than after a long search."""
+    target = Path(path).expanduser().resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"Cannot write {path}, which is a folder or a device; name a file.")
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {path}, because its folder does not exist; create it.")
+    if not os.access(target.parent, os.W_OK):
+        raise InputError(f"Cannot write {path}, because its folder is read-only; choose another.")
+    return target
+
+
+@contextmanager
+def reading(path: FilePath, kind: str) -> Iterator[Path]:
+    """Yield an existing, nonempty file, and turn a library's failure on it into an `InputError`.
+
+    `kind` completes "Cannot read FILE as ...".
+    """
+    source = Path(path).expanduser()
+    if not os.path.isfile(source):
+        cause = "is not a regular file" if os.path.exists(source) else "does not exist"
+        raise InputError(f"{path} {cause}; check the path.")
+    size = source.stat().st_size
+    if size == 0:
+        raise InputError(f"{path} is empty; save it again.")
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 30} GiB; use a subset.")
+    try:
+        yield source
+    except (InputError, MemoryError):
+        raise
+    except PermissionError:
+        raise InputError(f"There is no permission to read {path}; grant it.") from None
+    except Exception as error:  # each library has exceptions of its own for a damaged file
+        cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+        raise InputError(
+            f"Cannot read {path} as {kind} ({cause}); check that it is complete and of that type."
+        ) from None

@@ -1,0 +1,96 @@
+"""From a file or a data frame to an `Instance`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from milp_score.errors import InputError
+from milp_score.io.instance import Instance
+from milp_score.io.layout import Layout
+from milp_score.io.npz import instance_of, read_arrays
+from milp_score.io.outcomes import matching_label, quantile_weights
+
+
+def read_instance(
+    data: Any,
+    target: str | None = None,
+    *,
+    formula: str | None = None,
+    columns: Sequence[str] | None = None,
+    drop: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    weights: Any = None,
+    positive: Any = None,
+    quantile: float | None = None,
+    intercept: bool | None = None,
+    drop_missing: bool = False,
+    layout: Layout | None = None,
+) -> Instance:
+    """Read an `.npz` instance, a table file, or a pandas or polars frame.
+
+    Args:
+        data: A path or a data frame.
+        target: The outcome's column. By default the one named y, or else the last.
+        formula: Such as "Y ~ A + C(B) + A:D", in place of `target` and `columns`. It can run
+            code, so pass only a formula that you wrote or read.
+        columns: The covariates; by default every other column.
+        drop: Columns to leave out.
+        categorical: Columns to turn into dummies even though they hold numbers.
+        weights: A column's name, or one weight per row.
+        positive: The outcome to code as +1.
+        quantile: The quantile of the latent error that is zero, if not the median.
+        intercept: By default a table gets one and arrays do not, unless their file says so.
+        drop_missing: Whether to drop the rows with a missing value rather than refuse them.
+        layout: How to read a text file or a workbook, where that cannot be seen from it.
+    """
+    choices = {
+        "target": target,
+        "formula": formula,
+        "columns": columns,
+        "drop": drop,
+        "categorical": categorical,
+        "drop_missing": drop_missing,
+    }
+    source = read_data(data, layout)
+    if isinstance(source, dict):
+        instance = instance_of(source, data)
+        _refuse_table_options({**choices, "weights": isinstance(weights, str)}, data)
+        instance = replace(
+            instance,
+            weights=instance.weights if weights is None else weights,
+            intercept=instance.intercept if intercept is None else intercept,
+        )
+    else:
+        from milp_score.io.design import Choices, table_instance
+
+        instance = table_instance(source, Choices.of(**choices), weights, intercept)
+    if positive is not None:
+        instance = replace(instance, positive=matching_label(instance.y, positive))
+    if quantile is not None:
+        note = f"Quantile {quantile}: each positive row is weighted by 2 * {quantile}, and each "
+        instance = replace(
+            instance,
+            weights=quantile_weights(instance.y, quantile, instance.weights, instance.positive),
+            notes=(*instance.notes, f"{note}negative row by 2 * (1 - {quantile})."),
+        )
+    return instance
+
+
+def read_data(data: Any, layout: Layout | None = None) -> Any:
+    """Return a dict of arrays for an instance file, and a pandas frame for anything else."""
+    is_path = isinstance(data, str | os.PathLike)
+    if is_path and Path(data).suffix.lower() == ".npz":
+        return read_arrays(data)
+    from milp_score.io import tables
+
+    return tables.read_table(data, layout or Layout()) if is_path else tables.as_frame(data)
+
+
+def _refuse_table_options(options: dict[str, Any], path: Any) -> None:
+    for name, value in options.items():
+        if value:
+            raise InputError(
+                f"`{name}` is for tables, but {path} holds the arrays X and y; leave it out."
+            )

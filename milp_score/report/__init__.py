@@ -1,0 +1,1 @@
+"""Summaries of a result, as text, HTML, LaTeX and a data frame."""
