@@ -1,0 +1,221 @@
+"""One support in the coordinates where searching is easy: homogeneous, whitened, on a sphere."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from milp_score.arrays import Array, Floats, Integers
+from milp_score.heuristics.sigmoid import (
+    blockwise_score,
+    linear_index,
+    row_blocks,
+    sigmoid_terms,
+    unit,
+)
+from milp_score.netting import net_rows
+from milp_score.presolve import Cone, admissible_space
+from milp_score.problem import Problem
+from milp_score.scaling import scaling_of
+
+MAX_HELD_ENTRIES = 1 << 22  # beyond this a frame holds a sample, and reads the rest from X
+_MAX_WHITENED = 400
+_INSIDE_BOUNDS = 1e-4
+
+
+def some_rows(problem: Problem, rows: Array) -> Problem:
+    """Return the problem on a copy of these rows."""
+    X, weights, counts = problem.X[rows], problem.weights[rows], problem.counts[rows]
+    return replace(
+        problem, X=X, stored_X=X, signs=problem.signs[rows], weights=weights, counts=counts
+    )
+
+
+def sample_rows(problem: Problem, size: int, rng: np.random.Generator) -> Integers:
+    """Draw at most `size` distinct rows of positive weight, in random order."""
+    rows = problem.counts.nonzero()[0]
+    return rng.permutation(rows) if size >= len(rows) else rng.choice(rows, size, replace=False)
+
+
+class Frame:
+    """A fit is a unit direction `u`, and row `a` is right where `u @ a > 0`.
+
+    Rows have length `sqrt(dimension)` and about unit variance along every direction, so one
+    bandwidth or radius means the same on any data. `walls` stand for `fix` and `bounds`.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        columns: Sequence[int],
+        fixed: Mapping[int, float],
+        rng: np.random.Generator,
+        poll: Callable[[], None],
+    ) -> None:
+        spec, n = problem.spec, len(problem.X)
+        self.problem, self.columns, self.fixed, self.poll = problem, list(columns), fixed, poll
+        pinned = dict(fixed)
+        if fixed:
+            pinned |= {j: float(spec.low[j]) for j in columns if spec.low[j] == spec.high[j]}
+        self.scaling = scaling_of(problem, columns)
+        poll()
+        basis, walls = admissible_space(problem, self.scaling, pinned)
+        self._cone = Cone(walls, problem.counts[:0], 0, 0, self.scaling, basis, pinned, problem)
+        self._wall_count = int(problem.counts.sum()) + 1
+        self.complete = n * len(columns) <= MAX_HELD_ENTRIES
+        held = problem
+        if not self.complete:
+            size = max(2, MAX_HELD_ENTRIES // 4 // problem.X.shape[1])
+            held = some_rows(problem, sample_rows(problem, size, rng))
+        rows, self.counts, self._offset = self._netted(held)
+        poll()
+        self._whiten, self._colour, stretch = _whitening(np.hstack([rows, walls]))
+        self.margin = max(1e-6, 1e-8 * stretch)  # well above the resolution, once mapped back
+        self.rows, self.walls = self._whitened(rows), self._whitened(walls)
+        self.dimension = len(self.rows)
+        self.size = len(self.counts) if self.complete else n
+        self.weights = self.counts.astype(float)
+        self.typical_count = float(self.weights.sum()) / max(1, len(self.weights))
+        poll()
+
+    def direction(self, coefficients: Floats) -> Floats:
+        """Return the unit direction of a coefficient vector, or some direction if it has none."""
+        direction = self._cone.direction(coefficients)
+        if self._colour is not None:
+            direction = self._colour @ direction
+        return unit(direction if direction @ direction > 1e-30 else np.ones(self.dimension))
+
+    def coefficients(self, direction: Floats) -> Floats:
+        """Return the coefficient vector of a direction inside the walls."""
+        return self._cone.coefficients(self._unwhitened(direction))
+
+    def inside(self, direction: Floats, rng: np.random.Generator) -> Floats:
+        """Return the direction, with its coefficients clipped if they break `fix` or `bounds`."""
+        if not self.fixed or (direction @ self.walls > self.margin / 4).all():
+            return direction
+        scaled = self._unwhitened(direction).copy()
+        scaled[0] = max(scaled[0], 0.05 * np.abs(scaled).max())  # the sign that `fix` imposes
+        coefficients = self._cone.coefficients(scaled)
+        spec, columns = self.problem.spec, self.columns
+        low, high, spread = spec.low[columns], spec.high[columns], self.scaling.spread
+        room = np.minimum(high - low, np.abs(coefficients[columns] * spread).max() / spread)
+        room *= _INSIDE_BOUNDS * rng.uniform(1, 2, len(columns))
+        coefficients[columns] = np.clip(coefficients[columns], low + room, high - room)
+        return self.direction(coefficients)
+
+    def errors(self, direction: Floats) -> int:
+        """Return a unit direction's errors in half-counts; more than all, outside the walls."""
+        least = self.margin / 16
+        if self.complete:
+            errors = self._offset + 2 * int(self.counts @ (direction @ self.rows <= least))
+        else:
+            errors = int(self.problem.counts @ (1 - np.sign(self._margins(direction))).astype(int))
+        if self.fixed:
+            errors += 2 * self._wall_count * int((direction @ self.walls <= least).sum())
+        return errors
+
+    def smoothed(self, vector: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+        """Return the sigmoid score of the held rows at `vector`, and its gradient."""
+        self.poll()
+        value, slopes = sigmoid_terms(
+            vector @ self.rows, self.weights if weights is None else weights
+        )
+        return value, self.rows @ slopes
+
+    def smoothed_everywhere(self, vector: Floats) -> tuple[Floats, Floats]:
+        """Like `smoothed`, in one pass over all of X."""
+        signed = self.problem.signs * self.problem.counts
+        value, gradient = blockwise_score(self._blocks(), signed, self._linear(vector))
+        scaling = self.scaling
+        if scaling.anchor is not None:
+            gradient -= gradient[scaling.anchor] * scaling.centre / scaling.anchor_value
+        gradient /= scaling.spread * self._index_scale
+        for matrix in (self._cone.basis, self._whiten):
+            gradient = gradient if matrix is None else matrix @ gradient
+        return value, gradient
+
+    def near(self, direction: Floats, size: int) -> tuple[Floats, Integers, float]:
+        """Return the walls and the `size` rows nearest the plane, their counts, and a distance.
+
+        All other rows are at least that far from the plane.
+        """
+        rows, counts, width = self.rows, self.counts, math.inf
+        if size < self.size:
+            distance = np.abs(direction @ rows if self.complete else self._margins(direction))
+            order = distance.argpartition(size)
+            band, width = np.sort(order[:size]), float(distance[order[size]])
+            if self.complete:
+                rows, counts = rows.take(band, axis=1), counts[band]
+            else:
+                rows, counts, _ = self._netted(some_rows(self.problem, band))
+                rows = self._whitened(rows)
+        if self.fixed:
+            rows = np.hstack([rows, self.walls])
+            counts = np.append(counts, np.full(self.walls.shape[1], self._wall_count))
+        return np.ascontiguousarray(rows), counts, width
+
+    def _netted(self, problem: Problem) -> tuple[Floats, Integers, int]:
+        """Return the distinct rows, their counts, and the half-counts that no direction saves."""
+        rows, counts, offset = self.scaling.rows(problem), problem.counts, 0
+        self.poll()
+        if self._cone.basis is not None:
+            rows = self._cone.basis @ rows
+        movable = np.einsum("ji,ji->i", rows, rows) > 1e-28
+        if not movable.all():
+            offset = int(counts[~movable].sum())
+            rows, counts = np.ascontiguousarray(rows[:, movable]), counts[movable]
+        rows, counts, lost = net_rows(rows, counts)
+        return rows, counts, offset + 2 * lost
+
+    def _whitened(self, rows: Floats) -> Floats:
+        rows = rows if self._whiten is None else self._whiten @ rows
+        return rows * np.sqrt(len(rows) / (np.einsum("ji,ji->i", rows, rows) + 1e-200))
+
+    def _unwhitened(self, direction: Floats) -> Floats:
+        return direction if self._whiten is None else direction @ self._whiten
+
+    def _unscaled(self, vector: Floats) -> Floats:
+        scaled, basis = self._unwhitened(vector), self._cone.basis
+        return self.scaling.backward(scaled if basis is None else scaled @ basis)
+
+    def _linear(self, vector: Floats) -> Floats:
+        """Map to coefficients on `columns`, such that the index is about `vector @ rows`."""
+        return self._unscaled(vector) / self._index_scale
+
+    @cached_property
+    def _index_scale(self) -> float:
+        """The typical length that `rows` were divided by, which rows read from X still have."""
+        sample = self.problem.design(self.columns, slice(None, None, 1 + self.size // 128))
+        sample = (sample - self.scaling.centre[:, None]) / self.scaling.spread[:, None]
+        for matrix in (self._cone.basis, self._whiten):
+            sample = sample if matrix is None else matrix @ sample
+        lengths = np.sqrt((sample * sample).mean(axis=0))
+        return float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
+
+    def _blocks(self) -> Iterator[tuple[slice, Array]]:
+        X = self.problem.X
+        real = [j for j in self.columns if j < X.shape[1]]
+        for block in row_blocks(X, None if len(real) == X.shape[1] else real):
+            self.poll()
+            yield block
+
+    def _margins(self, direction: Floats) -> Floats:
+        coefficients = self._linear(direction)
+        index = np.concatenate([linear_index(block, coefficients) for _, block in self._blocks()])
+        return index * self.problem.signs
+
+
+def _whitening(rows: Floats) -> tuple[Floats | None, Floats | None, float]:
+    """Return the maps of rows and of directions that whiten (d, n) rows, and their condition.
+
+    Directions that move no row are dropped. With very many columns nothing is done.
+    """
+    if len(rows) > _MAX_WHITENED or not rows.size:
+        return None, None, 1.0
+    variances, axes = np.linalg.eigh(rows @ rows.T)
+    variances /= variances[-1]
+    rank = int((variances > 1e-14).sum())
+    sizes, axes = np.sqrt(np.maximum(variances[-rank:, None], 1e-8)), axes.T[-rank:]
+    return axes / sizes, axes * sizes, 1 / float(sizes[0, 0])
