@@ -82,7 +82,7 @@ def ascend(score: Score, direction: Floats, bandwidth: float, steps: int) -> Flo
             length /= 3
             continue
         trial_gradient -= (trial_gradient @ trial) * trial
-        flattening = slope - (trial_gradient @ gradient) / slope
+        flattening = slope - float(trial_gradient @ gradient) / slope
         newton = math.sqrt(trial_gradient @ trial_gradient) / max(flattening, 1e-100) * length
         direction, value, gradient = trial, trial_value, trial_gradient
         length = min(newton, 4 * length, 1.0)

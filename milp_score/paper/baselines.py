@@ -1,0 +1,81 @@
+"""Logistic regression from scikit-learn, scaled to the sphere and judged by its errors."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from milp_score.arrays import Floats
+from milp_score.paper.estimate import Data, Estimate, Fitting, Sample, candidates
+from milp_score.specification import whole_number
+
+_PENALTY_SHARES = np.geomspace(0.7, 0.005, 10)
+_INTERCEPT_SCALING = 10.0  # liblinear penalises the intercept too, but this many times less
+
+
+def logistic(
+    X: Any,
+    y: Any,
+    *,
+    weights: Any = None,
+    intercept: bool = False,
+    seed: int = 0,
+    test: Data | None = None,
+    iterations: int = 1000,
+) -> Estimate:
+    """Fit logistic regression without a penalty, by at most `iterations` steps of L-BFGS."""
+    fitting = Fitting(X, y, weights, intercept, seed, test)
+    iterations = whole_number(iterations, "iterations", minimum=1)
+    coefficients = _fit(fitting, fitting.sample, C=np.inf, max_iter=iterations, tol=1e-8)
+    return fitting.estimate(coefficients, {"iterations": iterations})
+
+
+def l1_logistic(
+    X: Any,
+    y: Any,
+    *,
+    weights: Any = None,
+    intercept: bool = False,
+    seed: int = 0,
+    test: Data | None = None,
+    penalty: float | Sequence[float] | None = None,
+    folds: int = 3,
+) -> Estimate:
+    """Minimise the mean logistic loss plus `penalty * |b|_1`.
+
+    Of several penalties, `folds`-fold cross-validation of the errors chooses. The default is ten
+    shares of the least penalty that selects no column.
+    """
+    import sklearn
+
+    fitting = Fitting(X, y, weights, intercept, seed, test)
+    folds, whole = whole_number(folds, "folds", minimum=2), fitting.sample
+    if penalty is None:
+        shares = whole.weights / whole.weights.sum()
+        residuals = whole.signs - fitting.intercept * (shares @ whole.signs)
+        emptying = np.abs((shares * residuals) @ whole.X).max() / 2 or 1.0
+        penalty = (emptying * _PENALTY_SHARES).tolist()
+    penalties = np.sort(candidates(penalty, "penalty"))[::-1]
+    version = tuple(map(int, re.findall(r"\d+", sklearn.__version__)[:2]))
+    lasso = {"l1_ratio": 1.0} if version >= (1, 8) else {"penalty": "l1"}
+    settings = {"solver": "liblinear", "intercept_scaling": _INTERCEPT_SCALING, **lasso}
+    settings["random_state"] = int(fitting.rng.integers(2**31))
+
+    def fit(sample: Sample, value: float) -> Floats:
+        return _fit(fitting, sample, C=1 / (value * len(sample.X)), max_iter=1000, **settings)
+
+    errors = np.zeros(len(penalties))
+    if len(penalties) > 1:
+        for training, held in fitting.folds(folds):
+            errors += held.errors(np.array([fit(training, value) for value in penalties]))
+    chosen = float(penalties[errors.argmin()])
+    return fitting.estimate(fit(whole, chosen), {"penalty": chosen})
+
+
+def _fit(fitting: Fitting, sample: Sample, **settings: Any) -> Floats:
+    from sklearn.linear_model import LogisticRegression  # slow to import
+
+    model = LogisticRegression(fit_intercept=fitting.intercept, **settings)
+    model.fit(sample.X, sample.signs, sample_weight=sample.weights / sample.weights.mean())
+    return np.append(model.coef_[0], model.intercept_)[: fitting.size]
