@@ -9,7 +9,11 @@ from milp_score.result import Result, Status
 from milp_score.solve import solve
 
 # Loaded on first use, because Pyomo, pandas and scikit-learn take longer to import than most fits.
-_LAZY: dict[str, str] = {}
+_LAZY: dict[str, str] = {
+    "MaximumScoreClassifier": "estimator",
+    "load_result": "io.results",
+    "solve_table": "io.fitting",
+}
 
 __all__ = ["InputError", "Progress", "Result", "Status", "UnprovedWarning", "solve", *_LAZY]
 

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from milp_score.arrays import Floats, Integers
+from milp_score.arrays import Array, Floats, Integers
 from milp_score.problem import Problem
 from milp_score.specification import Specification
 
 if TYPE_CHECKING:
     from milp_score.io.encoding import Encoding
+    from milp_score.io.files import FilePath
+    from milp_score.report.summary import Summary
 
 
 class Status(StrEnum):
@@ -73,3 +75,40 @@ class Result:
     def coefficients(self) -> Floats:
         """`coef`, followed by the intercept if the model has one."""
         return np.append(self.coef, self.intercept) if self.spec.intercept else self.coef
+
+    # The methods below import on use, which keeps pandas and matplotlib out of a plain fit.
+
+    def summary(self) -> Summary:
+        """Return the fit as a table that prints as text and converts to HTML, LaTeX or a frame."""
+        from milp_score.report.summary import summarise
+
+        return summarise(self)
+
+    def decision_function(self, data: Any, formula: str | None = None) -> Floats:
+        """Return `X @ coef + intercept` for an array, a data frame or a file.
+
+        A table's columns are found by name and encoded as in the fit. `formula` is needed only
+        by a loaded result whose formula computed columns, such as log(x).
+        """
+        from milp_score.io.prediction import index_values
+
+        return index_values(self, data, formula)
+
+    def predict(self, data: Any, formula: str | None = None) -> Array:
+        """Return the positive label where `decision_function` is positive, else the negative."""
+        return np.array(self.labels)[(self.decision_function(data, formula) > 0).astype(int)]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `save` writes and `--json` prints."""
+        from milp_score.io.results import result_document
+
+        return result_document(self)
+
+    def save(self, path: FilePath) -> None:
+        """Write the fit, without its data, as JSON that `load_result` reads."""
+        from milp_score.io.results import write_json
+
+        write_json(path, self.to_dict())
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()

@@ -16,6 +16,7 @@ from milp_score.errors import InputError
 # Only the module of the command that runs is imported.
 COMMANDS = {
     "solve": "fit a maximum score model and prove it optimal",
+    "predict": "apply a saved fit to a new file",
 }
 
 BAD_INPUT = 2

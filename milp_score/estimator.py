@@ -1,0 +1,133 @@
+"""The maximum score estimator as a scikit-learn classifier."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from milp_score.arrays import Array, Floats
+from milp_score.errors import InputError
+from milp_score.io.outcomes import quantile_weights
+from milp_score.problem import row_weights
+from milp_score.report.summary import Summary
+from milp_score.result import Status
+from milp_score.solve import solve
+
+
+class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
+    """The linear classifier with the fewest training errors, with a proof.
+
+    Args:
+        sparsity, keep, groups, fix, bounds, method, time_limit, n_jobs: As in `solve`. Columns
+            go by name if `X` is a data frame.
+        fit_intercept: Whether to add a constant term.
+        class_weight: "balanced", or a dict from label to weight.
+        quantile: The quantile of the latent error that is zero. The positive class is then
+            predicted where its probability exceeds `1 - quantile`.
+        random_state: Seeds the heuristic, and so picks among tied optima.
+
+    Attributes:
+        result_: The `Result`, with its status and lower bound.
+        coef_, intercept_: Of shapes (1, n_features) and (1,).
+        classes_: The two labels; the second is positive.
+    """
+
+    def __init__(
+        self,
+        sparsity: int | None = None,
+        *,
+        keep: Any = (),
+        groups: Any = None,
+        fit_intercept: bool = True,
+        fix: Any = None,
+        bounds: Any = None,
+        class_weight: Any = None,
+        quantile: float = 0.5,
+        method: str = "auto",
+        time_limit: float | None = 300,
+        n_jobs: int | None = -1,
+        random_state: Any = 0,
+    ) -> None:
+        self.sparsity = sparsity
+        self.keep = keep
+        self.groups = groups
+        self.fit_intercept = fit_intercept
+        self.fix = fix
+        self.bounds = bounds
+        self.class_weight = class_weight
+        self.quantile = quantile
+        self.method = method
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Minimise the weighted errors. Ctrl-C keeps the best fit and is then raised again."""
+        checked, y = validate_data(self, X, y, dtype=[np.float64, np.float32])
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        if len(self.classes_) > 2:
+            raise InputError(
+                f"Only binary classification is supported. `y` has {len(self.classes_)} classes; "
+                "recode it to two, or wrap this estimator in OneVsRestClassifier."
+            )
+        self.result_ = solve(
+            X if hasattr(self, "feature_names_in_") else checked,  # a frame has a type per column
+            y,
+            sparsity=self.sparsity,
+            keep=self.keep,
+            groups=self.groups,
+            weights=self._weights(y, sample_weight),
+            intercept=self.fit_intercept,
+            fix=self.fix,
+            bounds=self.bounds,
+            method=self.method,
+            time_limit=self.time_limit,
+            n_jobs=1 if self.n_jobs is None else self.n_jobs,
+            seed=self._seed(),
+        )
+        self.coef_ = self.result_.coef[None, :].copy()
+        self.intercept_ = np.array([self.result_.intercept])
+        if self.result_.status is Status.INTERRUPTED:
+            raise KeyboardInterrupt  # or a grid search would go on to its next fit
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the linear index, which is positive where `classes_[1]` is predicted."""
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        return X @ self.coef_[0] + self.intercept_[0]
+
+    def predict(self, X: Any) -> Array:
+        """Return the predicted label of each row."""
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(int)]
+
+    def summary(self, **options: Any) -> Summary:
+        """Return `result_.summary(**options)`."""
+        check_is_fitted(self)
+        return self.result_.summary(**options)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _weights(self, y: Array, sample_weight: Any) -> Floats:
+        weights = row_weights(sample_weight, len(y))
+        if self.class_weight is not None:
+            per_class = compute_class_weight(
+                self.class_weight, classes=self.classes_, y=y, sample_weight=weights
+            )
+            weights = weights * per_class[np.searchsorted(self.classes_, y)]
+        return quantile_weights(y, self.quantile, weights)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))

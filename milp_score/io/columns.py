@@ -1,0 +1,212 @@
+"""One column of a table as numbers, as categories or as an outcome, or why it is none of them."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+from numbers import Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from milp_score.arrays import Array, Booleans, Floats
+from milp_score.decimals import typed_values
+from milp_score.errors import InputError
+
+MAX_LEVELS = 50  # of a column that the user did not call categorical
+MAX_DECLARED_LEVELS = 1000
+_LOOKS_NUMERIC = re.compile(
+    r"[-+\u2212($€£\s]*[.,]?\d[\d\s.,'\u2019]*(e[-+]?\d+)?[-%)$€£\s]*", re.I
+)
+
+
+def require(frame: pd.DataFrame, names: Iterable[str], argument: str) -> None:
+    """Refuse names that are not columns. `argument` is what named them."""
+    for name in names:
+        if name not in frame.columns:
+            spellings = {column.casefold(): column for column in frame.columns}
+            close = difflib.get_close_matches(str(name).casefold(), spellings, n=1)
+            hint = f"did you mean {spellings[close[0]]!r}?" if close else ""
+            hint = hint or f"choose from {listed(frame.columns, 12)}."
+            raise InputError(f"{argument} names {name!r}, which is no column of the data; {hint}")
+
+
+def listed(values: Iterable[Any], limit: int = 5) -> str:
+    """Show the first few of some values."""
+    values = list(values)
+    more = f" and {len(values) - limit:,} more" if len(values) > limit else ""
+    return ", ".join(map(str, values[:limit])) + more
+
+
+def incomplete_rows(frame: pd.DataFrame, allowed: bool) -> Booleans:
+    """Mark the rows with a missing value; unless they are `allowed`, name them in a refusal."""
+    missing = {name: mask for name in frame.columns if (mask := _missing(frame[name])).any()}
+    rows = np.logical_or.reduce([np.zeros(len(frame), dtype=bool), *missing.values()])
+    for name, mask in missing.items():
+        if mask.all():
+            raise InputError(f"Column {name!r} has no values; leave it out.")
+    if missing and (rows.all() or not allowed):
+        places = [f"{name!r} ({_rows(frame.index[mask])})" for name, mask in missing.items()]
+        remedy = "fill them in, or drop those rows with `drop_missing`"
+        if rows.all():
+            remedy = "no row is complete, so leave out some of these columns"
+        raise InputError(f"Values are missing in {listed(places, 4)}; {remedy}.")
+    return rows
+
+
+def covariate(column: pd.Series, categorical: bool = False) -> pd.Series:
+    """Return a complete column as finite numbers or, for text and labels, as categories."""
+    column = _inferred(column)
+    if not categorical and column.dtype.kind in "biuf":
+        return numbers(column)
+    if not categorical and column.dtype.kind in "cmM":
+        kind = "complex numbers" if column.dtype.kind == "c" else "dates or times"
+        raise InputError(f"Column {column.name!r} holds {kind}; `drop` it, or recode it.")
+    coded = categories(column)
+    levels = coded.cat.categories
+    if not categorical:
+        _refuse_numbers_as_text(column, coded)
+    if len(levels) > (MAX_DECLARED_LEVELS if categorical else min(MAX_LEVELS, len(column) / 2 + 2)):
+        remedy = f"merge them into at most {MAX_DECLARED_LEVELS:,}"
+        if not categorical:
+            remedy = "`drop` it, or name it in `categorical` to get a dummy for each"
+        raise InputError(
+            f"Column {column.name!r} has {len(levels):,} different values in {len(column):,} rows "
+            f"({listed(map(repr, levels[:2]))}, ...), like an ID, a date or free text; {remedy}."
+        )
+    twins = levels[levels.str.casefold().duplicated(keep=False)]
+    if len(twins) and not categorical:
+        raise InputError(
+            f"Column {column.name!r} has values that differ only in case "
+            f"({listed(map(repr, sorted(twins, key=str.casefold)), 2)}); spell them one way, or "
+            "name it in `categorical` if they are different."
+        )
+    return coded
+
+
+def numbers(column: pd.Series) -> pd.Series:
+    """Return a complete column as finite numbers of a plain NumPy type; float32 stays float32."""
+    column = _inferred(column)
+    if column.dtype.kind not in "biuf":
+        raise InputError(f"{_first_non_number(column)}; give plain numbers.")
+    values = column.to_numpy(dtype=getattr(column.dtype, "numpy_dtype", None))
+    if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+        raise InputError(f"{cell(column, ~finite)}; give a finite value, or drop the row.")
+    return pd.Series(values, index=column.index, name=column.name, copy=False)
+
+
+def as_typed(column: pd.Series) -> Floats:
+    """Return numbers as float64 with float32 decimals recovered, which products would spoil."""
+    single = np.array([column.dtype == np.float32])
+    return typed_values(column.to_numpy(dtype=float)[:, None], single)[:, 0]
+
+
+def categories(column: pd.Series) -> pd.Series:
+    """Return a column as categories of text, in the order of its labels or else of its values."""
+    try:
+        codes, values = pd.factorize(column, sort=True)
+    except TypeError:
+        raise InputError(
+            f"Column {column.name!r} holds lists or a mix of types; `drop` it, or recode it."
+        ) from None
+    spelled = [level_text(value) for value in np.asarray(values)]
+    levels = list(dict.fromkeys(spelled))
+    if not isinstance(column.dtype, pd.CategoricalDtype) and pd.api.types.is_string_dtype(values):
+        levels.sort(key=str.casefold)
+    recoded = pd.Categorical.from_codes(pd.Index(levels).get_indexer(spelled)[codes], levels)
+    return pd.Series(recoded, index=column.index, name=column.name)
+
+
+def level_text(value: Any) -> str:
+    """Spell a category the same in every format: 2.0 is "2", and padding does not count."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def outcome(column: pd.Series) -> tuple[Array, Any]:
+    """Return a complete column's two labels per row, and the label that is positive by default."""
+    column = _inferred(column)
+    if column.dtype.kind in "biuf":
+        values = numbers(column).to_numpy()
+        codes, labels = pd.factorize(values, sort=True)
+        if labels.dtype.kind == "f" and (labels == np.rint(labels)).all() and len(labels) == 2:
+            labels = np.array([int(label) for label in labels])
+    else:
+        coded = categories(column).cat
+        merged, _ = pd.factorize(coded.categories.str.casefold())  # "Yes" and "yes" are one
+        codes = merged[coded.codes]
+        labels = np.array(list(coded.categories), dtype=str)[
+            np.unique(merged, return_index=True)[1]
+        ]
+    if len(labels) != 2:
+        raise InputError(_not_binary(column, codes, labels.tolist()))
+    return labels[codes], _positive(labels.tolist())
+
+
+def cell(column: pd.Series, where: Any) -> str:
+    """Begin a message about the first of the marked cells."""
+    row = int(np.argmax(where))
+    value = column.iloc[row : row + 1].tolist()[0]
+    return f"Column {column.name!r} has {value!r:.60} in row {column.index[row]}"
+
+
+def _positive(labels: Sequence[Any]) -> Any:
+    # Surveys often code 1 "yes" and 2 "no"; any other pair keeps the order of its codes.
+    yes_first = [str(label).casefold() for label in labels] == ["yes", "no"]
+    return labels[0 if yes_first else 1]
+
+
+def _not_binary(column: pd.Series, codes: Array, labels: list[Any]) -> str:
+    start = f"The outcome {column.name!r} has"
+    if len(labels) == 1:
+        return f"{start} one class only ({labels[0]!r}); add rows of the other outcome."
+    rarest = int(np.argmin(np.bincount(codes)))
+    row = column.index[np.argmax(codes == rarest)]
+    return (
+        f"{start} {len(labels):,} classes ({listed(map(repr, labels))}), with {labels[rarest]!r} "
+        f"first in row {row}; recode it to two, or choose another `target`."
+    )
+
+
+def _inferred(column: pd.Series) -> pd.Series:
+    """Give a type to a column of Python objects, such as Parquet's decimals."""
+    if column.dtype != object:
+        return column
+    is_decimal = pd.api.types.infer_dtype(column) == "decimal"
+    return column.astype(float) if is_decimal else column.infer_objects()
+
+
+def _missing(column: pd.Series) -> Booleans:
+    missing = column.isna().to_numpy()
+    if column.dtype.kind != "O":
+        return missing
+    return missing | (column.astype(str).str.strip() == "").to_numpy(dtype=bool)
+
+
+def _rows(index: pd.Index) -> str:
+    return f"row{'s' * (len(index) > 1)} {listed(index)}"
+
+
+def _refuse_numbers_as_text(column: pd.Series, coded: pd.Series) -> None:
+    """One stray mark makes text of a column of numbers, which must not then become dummies."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        is_number = [isinstance(value, Number) for value in column.unique()]
+        if any(is_number) and not all(is_number):  # Stata labels, as on 99 for "refused"
+            raise InputError(
+                f"{_first_non_number(column)} among unlabelled numbers; recode it, or name the "
+                "column in `categorical`."
+            )
+        return
+    numeric = np.array([bool(_LOOKS_NUMERIC.fullmatch(level)) for level in coded.cat.categories])
+    if numeric[coded.cat.codes].mean() >= 0.5 or 2 * numeric.sum() > len(numeric):
+        raise InputError(
+            f"{_first_non_number(column)}, so it reads as text; give plain numbers, name the "
+            "`decimal` and `thousands` marks, or name the column in `categorical`."
+        )
+
+
+def _first_non_number(column: pd.Series) -> str:
+    text = column.astype(str)
+    strange = ~text.map(_LOOKS_NUMERIC.fullmatch).astype(bool)
+    return cell(column, strange if strange.any() else ~text.str.fullmatch(r"[-+]?\d+"))

@@ -1,0 +1,132 @@
+"""A result as JSON, which is what `--json` prints and what `Result.save` writes."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from milp_score.errors import InputError
+from milp_score.io.files import FilePath, atomic, reading
+from milp_score.io.plain import plain
+from milp_score.result import Result, Status
+from milp_score.specification import Specification, specify
+
+FORMAT = "milp-score result"
+VERSION = 1
+_NUMBERS = (
+    "intercept",
+    "errors",
+    "lower_bound",
+    "seconds",
+    "heuristic_errors",
+    "heuristic_seconds",
+    "total_weight",
+)
+
+
+def result_document(result: Result) -> dict[str, Any]:
+    """Return everything about a fit except its data, as plain JSON values."""
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "status": result.status,
+        "coef": dict(zip(result.feature_names, result.coef.tolist(), strict=True)),
+        **{key: getattr(result, key) for key in _NUMBERS},
+        "gap": result.gap,
+        "score": result.score,
+        "support": result.support,
+        "method": result.method,
+        "engine": result.engine,
+        "rows": result.rows,
+        "labels": {"negative": result.labels[0], "positive": result.labels[1]},
+        "notes": result.notes,
+        "model": _model(result.spec),
+        "encoding": None if result.encoding is None else _encoding(result.encoding),
+        "history": result.history,
+    }
+    return dict(plain(document))
+
+
+def write_json(path: FilePath, document: Mapping[str, Any]) -> None:
+    """Write strict JSON atomically."""
+    with atomic(path) as temporary:
+        text = json.dumps(plain(document), indent=2, allow_nan=False)
+        temporary.write_text(text + "\n", encoding="utf-8")
+
+
+def load_result(path: FilePath) -> Result:
+    """Read what `Result.save` or `--output` wrote. It holds no data, and runs no code."""
+    with reading(path, "a saved result") as source:
+        document = json.loads(source.read_bytes())
+        if not isinstance(document, dict) or document.get("format") != FORMAT:
+            raise InputError(
+                f"{path} is no saved result; make one with `milp-score solve --output`."
+            )
+        if document.get("version") != VERSION:
+            raise InputError(
+                f"{path} is a result of version {document.get('version')!r}, and this release "
+                f"reads version {VERSION}; upgrade milp-score."
+            )
+        try:
+            return _result(document)
+        except KeyError as error:
+            raise ValueError(f"it has no {error}") from None
+
+
+def _model(spec: Specification) -> dict[str, Any]:
+    bounded = np.flatnonzero(np.isfinite(spec.low) | np.isfinite(spec.high))
+    return {
+        "columns": spec.names,  # JSON tools may reorder the keys of `coef`
+        "intercept": spec.intercept,
+        "fix": list(spec.fixed.items()),
+        "bounds": [(j, (spec.low[j], spec.high[j])) for j in bounded],
+        "sparsity": spec.sparsity,
+        "keep": spec.keep,
+        "groups": spec.joint_groups,
+    }
+
+
+def _encoding(encoding: Any) -> dict[str, Any]:
+    return {key: getattr(encoding, key) for key in ("target", "recipes", "levels", "learnt")}
+
+
+def _result(document: Mapping[str, Any]) -> Result:
+    model = dict(document["model"])
+    names = [str(name) for name in model.pop("columns")]
+    model.update(fix=dict(model["fix"]), bounds=dict(model["bounds"]) or None)
+    numbers: dict[str, Any] = {key: _finite(document[key]) for key in _NUMBERS}
+    return Result(
+        coef=np.array([_finite(document["coef"][name]) for name in names]),
+        status=Status(document["status"]),
+        method=str(document["method"]),
+        engine=str(document["engine"]),
+        rows=int(document["rows"]),
+        labels=(document["labels"]["negative"], document["labels"]["positive"]),
+        notes=tuple(map(str, document["notes"])),
+        spec=specify(names, **model),
+        history=np.array(document["history"], dtype=float).reshape(-1, 3),
+        encoding=document["encoding"] and _loaded_encoding(document["encoding"], len(names)),
+        **numbers,
+    )
+
+
+def _loaded_encoding(stored: Mapping[str, Any], columns: int) -> Any:
+    from milp_score.io.encoding import Encoding, Factor  # imports pandas
+
+    recipes = tuple(
+        None if recipe is None else tuple(Factor(str(name), level) for name, level in recipe)
+        for recipe in stored["recipes"]
+    )
+    levels = {name: tuple(values) for name, values in stored["levels"].items()}
+    dummies = [f for recipe in recipes for f in recipe or () if f.level is not None]
+    if len(recipes) != columns or any(f.level not in levels[f.column] for f in dummies):
+        raise ValueError("its encoding does not match its coefficients")
+    return Encoding(str(stored["target"]), recipes, levels, stored["learnt"])
+
+
+def _finite(value: Any) -> float:
+    if not math.isfinite(value):
+        raise ValueError(f"it holds the number {value}")
+    return float(value)

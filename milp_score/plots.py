@@ -1,0 +1,134 @@
+"""Plots of a fit. Each draws on `ax`, or on a new pyplot figure, and returns the axes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from milp_score.arrays import Floats
+from milp_score.errors import InputError
+from milp_score.io import atomic
+from milp_score.io.files import FilePath
+from milp_score.report.text import number, printable
+from milp_score.result import Result
+from milp_score.specification import Column
+
+MAX_POINTS = 20_000
+_BLUE, _ORANGE = "#0072B2", "#D55E00"  # distinct to colour-blind readers too
+
+
+def plot_boundary(result: Result, columns: Sequence[Column] | None = None, ax: Any = None) -> Any:
+    """Draw the rows and the boundary, with each row on the side that the fit puts it.
+
+    A fit of two covariates is drawn in their plane. With more, the horizontal axis is the first
+    of `columns` (by default the most influential covariate) and the vertical axis is the rest of
+    the index. A second column goes on the vertical axis, shifted by the others' contribution.
+    """
+    problem = result.problem
+    if problem is None:
+        raise InputError("A loaded result holds no data to plot; fit it again.")
+    X, (across, up) = problem.X, _axes(result, columns)
+    rest = X @ result.coef + result.intercept - result.coef[across] * X[:, across]
+    # The boundary is where `slope * x + offset` equals the height.
+    slope, offset, height = -result.coef[across], 0.0, rest
+    label = "rest of the index"
+    if up is not None:
+        others = np.setdiff1d(result.support, [across, up])
+        constant = result.intercept + X[:, others].mean(axis=0) @ result.coef[others]
+        slope, offset = slope / result.coef[up], -constant / result.coef[up]
+        height = (rest - constant) / result.coef[up]
+        label = result.feature_names[up] + ", adjusted for the other covariates" * bool(len(others))
+    ax = ax or _new_axes()
+    wrong = problem.signs * (X @ result.coef + result.intercept) <= 0
+    if set(result.support) <= {across}:
+        label, height = "row", np.arange(1.0, len(X) + 1)
+    _scatter(ax, result, X[:, across], height, problem.signs, wrong)
+    ax.autoscale_view()
+    ax.set_autoscale_on(False)
+    line = {"color": "black", "linewidth": 1.2, "label": "boundary"}
+    if not set(result.support) <= {across}:
+        ends = np.array(ax.get_xlim())
+        ax.plot(ends, slope * ends + offset, **line)
+    elif result.coef[across]:
+        ax.axvline(-result.intercept / result.coef[across], **line)
+    ax.set(xlabel=_literal(result.feature_names[across]), ylabel=_literal(label))
+    ax.set_title(
+        f"{number(result.errors)} errors of {number(result.total_weight)}: {result.status}"
+    )
+    ax.legend(fontsize="small")
+    return ax
+
+
+def plot_history(result: Result, ax: Any = None) -> Any:
+    """Draw the fewest errors found and the lower bound against time."""
+    end = [result.seconds, result.errors, result.lower_bound]
+    seconds, errors, bound = np.vstack([result.history, end]).T
+    ax = ax or _new_axes()
+    ax.step(seconds, errors, where="post", color=_ORANGE, label="fewest errors found")
+    ax.step(seconds, bound, where="post", color=_BLUE, label="lower bound")
+    ax.fill_between(seconds, bound, errors, step="post", color="0.92", label="gap")
+    ax.plot(result.heuristic_seconds, result.heuristic_errors, "ko", label="end of the heuristic")
+    # The arbitrary first guess would squash the part that matters.
+    top = 1.5 * max(result.heuristic_errors, result.errors) or 1.0
+    ax.set(xlabel="seconds", ylabel="errors", xlim=(0, None), ylim=(-0.02 * top, top))
+    ax.set_title(f"{number(result.errors)} errors, bound {number(end[2])}: {result.status}")
+    ax.legend(fontsize="small")
+    return ax
+
+
+def save(plot: Callable[..., Any], subject: Any, path: FilePath) -> None:
+    """Write `plot(subject)` to a file, without opening a window."""
+    figure = Figure(layout="constrained")
+    plot(subject, ax=figure.add_subplot())
+    with atomic(path) as temporary:
+        figure.savefig(temporary, dpi=150)
+
+
+def _axes(result: Result, columns: Sequence[Column] | None) -> tuple[int, int | None]:
+    assert result.problem is not None
+    if columns is None:
+        X, used = result.problem.X, result.support
+        head = X[:MAX_POINTS]
+        influence = np.abs(result.coef[used]) * head[:, used].std(axis=0)
+        continuous = np.array([len(np.unique(head[:, j])) > 10 for j in used], dtype=bool)
+        ranked = used[np.lexsort((-influence, ~continuous))].tolist()
+        chosen = ranked if len(ranked) == 2 else ranked[:1] or [0]
+    else:
+        named = [columns] if isinstance(columns, str | int) else columns
+        chosen = [result.spec.index_of(column, "columns") for column in named]
+    if len(chosen) not in (1, 2) or len(set(chosen)) < len(chosen):
+        raise InputError(f"`columns` is {columns!r}; name one column, or two different ones.")
+    if len(chosen) == 1:
+        return chosen[0], None
+    if not result.coef[chosen[1]]:
+        name = result.feature_names[chosen[1]]
+        raise InputError(f"The fit does not use {name!r}; put another column on the vertical axis.")
+    return chosen[0], chosen[1]
+
+
+def _scatter(ax: Any, result: Result, x: Floats, y: Floats, signs: Floats, wrong: Any) -> None:
+    drawn = np.random.default_rng(0).permutation(len(x)) < MAX_POINTS
+    size = float(np.clip(6000 / drawn.sum(), 3, 18))
+    target = "y" if result.encoding is None else result.encoding.target
+    styles = zip((-1, 1), result.labels, (_BLUE, _ORANGE), "o^", strict=True)
+    for sign, label, colour, marker in styles:
+        rows = drawn & (signs == sign)
+        edges = np.where(wrong[rows], "black", "none")
+        name = _literal(f" {target} = {label}")  # a legend skips labels that begin with _
+        ax.scatter(x[rows], y[rows], size, colour, marker=marker, alpha=0.7, label=name, lw=0)
+        ax.scatter(x[rows], y[rows], size, "none", marker=marker, edgecolors=edges, lw=0.6)
+    ax.scatter([], [], size, "none", edgecolors="black", lw=0.6, label=" misclassified")
+    if not drawn.all():
+        ax.text(0.01, 0.01, f"{MAX_POINTS:,} rows at random", transform=ax.transAxes, size="small")
+
+
+def _literal(text: str) -> str:
+    """Keep matplotlib from reading a name with dollar signs as mathematics."""
+    return printable(text).replace("$", r"\$")
+
+
+def _new_axes() -> Any:
+    from matplotlib import pyplot  # picks a window system, which `save` has no use for
+
+    return pyplot.subplots(layout="constrained")[1]

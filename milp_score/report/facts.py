@@ -1,0 +1,101 @@
+"""What a summary says about a fit, in words."""
+
+import numpy as np
+
+from milp_score.report.text import number
+from milp_score.result import Result, Status
+from milp_score.specification import INTERCEPT, Specification
+
+_ENDINGS = {
+    Status.OPTIMAL: "optimal (proved: no admissible coefficients have fewer errors)",
+    Status.TIME_LIMIT: "time_limit (not proved: time ran out)",
+    Status.INTERRUPTED: "interrupted (not proved)",
+    Status.HEURISTIC: "heuristic (no proof was attempted)",
+}
+_ENGINES = {"enumerate": "branch and bound over directions", "milp": "the MILP, solved by HiGHS"}
+_NAMED = 6
+
+
+def entry_names(spec: Specification) -> tuple[str, ...]:
+    """Return a name for each entry of a coefficient vector."""
+    constant = f"({INTERCEPT})" if INTERCEPT in spec.names else INTERCEPT
+    return (*spec.names, constant) if spec.intercept else spec.names
+
+
+def model_facts(result: Result) -> list[tuple[str, str]]:
+    """Describe the data and the admissible coefficients."""
+    spec, (negative, positive) = result.spec, result.labels
+    target = "y" if result.encoding is None else result.encoding.target
+    weighted = f", total weight {number(result.total_weight)}" if _is_weighted(result) else ""
+    facts = [
+        ("Outcome", f"{target}: {positive} is positive, {negative} is negative"),
+        ("Observations", f"{result.rows}{weighted}"),
+        ("Intercept", "yes" if spec.intercept else "no"),
+        ("Normalisation", _normalisation(spec)),
+    ]
+    if limits := _bounds(spec):
+        facts.append(("Bounds imposed", limits))
+    if spec.sparsity is not None:
+        chosen = len(spec.groups_of(result.coefficients))
+        kind = "columns or groups" if spec.joint_groups else "columns"
+        kept = f", besides {_some([spec.names[j] for j in spec.keep])}" if spec.keep else ""
+        selection = f"{chosen} of {len(spec.groups)} {kind} (at most {spec.sparsity}){kept}"
+        facts.append(("Selected", selection))
+    return facts
+
+
+def fit_facts(result: Result) -> list[tuple[str, str]]:
+    """Describe how good the fit is, and what is proved."""
+    share = result.errors / result.total_weight
+    errors = f"{number(result.errors)} of {number(result.total_weight)}"
+    bound = number(result.lower_bound)
+    if result.lower_bound > 0:
+        bound += f", from {_ENGINES.get(result.engine, 'rows that no fit can get right')}"
+    if result.gap > 0:
+        bound += f" (gap {number(result.gap)})"
+    return [
+        ("Errors", f"{errors} ({share:.1%}), score {result.score:.4f}"),
+        ("Lower bound", bound),
+        ("Status", _ENDINGS.get(result.status, f"{result.status} (not proved)")),
+    ]
+
+
+def search_facts(result: Result) -> list[tuple[str, str]]:
+    """Describe the computation, which a paper's table leaves out."""
+    heuristic = f"{number(result.heuristic_errors)} errors in {result.heuristic_seconds:.3f} s"
+    return [("Heuristic", heuristic), ("Time", f"{result.seconds:.3f} s, method {result.method}")]
+
+
+def _is_weighted(result: Result) -> bool:
+    if result.problem is None:
+        return result.total_weight != result.rows
+    return bool((result.problem.weights != 1).any())
+
+
+def _normalisation(spec: Specification) -> str:
+    if not spec.fixed:
+        return "unit length; no sign or bound imposed"
+    parts = []
+    for column, values in spec.fixed.items():
+        signs = set(np.sign(values)) - {0}
+        remark = {0: "", 1: " (sign imposed)", 2: " (both signs tried)"}[len(signs)]
+        parts.append(f"{spec.names[column]} = {' or '.join(f'{v:g}' for v in values)}{remark}")
+    return "; ".join(parts)
+
+
+def _bounds(spec: Specification) -> str:
+    members: dict[str, list[str]] = {}
+    for name, low, high in zip(entry_names(spec), spec.low, spec.high, strict=True):
+        if np.isfinite(low) or np.isfinite(high):
+            members.setdefault(f"[{low:g}, {high:g}]", []).append(name)
+    free = spec.size - len(spec.fixed)
+    parts = [
+        f"{'every free coefficient' if len(names) == free > 1 else _some(names)} in {interval}"
+        for interval, names in members.items()
+    ]
+    return _some(parts, "; ")
+
+
+def _some(names: list[str], separator: str = ", ") -> str:
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return separator.join(names[:_NAMED]) + more

@@ -1,0 +1,156 @@
+"""One summary of a fit, rendered as text, HTML, LaTeX or a data frame."""
+
+import html
+import math
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from milp_score.arrays import Floats
+from milp_score.report import facts
+from milp_score.report.text import printable
+from milp_score.result import Result
+
+TITLE = "Maximum score estimates"
+_WIDTH = 88
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # else they are options of \\
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+Facts = Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary:
+    """Prints as text, and shows as a table in a notebook."""
+
+    model: Facts
+    fit: Facts
+    search: Facts
+    names: Sequence[str]
+    columns: Mapping[str, Floats]  # one value per name; NaN is an empty cell
+    notes: Sequence[str]
+
+    def as_text(self) -> str:
+        """Return the summary for a terminal."""
+        about = [*self.model, *self.fit, *self.search]
+        indent = max(len(label) for label, _ in about) + 2
+        head = [_wrapped(value, label.ljust(indent)) for label, value in about]
+        rows = [list(map(printable, row)) for row in self._cells()]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        table = [
+            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+            for row in rows
+        ]
+        table.insert(1, "-" * len(table[0]))
+        notes = [_wrapped(note, "Note: ") for note in self.notes]
+        return "\n\n".join("\n".join(block) for block in ([TITLE], head, table, notes) if block)
+
+    def as_html(self) -> str:
+        """Return an HTML fragment."""
+        left = ' style="text-align:left"'
+        about = "".join(
+            f"<tr><th{left}>{label}</th><td{left}>{html.escape(value)}</td></tr>"
+            for label, value in (*self.model, *self.fit, *self.search)
+        )
+        header, *rows = [list(map(html.escape, row)) for row in self._cells()]
+        head = "".join(f"<th>{cell}</th>" for cell in header)
+        body = "".join(
+            f"<tr><th{left}>{name}</th>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
+            for name, *cells in rows
+        )
+        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
+        # The classes stop notebooks from reading a $ in a name as mathematics.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><table><caption>{TITLE}</caption>{about}'
+            f"</table><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+            f"{notes}</div>"
+        )
+
+    def as_latex(self) -> str:
+        """Return a `table` environment, which needs the booktabs package."""
+        header, *rows = self._cells()
+        about = [f"{label}: {value}." for label, value in (*self.model, *self.fit)]
+        lines = [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{TITLE}}}",
+            rf"\begin{{tabular}}{{l{'r' * len(self.columns)}}}",
+            r"\toprule",
+            " & ".join(map(_latex, header)) + r" \\",
+            r"\midrule",
+            *(" & ".join([_latex(name), *map(_math, cells)]) + r" \\" for name, *cells in rows),
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\par\smallskip",
+            r"\begin{minipage}{0.8\linewidth}\footnotesize",
+            *map(_latex, [*about, *self.notes]),
+            r"\end{minipage}",
+            r"\end{table}",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def as_frame(self) -> Any:
+        """Return the table as a pandas frame, with the other facts and notes in its `attrs`."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.columns, index=list(self.names))
+        frame.attrs.update([*self.model, *self.fit, *self.search], Notes=list(self.notes))
+        return frame
+
+    def _cells(self) -> list[list[str]]:
+        rows = zip(self.names, *self.columns.values(), strict=True)
+        return [["", *self.columns], *([name, *map(_cell, values)] for name, *values in rows)]
+
+    __repr__ = as_text
+    _repr_html_ = as_html
+
+
+def summarise(result: Result) -> Summary:
+    """Summarise a fit. A sparse one lists only the columns it uses."""
+    spec, coefficients = result.spec, result.coefficients
+    shown = list(spec.columns_of(spec.groups_of(coefficients)))
+    columns = {"coef": coefficients}
+    notes = list(result.notes)
+    names = facts.entry_names(spec)
+    return Summary(
+        facts.model_facts(result),
+        facts.fit_facts(result),
+        facts.search_facts(result),
+        [names[j] for j in shown],
+        {title: values[shown] for title, values in columns.items()},
+        list(dict.fromkeys(notes)),
+    )
+
+
+def _cell(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:.6g}"
+
+
+def _wrapped(text: str, label: str) -> str:
+    hanging = " " * len(label)
+    return textwrap.fill(
+        printable(text),
+        _WIDTH,
+        initial_indent=label,
+        subsequent_indent=hanging,
+        break_on_hyphens=False,
+    )
+
+
+def _latex(text: str) -> str:
+    return printable(text).translate(str.maketrans(_LATEX))
+
+
+def _math(cell: str) -> str:
+    cell = re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", cell).replace("inf", r"\infty")
+    return cell and f"${cell}$"
