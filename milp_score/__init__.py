@@ -11,6 +11,9 @@ from milp_score.solve import solve
 # Loaded on first use, because Pyomo, pandas and scikit-learn take longer to import than most fits.
 _LAZY: dict[str, str] = {
     "MaximumScoreClassifier": "estimator",
+    "conf_int": "inference",
+    "smoothed_maximum_score": "inference",
+    "split_conf_int": "inference",
     "load_result": "io.results",
     "solve_table": "io.fitting",
 }

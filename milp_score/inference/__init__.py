@@ -1,0 +1,25 @@
+"""Confidence intervals that are valid at the maximum score estimator's cube-root rate."""
+
+from milp_score.inference.horowitz import SmoothedFit, smoothed_maximum_score
+from milp_score.inference.intervals import (
+    DEFAULT_METHOD,
+    DEFAULT_RESAMPLES,
+    METHODS,
+    Intervals,
+    check_request,
+    conf_int,
+)
+from milp_score.inference.splitting import SplitInference, split_conf_int
+
+__all__ = [
+    "DEFAULT_METHOD",
+    "DEFAULT_RESAMPLES",
+    "METHODS",
+    "Intervals",
+    "SmoothedFit",
+    "SplitInference",
+    "check_request",
+    "conf_int",
+    "smoothed_maximum_score",
+    "split_conf_int",
+]

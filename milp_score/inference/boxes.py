@@ -1,0 +1,241 @@
+"""Maximise a signed-weight score minus a quadratic, by branch and bound.
+
+The objective is `sum(gains[i] for i if normals[i] @ u > offsets[i]) - |u|² / 2`. All axes but one
+are bisected. Along that one a histogram of the planes bounds the objective bin by bin, so gains
+and losses cancel there instead of adding to the bound. A box that few planes meet, or a small
+one, is solved exactly by `branch_on_planes`.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from milp_score.arrays import Floats
+from milp_score.compiled import kernel, subroutine
+from milp_score.inference.planes import branch_on_planes
+from milp_score.inference.workspace import (
+    BEST,
+    BOUND,
+    CLEARANCE,
+    COUNT,
+    DEPTH,
+    DOUBT,
+    HIGH,
+    LEAF_PLANES,
+    LOW,
+    MAX_BINS,
+    OPTIMISM,
+    PASSED,
+    PENDING,
+    PROBE,
+    RADIUS,
+    SHIFT,
+    START,
+    TOLERANCE,
+    Workspace,
+    workspace,
+)
+
+_HALVINGS = 32
+_SMALL_BOX = 1 / 64
+_FEW_PLANES = 2  # beyond the dimension
+_CHUNK_WORK = 10_000_000  # work is counted in visits to a plane
+_BOX_WORK = 20
+_LEAST_TILT = 1e-13  # given to a plane that is parallel to the swept axis
+
+
+class BoxSearch:
+    """Searches one set of planes with many sets of gains. Not to be shared between threads."""
+
+    def __init__(self, normals: Floats, offsets: Floats) -> None:
+        """Take (d, n) unit normals and their offsets, in order of absolute offset."""
+        d = len(normals)
+        # Sweep the direction that crosses the planes most squarely.
+        self._rotation = np.linalg.eigh(normals @ normals.T)[1][:, ::-1].copy()
+        turned = self._rotation.T @ normals
+        self._sides = np.where(turned[0] < 0, -1.0, 1.0)
+        turned = np.ascontiguousarray(turned * self._sides)
+        turned[0] = np.maximum(turned[0], _LEAST_TILT)
+        self._space = workspace(turned, offsets * self._sides, _HALVINGS)
+        # Early passes trust only a share of each bound. They prove nothing, but cheaply find a
+        # point good enough to prune the last pass, or to stand in for it if it is out of reach.
+        self._passes = [share for share, least in ((0.1, 6), (0.3, 3), (0.55, 5)) if d >= least]
+
+    def maximise(
+        self, gains: Floats, work: float = np.inf, stopped: Callable[[], bool] = bool
+    ) -> tuple[Floats, bool]:
+        """Return the best point found within `work`, and whether it is proved to `TOLERANCE`."""
+        space, state = self._space, self._space.state
+        # Turning a plane over negates its gain, up to a constant.
+        np.multiply(gains[: len(self._sides)], self._sides, out=space.gains)
+        state[BEST] = -np.inf  # the origin is not the incumbent, so it wins no ties
+        for optimism in (*self._passes, 1.0):
+            state[OPTIMISM], state[PENDING] = optimism, -1
+            while state[PENDING]:
+                work -= _advance(space, int(min(work, _CHUNK_WORK)))
+                if (state[PENDING] or optimism < 1) and (work <= 0 or stopped()):
+                    return self._rotation @ space.best, False
+        return self._rotation @ space.best, not state[DOUBT]
+
+
+@kernel
+def _advance(s: Workspace, allowance: int) -> int:
+    """Search depth first until the stack is empty or the allowance is spent; return the work."""
+    return _search(s, allowance)
+
+
+@subroutine
+def _search(s: Workspace, allowance: int) -> int:
+    if s.state[PENDING] < 0:
+        _begin(s)
+    d, top, spent = len(s.best), int(s.state[PENDING]) - 1, 0
+    while top >= 0 and spent <= allowance:
+        if s.values[top, BOUND] > s.state[BEST] + TOLERANCE:
+            spent += s.spans[top, COUNT] + _BOX_WORK
+            nearest = _enter(s, top)
+            count, depth = s.spans[top, COUNT], s.spans[top, DEPTH]
+            thin = s.shares[depth, s.axes[depth]] * s.state[RADIUS] < _SMALL_BOX
+            small = thin and s.values[top, HIGH] - s.values[top, LOW] < 8 * _SMALL_BOX
+            bins = _sweep(s, top, nearest)
+            if bins == 0:
+                pass
+            elif count <= d + _FEW_PLANES or (small and count <= LEAF_PLANES):
+                spent += branch_on_planes(s, top)
+            elif depth + 1 == len(s.axes):
+                s.state[DOUBT] = 1
+            else:
+                top += _divide(s, top, bins, thin)
+        top -= 1
+    s.state[PENDING] = top + 1
+    return spent
+
+
+@subroutine
+def _begin(s: Workspace) -> None:
+    """Stack a cube around the ball outside which the quadratic provably loses.
+
+    A point at distance r gains on the origin only from planes within r.
+    """
+    d, n = s.normals.shape
+    within_reach, enough = 0.0, 0.0
+    for i in range(n):
+        distance = max(abs(s.offsets[i]) - CLEARANCE, 0.0)
+        within_reach += abs(s.gains[i]) * ((distance == 0) | (s.gains[i] * s.offsets[i] > 0))
+        if 2 * within_reach >= distance * distance:
+            enough = within_reach
+    radius, count = np.sqrt(2 * enough) + 4 * CLEARANCE, 0
+    for i in range(n):
+        if abs(s.offsets[i]) > radius:
+            break
+        wobble = 0.0
+        for j in range(1, d):
+            wobble += radius * abs(s.slopes[j, i])
+        s.planes[count], s.wobbles[count] = i, wobble
+        s.thresholds[count] = (s.offsets[i] + np.copysign(CLEARANCE, s.gains[i])) / s.normals[0, i]
+        count += s.gains[i] != 0
+    for j in range(d):
+        s.centres[0, j] = 0.0
+    s.spans[0, START], s.spans[0, COUNT], s.spans[0, DEPTH] = 0, count, 0
+    s.values[0, LOW], s.values[0, HIGH], s.values[0, PROBE] = -radius, radius, radius / 2
+    s.values[0, SHIFT], s.values[0, PASSED], s.values[0, BOUND] = 0.0, 0.0, np.inf
+    s.state[PENDING], s.state[DOUBT], s.state[RADIUS] = 1, 0, radius
+
+
+@subroutine
+def _enter(s: Workspace, top: int) -> float:
+    """List the planes that meet the top box, and try its probe point.
+
+    Returns the least quadratic on the box, without the swept axis.
+    """
+    # Unsigned indices skip Numba's test for negative ones.
+    start, depth = np.uint64(s.spans[top, START]), s.spans[top, DEPTH]
+    kept = end = start + np.uint64(s.spans[top, COUNT])
+    low, high, probe = s.values[top, LOW], s.values[top, HIGH], s.values[top, PROBE]
+    shift, slopes = s.values[top, SHIFT], s.slopes[s.axes[depth]]
+    passed = value = s.values[top, PASSED]
+    for entry in range(start, end):
+        i = s.planes[entry]
+        gain, change = s.gains[i], slopes[i] * shift
+        threshold, wobble = s.thresholds[entry] - change, s.wobbles[entry] - abs(change)
+        s.planes[kept], s.thresholds[kept], s.wobbles[kept] = i, threshold, wobble
+        below = threshold + wobble < low
+        kept += np.uint64(~below & (threshold - wobble <= high))
+        passed += gain * below
+        value += gain * (threshold <= probe)
+    s.spans[top, START], s.spans[top, COUNT], s.values[top, PASSED] = end, kept - end, passed
+    s.centres[top, 0], nearest = probe, 0.0
+    for j in range(len(s.best)):
+        value -= s.centres[top, j] ** 2 / 2
+    for j in range(1, len(s.best)):
+        nearest += max(abs(s.centres[top, j]) - s.shares[depth, j] * s.state[RADIUS], 0.0) ** 2 / 2
+    if value > s.state[BEST]:
+        s.state[BEST] = value
+        for j in range(len(s.best)):
+            s.best[j] = s.centres[top, j]
+    return nearest
+
+
+@subroutine
+def _sweep(s: Workspace, top: int, nearest: float) -> int:
+    """Bound the objective in bins along the top box; return their number, or 0 if none can win.
+
+    A gain counts from the bin of its earliest threshold, and a loss from the bin after its latest.
+    """
+    start, count = np.uint64(s.spans[top, START]), s.spans[top, COUNT]
+    bins, low, optimism = min(count // 2 + 8, MAX_BINS), s.values[top, LOW], s.state[OPTIMISM]
+    width = (s.values[top, HIGH] - low) / bins
+    for k in range(bins + 1):
+        s.bins[k] = 0.0
+    per_unit = 1 / width
+    for entry in range(start, start + np.uint64(count)):
+        gain = s.gains[s.planes[entry]]
+        threshold = s.thresholds[entry] - np.copysign(optimism * s.wobbles[entry], gain)
+        position = (threshold - low) * per_unit + (gain < 0)
+        s.bins[np.uint32(min(max(position, 0.0), bins))] += gain
+    score, highest = s.values[top, PASSED] - nearest, -np.inf
+    for k in range(bins):
+        score += s.bins[k]
+        distance = max(abs(low + (k + 0.5) * width) - width / 2, 0.0)
+        s.bins[k] = score - distance * distance / 2
+        highest = max(highest, s.bins[k])
+    return bins if highest > s.state[BEST] + TOLERANCE else 0
+
+
+@subroutine
+def _divide(s: Workspace, top: int, bins: int, thin: bool) -> int:
+    """Replace the top box by halves of the stretches that can win; return how many there are."""
+    needed = s.state[BEST] + TOLERANCE
+    first = last = -1
+    before_gap = after_gap = 0
+    for k in range(bins):
+        if s.bins[k] > needed:
+            if first < 0:
+                first = k
+            elif k - last - 1 > after_gap - before_gap:
+                before_gap, after_gap = last + 1, k
+            last = k
+    end = last + 1
+    if 4 * (after_gap - before_gap) < end - first:
+        before_gap = after_gap = (first + end) // 2 if thin else end
+    low, passed = s.values[top, LOW], s.values[top, PASSED]
+    width = (s.values[top, HIGH] - low) / bins
+    start, count, depth = s.spans[top, START], s.spans[top, COUNT], s.spans[top, DEPTH] + 1
+    axis, slot = s.axes[depth], top
+    centre = s.centres[top, axis]
+    outward = np.copysign(s.shares[depth, axis] * s.state[RADIUS], centre)
+    for begin, stop in ((first, before_gap), (after_gap, end)):
+        peak = begin
+        for k in range(begin, stop):
+            if s.bins[k] > s.bins[peak]:
+                peak = k
+        for half in range(0 if begin == stop else 2 if axis else 1):
+            s.spans[slot, START], s.spans[slot, COUNT], s.spans[slot, DEPTH] = start, count, depth
+            s.values[slot, LOW], s.values[slot, HIGH] = low + begin * width, low + stop * width
+            s.values[slot, PROBE], s.values[slot, PASSED] = low + (peak + 0.5) * width, passed
+            s.values[slot, SHIFT] = -outward if half else outward
+            s.values[slot, BOUND] = s.bins[peak]
+            for j in range(len(s.best)):
+                s.centres[slot, j] = s.centres[top, j]
+            s.centres[slot, axis] = centre + s.values[slot, SHIFT]
+            slot += 1
+    return slot - top

@@ -1,0 +1,95 @@
+"""Resampling schemes whose draws are plain maximum score fits."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from milp_score.arrays import Floats
+from milp_score.inference.curvature import normal_density
+from milp_score.inference.resampling import Draw, Limits
+from milp_score.inference.sample import Sample, is_continuous, take_rows
+from milp_score.inference.smooth_score import climb
+from milp_score.options import Options, Progress
+from milp_score.problem import Problem
+from milp_score.result import Status
+from milp_score.solve import solve_problem
+
+
+def _refit(problem: Problem, rng: np.random.Generator, limits: Limits) -> tuple[Floats, bool]:
+    """Fit from scratch with a fresh seed, so that no tie is broken toward the first estimate."""
+
+    def check(_: Progress) -> None:
+        if limits.stop.is_set():
+            raise KeyboardInterrupt
+
+    time_limit = limits.seconds if math.isfinite(limits.seconds) else None
+    options = Options("auto", time_limit, 1, int(rng.integers(2**31)), check)
+    fit = solve_problem(problem, options)
+    return fit.coefficients, fit.status == Status.OPTIMAL
+
+
+class SmallerSamples:
+    """Fits m of the n rows, and shrinks the error at the cube-root rate."""
+
+    def __init__(self, sample: Sample, size: int, with_replacement: bool) -> None:
+        self._sample, self._size, self._with_replacement = sample, size, with_replacement
+        share = size / sample.rows
+        # Without replacement, the score's noise has `1 - share` of its variance.
+        self._shrink = (share if with_replacement else share / (1 - share)) ** (1 / 3)
+
+    def __call__(self) -> Draw:
+        return self._draw
+
+    def _draw(self, rng: np.random.Generator, limits: Limits) -> tuple[Floats, bool]:
+        sample = self._sample
+        rows = rng.choice(sample.rows, self._size, replace=self._with_replacement)
+        coefficients, proved = _refit(take_rows(sample.problem, rows), rng, limits)
+        return self._shrink * (coefficients - sample.estimate), proved
+
+
+class SmoothedBootstrap:
+    """Patra, Seijo and Sen's bootstrap: fits n draws from a kernel estimate of the population.
+
+    With one normal kernel for the covariates' density and the outcome's regression, a draw is a
+    row with noise added to its continuous covariates. The noise has their covariance, scaled to
+    give the index a standard deviation of `bandwidth`. Errors are measured from the maximiser of
+    that population's score, which is not the first estimate.
+    """
+
+    def __init__(self, sample: Sample, bandwidth: float) -> None:
+        X = sample.problem.X
+        noisy = np.array([is_continuous(column) for column in X.T])
+        if not noisy[list(sample.problem.spec.fixed)].any():  # only their sum is continuous
+            noisy[list(sample.problem.spec.fixed)] = True
+        root = np.asarray(np.linalg.qr((X - X.mean(axis=0)) * noisy, mode="r")) * noisy
+        self._noise = root * bandwidth / np.linalg.norm(root @ sample.estimate[: X.shape[1]])
+        self._sample = sample
+        self.centre = self._population_maximiser(bandwidth)
+
+    def __call__(self) -> Draw:
+        return self._draw
+
+    def _population_maximiser(self, bandwidth: float) -> Floats:
+        from scipy.special import ndtr
+
+        sample, p = self._sample, self._noise.shape[1]
+        stakes = sample.weights * sample.signs
+        at_estimate, per_step = self._noise @ sample.estimate[:p], self._noise @ sample.axes[:p]
+
+        def score(step: Floats) -> tuple[float, Floats]:
+            blur = at_estimate + per_step @ step
+            width = np.linalg.norm(blur)
+            scaled = (sample.index + sample.covariates @ step) / width
+            slopes = stakes * normal_density(scaled) / width
+            widening = (slopes @ scaled) * (blur @ per_step) / width
+            return stakes @ ndtr(scaled), slopes @ sample.covariates - widening
+
+        return sample.estimate + sample.axes @ climb(score, sample, bandwidth, bounded=False)
+
+    def _draw(self, rng: np.random.Generator, limits: Limits) -> tuple[Floats, bool]:
+        n = self._sample.rows
+        problem = take_rows(self._sample.problem, rng.integers(n, size=n))
+        X = problem.X + rng.standard_normal((n, len(self._noise))) @ self._noise
+        coefficients, proved = _refit(replace(problem, X=X, stored_X=X), rng, limits)
+        return coefficients - self.centre, proved

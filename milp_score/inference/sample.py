@@ -1,0 +1,198 @@
+"""A fit in the affine coordinates that `fix` defines, or the reason it can have no intervals."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from milp_score.arrays import Array, Booleans, Floats
+from milp_score.decimals import whole_counts
+from milp_score.errors import InputError
+from milp_score.problem import Problem
+from milp_score.result import Result, Status
+from milp_score.specification import INTERCEPT
+
+CONTINUOUS_VALUES = 20  # a covariate with fewer distinct values is discrete
+ROWS_PER_COEFFICIENT = 10
+MAX_FREE = 50
+MAX_OBSERVATIONS = 5_000_000
+_COLLINEAR = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Independent observations, whose index is `index + covariates @ step`.
+
+    A *step* moves the free coefficients from the estimate by `axes @ step`. The axes make the
+    covariates orthonormal, so that no later calculation depends on the columns' units.
+    """
+
+    problem: Problem  # one row per observation, the fixed values settled, without bounds
+    names: tuple[str, ...]  # like `estimate`, `free`, `low` and `high`: one per coefficient
+    estimate: Floats
+    free: Booleans
+    low: Floats
+    high: Floats
+    index: Floats  # (n,)
+    covariates: Floats  # (n, free)
+    axes: Floats  # (coefficients, free), with zero rows for the fixed ones
+    weights: Floats  # with mean square 1
+    notes: tuple[str, ...]
+
+    @property
+    def rows(self) -> int:
+        return len(self.index)
+
+    @property
+    def dimension(self) -> int:
+        return self.covariates.shape[1]
+
+    @property
+    def signs(self) -> Floats:
+        return self.problem.signs
+
+    def named(self, chosen: Booleans) -> str:
+        """List the names of these coefficients."""
+        return ", ".join(name for name, used in zip(self.names, chosen, strict=True) if used)
+
+
+def is_continuous(values: Floats) -> bool:
+    """Say whether a covariate has enough distinct values to be treated as continuous."""
+    return len(np.unique(values)) >= CONTINUOUS_VALUES
+
+
+def take_rows(problem: Problem, rows: Array, weights: Floats | None = None) -> Problem:
+    """Return the same model on these rows, which may repeat."""
+    weights = problem.weights[rows] if weights is None else weights
+    counts, unit = whole_counts(weights)
+    X, stored_X, signs = problem.X[rows], problem.stored_X[rows], problem.signs[rows]
+    return Problem(X, stored_X, signs, weights, counts, unit, problem.labels, problem.spec)
+
+
+def data_of(result: Result) -> Problem:
+    """Return a fit's data, provided that its coefficients have a scale."""
+    if not isinstance(result, Result):
+        raise InputError(f"`result` is a {type(result).__name__}; pass what `solve` returned.")
+    if result.problem is None:
+        raise InputError("A result loaded from a file holds no data to resample; fit it again.")
+    if not result.spec.fixed:
+        raise InputError(
+            "Intervals need the scale fixed on a continuous covariate, and this fit has no `fix`; "
+            "fit again with, for example, fix={'price': (-1, 1)}."
+        )
+    return result.problem
+
+
+def sample_of(result: Result, frequency_weights: bool = False) -> Sample:
+    """Check that the theory applies to a fit, and change to its coordinates."""
+    problem, spec, estimate = data_of(result), result.spec, result.coefficients
+    if spec.sparsity is not None:
+        raise InputError(
+            f"The columns were selected on these data (`sparsity` is {spec.sparsity}), which makes "
+            "intervals from the same data invalid; use `split_conf_int`, which selects on one "
+            "part of the rows and infers on the other."
+        )
+    names = (*spec.names, INTERCEPT)[: spec.size]
+    free = spec.low < spec.high
+    free[list(spec.fixed)] = False
+    problem = observations(problem, frequency_weights)
+    _check_size(len(problem.X), int(free.sum()))
+    design = problem.design(range(spec.size)).T
+    scale_names = ", ".join(repr(names[j]) for j in np.flatnonzero(~free & (estimate != 0)))
+    offset = design[:, ~free] @ estimate[~free]
+    if not is_continuous(offset):
+        raise InputError(
+            f"The scale is fixed on {scale_names}, with {len(np.unique(offset))} distinct values, "
+            "so the coefficients are not point identified; fix a continuous covariate (at least "
+            f"{CONTINUOUS_VALUES} distinct values)."
+        )
+    weights = problem.weights / problem.weights.max()
+    weights /= np.sqrt(np.mean(weights**2))
+    columns = np.column_stack([design[:, free], offset])
+    axes = np.zeros((spec.size, free.sum()))
+    axes[free] = _orthonormal_axes(
+        columns, [*(repr(names[j]) for j in np.flatnonzero(free)), scale_names]
+    )
+    unbounded = np.full(spec.size, np.inf)
+    settled = {int(j): (float(estimate[j]),) for j in np.flatnonzero(~free[: len(spec.names)])}
+    low, high = -unbounded, unbounded
+    if spec.intercept and not free[-1]:
+        low[-1] = high[-1] = estimate[-1]
+    return Sample(
+        problem=replace(problem, spec=replace(spec, fixed=settled, low=low, high=high)),
+        names=names,
+        estimate=estimate,
+        free=free,
+        low=np.where(free, spec.low, estimate),
+        high=np.where(free, spec.high, estimate),
+        index=design @ estimate,
+        covariates=design @ axes,
+        axes=axes,
+        weights=weights,
+        notes=tuple(_notes(result, weights)),
+    )
+
+
+def observations(problem: Problem, frequency_weights: bool) -> Problem:
+    """Return a problem with one row per observation, and none of weight 0."""
+    if not isinstance(frequency_weights, bool | np.bool_):
+        raise InputError(f"`frequency_weights` is {frequency_weights!r}; pass True or False.")
+    weights = problem.weights
+    if not frequency_weights:
+        return problem if weights.all() else take_rows(problem, np.flatnonzero(weights))
+    if (fractional := weights[weights != np.rint(weights)]).size:
+        raise InputError(
+            f"`frequency_weights` needs whole numbers, but one weight is {fractional[0]:g}; "
+            "leave it off for sampling weights."
+        )
+    _check_size(int(weights.sum()), 1)
+    rows = np.repeat(np.arange(len(weights)), weights.astype(np.int64))
+    return take_rows(problem, rows, np.ones(len(rows)))
+
+
+def _check_size(rows: int, free: int) -> None:
+    if free == 0:
+        raise InputError("Every coefficient is fixed, so none has an interval; leave one free.")
+    if free > MAX_FREE or rows > MAX_OBSERVATIONS:
+        raise InputError(
+            f"The fit has {rows:,} observations and {free:,} free coefficients, and the limits "
+            f"for intervals are {MAX_OBSERVATIONS:,} and {MAX_FREE}; use a subset."
+        )
+    if rows < ROWS_PER_COEFFICIENT * (free + 1):
+        raise InputError(
+            f"{rows} observations are too few for intervals on {free} free coefficients; "
+            f"use at least {ROWS_PER_COEFFICIENT * (free + 1)}."
+        )
+
+
+def _orthonormal_axes(columns: Floats, names: list[str]) -> Floats:
+    """Whiten the free columns. The last column, the fixed part of the index, is only checked."""
+    sizes = np.abs(columns).max(axis=0)
+    sizes[sizes == 0] = 1.0
+    triangle = np.asarray(np.linalg.qr(columns / sizes, mode="r"))
+    dependent = np.abs(np.diag(triangle)) <= _COLLINEAR * np.linalg.norm(triangle, axis=0)
+    if dependent.any():
+        raise InputError(
+            f"{names[int(np.argmax(dependent))]} is a linear combination of the other columns, so "
+            "the coefficients are not identified; drop one of them."
+        )
+    return np.linalg.inv(triangle[:-1, :-1]) / sizes[:-1, None] * np.sqrt(len(columns))
+
+
+def _notes(result: Result, weights: Floats) -> list[str]:
+    notes = []
+    if result.status != Status.OPTIMAL:
+        notes.append(
+            f"The fit is not proved optimal ({result.status}), and the intervals assume that it is."
+        )
+    for j, values in result.spec.fixed.items():
+        if len(values) > 1:
+            notes.append(
+                f"The coefficient of {result.spec.names[j]} is held at its estimate, "
+                f"{result.coef[j]:+g}."
+            )
+    if weights.min() < weights.max():
+        notes.append(
+            "Each row counts as one observation with a sampling weight; if the weights count "
+            "repeated observations, set `frequency_weights`."
+        )
+    return notes

@@ -1,0 +1,40 @@
+"""Maximise a smooth version of the score."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from milp_score.arrays import Floats
+from milp_score.inference.sample import Sample
+
+
+def climb(
+    score: Callable[[Floats], tuple[float, Floats]], sample: Sample, bandwidth: float, bounded: bool
+) -> Floats:
+    """Return the step to the best of several local maxima of `score`, which gives its gradient.
+
+    The climbs start at the maximum score estimate, the global maximum of the unsmoothed score,
+    and one bandwidth to either side of it along each axis.
+    """
+    from scipy.optimize import LinearConstraint, minimize
+
+    near = max(1, int(np.sum(np.abs(sample.index) < bandwidth)))
+
+    def loss(position: Floats) -> tuple[float, Floats]:
+        value, gradient = score(bandwidth * position)
+        return -value / near, -gradient * bandwidth / near
+
+    limited = sample.free & (np.isfinite(sample.low) | np.isfinite(sample.high)) & bounded
+    constraints = []
+    if limited.any():
+        normals = sample.axes[limited] * bandwidth
+        lengths = np.linalg.norm(normals, axis=1)
+        room = [(end - sample.estimate)[limited] / lengths for end in (sample.low, sample.high)]
+        constraints.append(LinearConstraint(normals / lengths[:, None], *room))
+    axes = np.eye(sample.dimension)
+    settings = {"ftol": 1e-12, "maxiter": 300}
+    climbs = [
+        minimize(loss, start, jac=True, method="SLSQP", constraints=constraints, options=settings)
+        for start in (0 * axes[0], *axes, *-axes)
+    ]
+    return bandwidth * min(climbs, key=lambda found: (not found.success, found.fun)).x

@@ -1,0 +1,94 @@
+"""Select columns on one part of the rows, and compute intervals on the other."""
+
+import inspect
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from milp_score.arrays import Integers
+from milp_score.errors import InputError
+from milp_score.inference.intervals import Intervals, check_request, conf_int
+from milp_score.inference.sample import data_of, observations, take_rows
+from milp_score.options import Options
+from milp_score.problem import Problem
+from milp_score.result import Result, Status
+from milp_score.solve import solve_problem
+from milp_score.specification import Specification
+
+
+@dataclass(frozen=True, eq=False)
+class SplitInference:
+    """A model selected on some rows, and its fit and intervals on the others."""
+
+    selection: Result  # sparse, over all the columns
+    fit: Result  # over the selected columns only
+    intervals: Intervals
+    columns: tuple[int, ...]  # the selected columns' positions in X
+    held_out: Integers  # the rows of `fit`, not counting those of weight 0
+
+
+def split_conf_int(result: Result, share: float = 0.5, **settings: Any) -> SplitInference:
+    """Select again on a random `share` of a sparse fit's rows, then fit and infer on the rest.
+
+    Only the data and the model of `result` are used, not its columns, which saw every row. The
+    intervals are for the best classifier on the newly selected columns. `settings` are those of
+    `conf_int`; `time_limit` applies to the selection, the fit and the resampling each.
+    """
+    call = inspect.signature(conf_int).bind(result, **settings)
+    call.apply_defaults()
+    given = call.arguments
+    check_request(*(given[name] for name in inspect.signature(check_request).parameters))
+    options = Options(
+        "auto", *(given[name] for name in ("time_limit", "n_jobs", "seed", "progress"))
+    )
+    problem = observations(data_of(result), given["frequency_weights"])
+    if problem.spec.sparsity is None:
+        raise InputError("This fit has no `sparsity`, so nothing is selected; use `conf_int`.")
+    if not isinstance(share, Real) or not 0 < float(share) < 1:
+        raise InputError(f"`share` is {share!r}; give a number between 0 and 1, such as 0.5.")
+    # A stream of its own: the resamples use the seed too.
+    order = np.random.default_rng([options.seed, 1]).permutation(len(problem.X))
+    selecting, held_out = map(np.sort, np.split(order, [round(share * len(order))]))
+    if any(len(np.unique(problem.signs[rows])) < 2 for rows in (selecting, held_out)):
+        raise InputError(
+            f"With `share` {share:g}, one part of the {len(order)} rows lacks an outcome; "
+            "choose a share nearer 0.5, or use more rows."
+        )
+    selection = _solve(take_rows(problem, selecting), options)
+    entries = problem.spec.columns_of(problem.spec.groups_of(selection.coefficients))
+    columns = [j for j in entries if j < problem.X.shape[1]]
+    fit = _solve(_narrowed(take_rows(problem, held_out), entries, columns), options)
+    intervals = conf_int(fit, **settings)
+    notes = [
+        f"The columns were selected on {len(selecting)} rows; the estimates and intervals come "
+        f"from the other {len(held_out)}."
+    ]
+    if selection.status != Status.OPTIMAL:
+        notes.append(f"The selection is not proved optimal ({selection.status}).")
+    intervals = replace(intervals, notes=(*notes, *intervals.notes))
+    return SplitInference(selection, fit, intervals, tuple(columns), held_out)
+
+
+def _solve(problem: Problem, options: Options) -> Result:
+    fit = solve_problem(problem, options)
+    if fit.status == Status.INTERRUPTED:  # no interval exists yet, so there is nothing to keep
+        raise KeyboardInterrupt
+    return fit
+
+
+def _narrowed(problem: Problem, entries: tuple[int, ...], columns: list[int]) -> Problem:
+    spec = problem.spec
+    dense = Specification(
+        names=tuple(spec.names[j] for j in columns),
+        intercept=spec.intercept,
+        fixed={columns.index(j): values for j, values in spec.fixed.items()},
+        low=spec.low[list(entries)],
+        high=spec.high[list(entries)],
+        sparsity=None,
+        keep=(),
+        joint_groups=(),
+    )
+    X, stored_X = (np.take(values, columns, axis=1) for values in (problem.X, problem.stored_X))
+    return replace(problem, X=X, stored_X=stored_X, spec=dense)
