@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from milp_score.arrays import Floats
+from milp_score.arrays import Array, Floats
 from milp_score.problem import Problem
 
 RESOLUTION = 1e-9
@@ -28,7 +28,7 @@ class Scaling:
     anchor: int | None  # a position in `columns`
     anchor_value: float
 
-    def rows(self, problem: Problem, rows: slice = slice(None)) -> Floats:
+    def rows(self, problem: Problem, rows: slice | Array = slice(None)) -> Floats:
         """Return (columns, rows): each row scaled, times its outcome, of length 1 or 0."""
         scaled = problem.design(self.columns, rows)
         scaled -= self.centre[:, None]

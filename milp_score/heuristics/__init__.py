@@ -1,43 +1,52 @@
-"""Good fits without a proof."""
+"""Good fits without a proof. Given the seed they are deterministic: no clock limits their work."""
 
-import itertools
 from collections.abc import Iterator
 
-import numpy as np
-
-from milp_score.heuristics.frame import Frame
-from milp_score.heuristics.search import Search
-from milp_score.heuristics.start import boosted_fit
+from milp_score.heuristics.campaign import Campaign
+from milp_score.heuristics.effort import STEP_WORK, thorough_work, warm_work
 from milp_score.run import Run
+
+__all__ = ["improvements", "search_thoroughly", "warm_start"]
+
+_THOROUGH_STEPS = 8
 
 
 def warm_start(run: Run) -> None:
     """Offer a good fit at a small share of the cost of an easy proof."""
-    problem, spec = run.problem, run.problem.spec
-    rng = np.random.default_rng(run.options.seed)
-    columns = spec.always
-    start = np.zeros(spec.size)
-    if spec.sparsity is not None:
-        start = boosted_fit(problem, range(spec.size), 10 + 4 * spec.sparsity, rng, 0.01)
-        sizes = np.abs(start[: problem.X.shape[1]]) * problem.X.std(axis=0)
-        ranked = np.argsort([-sizes[list(group)].sum() for group in spec.groups])
-        columns = spec.columns_of(ranked[: spec.sparsity])
-    start = boosted_fit(problem, columns, 4 * len(columns), rng)
-    work = min(2e8, 1.5e5 * 3.0 ** min(10, max(0, len(columns) - 3)) * (1 + len(problem.X) / 3000))
-    for fixed in itertools.islice(spec.fixed_choices(), 16):
-        frame = Frame(problem, columns, fixed, rng, run.poll)
-        search = Search(frame, frame.direction(start), rng)
-        search.walk(search.anneal(search.best, work / 4), work)
-        if search.errors < run.errors:
-            run.offer(frame.coefficients(search.best))
+    campaign, work = Campaign(run, stream=0), warm_work(run.problem)
+    with campaign.offering():
+        campaign.begin(work)
+        if campaign.spent < 0.8 * work:
+            campaign.advance(0.85 * work - campaign.spent)
+            campaign.polish(0.15 * work)
 
 
 def search_thoroughly(run: Run) -> None:
     """Continue from the run's best fit for as long as `method="heuristic"` warrants."""
+    if run.proved:
+        return
+    campaign, work = Campaign(run, stream=1), thorough_work(run.problem)
+    with campaign.offering():
+        campaign.follow()
+        campaign.refit(0.4 * work if not campaign.selects else 0.05 * work)
+    while campaign.spent < 0.9 * work and not campaign.finished:
+        with campaign.offering():
+            campaign.advance(work / _THOROUGH_STEPS)
+    with campaign.offering():
+        campaign.polish(0.1 * work)
 
 
 def improvements(run: Run) -> Iterator[None]:
-    """Search on for ever, yielding after each step."""
+    """Search for ever, yielding after about 10 ms of work, or the few passes that X allows.
+
+    Each step starts from `run.best`, and polishes it first if someone else has changed it.
+    """
+    campaign = Campaign(run, stream=2)
     while True:
         run.poll()
+        with campaign.offering():
+            if campaign.follow():
+                campaign.polish(STEP_WORK)
+            else:
+                campaign.advance(STEP_WORK)
         yield

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -21,16 +20,9 @@ from milp_score.problem import Problem
 from milp_score.scaling import scaling_of
 
 MAX_HELD_ENTRIES = 1 << 22  # beyond this a frame holds a sample, and reads the rest from X
+_SAMPLE_ENTRIES = 1 << 20
 _MAX_WHITENED = 400
 _INSIDE_BOUNDS = 1e-4
-
-
-def some_rows(problem: Problem, rows: Array) -> Problem:
-    """Return the problem on a copy of these rows."""
-    X, weights, counts = problem.X[rows], problem.weights[rows], problem.counts[rows]
-    return replace(
-        problem, X=X, stored_X=X, signs=problem.signs[rows], weights=weights, counts=counts
-    )
 
 
 def sample_rows(problem: Problem, size: int, rng: np.random.Generator) -> Integers:
@@ -65,19 +57,24 @@ class Frame:
         self._cone = Cone(walls, problem.counts[:0], 0, 0, self.scaling, basis, pinned, problem)
         self._wall_count = int(problem.counts.sum()) + 1
         self.complete = n * len(columns) <= MAX_HELD_ENTRIES
-        held = problem
+        sample = None
         if not self.complete:
-            size = max(2, MAX_HELD_ENTRIES // 4 // problem.X.shape[1])
-            held = some_rows(problem, sample_rows(problem, size, rng))
-        rows, self.counts, self._offset = self._netted(held)
+            sample = np.sort(sample_rows(problem, max(2, _SAMPLE_ENTRIES // len(columns)), rng))
+        rows, counts, halves = self._movable_rows(sample)
+        # Rows that cancel still count here: they must end up off the plane.
+        spanning = np.hstack([rows, walls]) if fixed else rows
+        self._whiten, self._colour, stretch = _whitening(spanning, self.complete)
         poll()
-        self._whiten, self._colour, stretch = _whitening(np.hstack([rows, walls]))
+        rows, self.counts, lost = net_rows(rows, counts)
+        self.unavoidable = halves + 2 * lost if self.complete else 0  # in half-counts
         self.margin = max(1e-6, 1e-8 * stretch)  # well above the resolution, once mapped back
-        self.rows, self.walls = self._whitened(rows), self._whitened(walls)
+        self.rows = self._whitened(rows)
+        self.walls = self._whitened(walls) if fixed else walls
         self.dimension = len(self.rows)
         self.size = len(self.counts) if self.complete else n
         self.weights = self.counts.astype(float)
-        self.typical_count = float(self.weights.sum()) / max(1, len(self.weights))
+        self.typical_count = float(self.weights.sum()) / max(1, len(self.weights)) or 1.0
+        self.work = 1.5e5 + len(counts) * (30 + len(columns) * (10 + len(columns) / 20))
         poll()
 
     def direction(self, coefficients: Floats) -> Floats:
@@ -109,19 +106,17 @@ class Frame:
         """Return a unit direction's errors in half-counts; more than all, outside the walls."""
         least = self.margin / 16
         if self.complete:
-            errors = self._offset + 2 * int(self.counts @ (direction @ self.rows <= least))
+            errors = self.unavoidable + 2 * int(self.counts @ (direction @ self.rows <= least))
         else:
             errors = int(self.problem.counts @ (1 - np.sign(self._margins(direction))).astype(int))
         if self.fixed:
             errors += 2 * self._wall_count * int((direction @ self.walls <= least).sum())
         return errors
 
-    def smoothed(self, vector: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    def smoothed(self, weights: Floats, vector: Floats) -> tuple[Floats, Floats]:
         """Return the sigmoid score of the held rows at `vector`, and its gradient."""
         self.poll()
-        value, slopes = sigmoid_terms(
-            vector @ self.rows, self.weights if weights is None else weights
-        )
+        value, slopes = sigmoid_terms(vector @ self.rows, weights)
         return value, self.rows @ slopes
 
     def smoothed_everywhere(self, vector: Floats) -> tuple[Floats, Floats]:
@@ -149,25 +144,29 @@ class Frame:
             if self.complete:
                 rows, counts = rows.take(band, axis=1), counts[band]
             else:
-                rows, counts, _ = self._netted(some_rows(self.problem, band))
+                rows, counts, _ = net_rows(*self._movable_rows(band)[:2])
                 rows = self._whitened(rows)
         if self.fixed:
             rows = np.hstack([rows, self.walls])
             counts = np.append(counts, np.full(self.walls.shape[1], self._wall_count))
         return np.ascontiguousarray(rows), counts, width
 
-    def _netted(self, problem: Problem) -> tuple[Floats, Integers, int]:
-        """Return the distinct rows, their counts, and the half-counts that no direction saves."""
-        rows, counts, offset = self.scaling.rows(problem), problem.counts, 0
-        self.poll()
+    def _movable_rows(self, chosen: Integers | None) -> tuple[Floats, Integers, int]:
+        """Return the chosen rows (None for all) that are not zero, and the count of the others."""
+        problem, step = self.problem, max(1, _SAMPLE_ENTRIES // self.problem.X.shape[1])
+        counts = problem.counts if chosen is None else problem.counts[chosen]
+        blocks = []
+        for start in range(0, len(counts), len(counts) if chosen is None else step):
+            part = slice(None) if chosen is None else chosen[start : start + step]
+            blocks.append(self.scaling.rows(problem, part))
+            self.poll()
+        rows = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
         if self._cone.basis is not None:
             rows = self._cone.basis @ rows
         movable = np.einsum("ji,ji->i", rows, rows) > 1e-28
-        if not movable.all():
-            offset = int(counts[~movable].sum())
-            rows, counts = np.ascontiguousarray(rows[:, movable]), counts[movable]
-        rows, counts, lost = net_rows(rows, counts)
-        return rows, counts, offset + 2 * lost
+        if movable.all():
+            return rows, counts, 0
+        return rows.compress(movable, axis=1), counts[movable], int(counts[~movable].sum())
 
     def _whitened(self, rows: Floats) -> Floats:
         rows = rows if self._whiten is None else self._whiten @ rows
@@ -207,15 +206,17 @@ class Frame:
         return index * self.problem.signs
 
 
-def _whitening(rows: Floats) -> tuple[Floats | None, Floats | None, float]:
+def _whitening(rows: Floats, complete: bool) -> tuple[Floats | None, Floats | None, float]:
     """Return the maps of rows and of directions that whiten (d, n) rows, and their condition.
 
-    Directions that move no row are dropped. With very many columns nothing is done.
+    Directions that move no row are dropped, unless the rows are only a sample.
+    With very many columns nothing is done.
     """
     if len(rows) > _MAX_WHITENED or not rows.size:
         return None, None, 1.0
     variances, axes = np.linalg.eigh(rows @ rows.T)
     variances /= variances[-1]
-    rank = int((variances > 1e-14).sum())
-    sizes, axes = np.sqrt(np.maximum(variances[-rank:, None], 1e-8)), axes.T[-rank:]
+    rank = int((variances > 1e-14).sum()) if complete else len(variances)
+    least = 1e-8 if complete else 1e-5
+    sizes, axes = np.sqrt(np.maximum(variances[-rank:, None], least)), axes.T[-rank:]
     return axes / sizes, axes * sizes, 1 / float(sizes[0, 0])

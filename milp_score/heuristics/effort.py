@@ -1,0 +1,46 @@
+"""How much work each stage gets, in the estimated nanoseconds that `Search` counts."""
+
+import math
+
+from milp_score.problem import Problem
+
+STEP_WORK = 1e7
+_MAX_WARM_WORK = 2.5e8
+# By number of coefficients, for 1000 rows. It follows the cost of a proof, from far below.
+_WARM_WORK = (0.0, 1e4, 8e4, 2e5, 4e5, 1.1e6, 3e6, 7e6, 2.5e7, 8e7, _MAX_WARM_WORK)
+
+
+def quick_work(rows: int, width: int) -> float:
+    """Return the work for a fit of `width` coefficients that is good enough to rank it."""
+    return min(1.5e4 * width**1.5, 3e6) * max(0.5, rows / 1000) ** 0.8
+
+
+def warm_work(problem: Problem) -> float:
+    """Return the work of a warm start."""
+    rows, (width, log_supports) = len(problem.X), _shape(problem)
+    work = _WARM_WORK[min(width, len(_WARM_WORK) - 1)] * (rows / 1000) ** (0.9 if rows > 1e3 else 1)
+    if log_supports:
+        refuting = math.exp(min(log_supports + math.log(10) * (width - 2), 40.0)) * 0.3
+        work = 1.2e6 + 4 * work + refuting
+    return min(work, _MAX_WARM_WORK)
+
+
+def thorough_work(problem: Problem) -> float:
+    """Return the work of `method="heuristic"`: seconds at most, or some 200 passes over X."""
+    rows, (width, log_supports) = len(problem.X), _shape(problem)
+    work = min(3e3 * min(rows, 1e4) * (width / 2) ** 2.5 + 300 * rows * width, 2e9)
+    if log_supports:
+        work = min(work * 4 + 1e7 * log_supports, 4e9)
+    return max(2e6, work, 100.0 * rows * width)
+
+
+def _shape(problem: Problem) -> tuple[int, float]:
+    """Return the most coefficients in a support, and the logarithm of the number of supports."""
+    spec = problem.spec
+    if not (spec.sparsity and spec.groups):
+        return len(spec.always), 0.0
+    groups, chosen = len(spec.groups), min(spec.sparsity, len(spec.groups))
+    widths = sorted(map(len, spec.joint_groups), reverse=True)[:chosen]
+    width = min(spec.size, len(spec.always) + sum(widths) + chosen - len(widths))
+    ways = math.lgamma(groups + 1) - math.lgamma(chosen + 1) - math.lgamma(groups - chosen + 1)
+    return width, max(ways, 0.1)
