@@ -81,14 +81,19 @@ def solve(
         groups=groups,
     )
     result = solve_problem(problem, options, started)
+    warn_if_unproved(result)
+    return result
+
+
+def warn_if_unproved(result: Result) -> None:
+    """Warn the caller's caller that an exact method ended without a proof."""
     if result.status not in (Status.OPTIMAL, Status.HEURISTIC):
         warnings.warn(
             f"The fit is not proved optimal ({result.status}): it has {result.errors:g} errors, "
             f"and no fit has fewer than {result.lower_bound:g}.",
             UnprovedWarning,
-            stacklevel=2,
+            stacklevel=3,
         )
-    return result
 
 
 def solve_problem(problem: Problem, options: Options, started: float | None = None) -> Result:
