@@ -175,9 +175,10 @@ def _boost(
     """
     p, n = codes.shape
     for t in range(len(votes)):
-        total = 0.0
+        total, mass = 0.0, 0.0
         for i in range(n):
             total += signed[i]
+            mass += abs(signed[i])
         best, edge = -np.inf, 0.0
         for first in range(0, p, 4):  # four columns share each load of a weight
             second = first + (first + 1 < p)
@@ -198,9 +199,11 @@ def _boost(
         if edge == 0.0:
             return t
         surcharge[columns[t]] = 0.0
+        edge /= mass  # it should be 1, but each round would magnify its rounding error
         votes[t] = 0.5 * math.log((1 + edge + _LEAST_ERROR) / (1 - edge + _LEAST_ERROR))
         perfect = abs(edge) > 1 - _LEAST_ERROR
         agreeing, other = (0.0, 0.0) if perfect else (1 / (1 + edge), 1 / (1 - edge))
+        agreeing, other = agreeing / mass, other / mass
         chosen, cut = codes[columns[t]], cuts[t]
         for i in range(n):
             signed[i] *= agreeing if (chosen[i] > cut) == (signed[i] > 0) else other
