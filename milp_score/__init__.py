@@ -10,6 +10,10 @@ from milp_score.solve import solve
 
 # Loaded on first use, because Pyomo, pandas and scikit-learn take longer to import than most fits.
 _LAZY: dict[str, str] = {
+    "compare": "comparison",
+    "generate": "designs",
+    "grid_study": "studies",
+    "run_study": "studies",
     "MaximumScoreClassifier": "estimator",
     "conf_int": "inference",
     "smoothed_maximum_score": "inference",

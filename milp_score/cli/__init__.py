@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import re
 import sys
@@ -17,6 +18,9 @@ from milp_score.errors import InputError
 COMMANDS = {
     "solve": "fit a maximum score model and prove it optimal",
     "predict": "apply a saved fit to a new file",
+    "generate": "draw a simulated instance with known coefficients",
+    "compare": "measure estimators against the proved optimum",
+    "study": "run or resume a simulation study",
 }
 
 BAD_INPUT = 2
@@ -36,6 +40,8 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
     argv = sys.argv[1:] if argv is None else list(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name's accent must not lose the fit
     flags: set[str] = set()
     try:
         parser, flags = _parser(argv[0] if argv else None)

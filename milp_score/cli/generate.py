@@ -1,0 +1,61 @@
+"""`milp-score generate`: save a simulated instance with its true coefficients."""
+
+import argparse
+from dataclasses import asdict
+from typing import Any
+
+from milp_score.cli.arguments import add_json_argument
+from milp_score.cli.output import print_json, printable
+from milp_score.designs import DESIGN_FIELDS, DESIGNS, make_design
+from milp_score.io import check_writable, write_instance
+from milp_score.specification import whole_number
+
+_SIZES = {
+    "n": "rows (default: p^2, or p^(1/1.1) for sparse)",
+    "p": "columns (default: 5)",
+    "sparsity": "active columns (default: all, or sqrt(n) for sparse)",
+}
+_SETTINGS = {
+    "rho": "the correlation of neighbouring columns (default: 0.3)",
+    "noise": "the scale of the noise (default: 0.5, or 1 for margin)",
+    "alpha": "the margin exponent of margin (default: 1)",
+    "df": "degrees of freedom (default: 3 for elliptical, 1 for heavy-tailed)",
+    "smallest": "the smallest nonzero true coefficient",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("out", metavar="OUT.npz", help="the file to write")
+    add_design_arguments(parser)
+    parser.add_argument("--seed", type=int, default=0, help="equal seeds give equal samples")
+    add_json_argument(parser)
+
+
+def add_design_arguments(parser: argparse.ArgumentParser, **several: Any) -> None:
+    """Add the flags that `design_arguments` reads; a study takes several values of each."""
+    add = parser.add_argument_group("design").add_argument
+    add("--design", choices=DESIGNS, help="the population (default: dense)", **several)
+    for name, meaning in _SIZES.items():
+        add(f"--{name}", type=int, help=meaning, **several)
+    for name, meaning in _SETTINGS.items():
+        add(f"--{name}", type=float, help=meaning, **several)
+
+
+def design_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the design's flags that were given."""
+    given = {name: getattr(arguments, name) for name in DESIGN_FIELDS}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def run(arguments: argparse.Namespace) -> int:
+    design = make_design(**design_arguments(arguments))
+    check_writable(arguments.out)
+    X, y, beta_true = design.draw(whole_number(arguments.seed, "seed", minimum=0))
+    write_instance(arguments.out, X, y, sparsity=design.sparsity, beta_true=beta_true)
+    settings = {**asdict(design), "seed": arguments.seed}
+    if arguments.json:
+        print_json({"file": arguments.out, **settings})
+    else:
+        shown = ", ".join(f"{name} {v}" for name, v in settings.items() if v is not None)
+        print(printable(f"Wrote {arguments.out}: {shown}."))
+    return 0

@@ -1,0 +1,114 @@
+"""`milp-score study`: run or resume a simulation study, and print what it found."""
+
+import argparse
+import sys
+from typing import Any
+
+from milp_score.cli import arguments as shared
+from milp_score.cli.compare import add_methods_argument, chosen_methods, json_rows, text_table
+from milp_score.cli.generate import add_design_arguments, design_arguments
+from milp_score.cli.output import print_json, printable, status_line
+from milp_score.comparison import FAILED
+from milp_score.errors import InputError
+from milp_score.studies import READY_MADE, Study, StudyResults, grid_study, ready_made, run_study
+from milp_score.studies.folder import VERSION
+
+_MILESTONES = 10  # lines of progress that stay, so that a log shows some too
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "name",
+        nargs="?",
+        default="grid",
+        choices=["grid", *READY_MADE],
+        help="a ready-made study, or the grid that the design flags span (default: grid)",
+    )
+    add("--out", required=True, metavar="FOLDER", help="for the results; name it again to resume")
+    add_design_arguments(parser, nargs="+", action="extend")
+    add = parser.add_argument_group("running").add_argument
+    add_methods_argument(add)
+    add("--replications", type=int, metavar="R", help="per design; may grow on a later run")
+    add(
+        "--only",
+        action="append",
+        metavar="NAME=VALUES",
+        help="run just some designs now, such as p=50,100",
+    )
+    unless_given: dict[str, Any] = {"default": argparse.SUPPRESS}
+    add("--seed", type=int, help="of the whole study (default: 0)", **unless_given)
+    add(
+        "--time-limit",
+        type=shared.seconds,
+        metavar="S",
+        help="seconds per fit, or 'none' (default: 60, or none for paper-tables)",
+        **unless_given,
+    )
+    add("--n-jobs", type=int, default=-1, metavar="N", help="workers (default: -1, one per core)")
+    add("--retry-failed", action="store_true", help="run failed replications again")
+    add("--quiet", action="store_true", help="show no progress")
+    shared.add_json_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    study, only = _study(arguments), dict(map(_restriction, arguments.only or ()))
+    with status_line(arguments.quiet) as show:
+        reached = -1
+
+        def progress(done: int, asked: int) -> None:
+            nonlocal reached
+            text, milestone = f"{done:,} of {asked:,} replications", _MILESTONES * done // asked
+            show(text, text if milestone > reached else None)
+            reached = milestone
+
+        try:
+            found = run_study(
+                study,
+                arguments.out,
+                only=only,
+                retry_failed=arguments.retry_failed,
+                n_jobs=arguments.n_jobs,
+                progress=progress,
+            )
+        except KeyboardInterrupt:
+            print("Finished replications are saved; repeat the command to resume.", file=sys.stderr)
+            raise
+    (_print_json if arguments.json else _print_text)(found)
+    return int((found.results["status"] == FAILED).all())
+
+
+def _study(arguments: argparse.Namespace) -> Study:
+    settings = design_arguments(arguments)
+    for name in ("seed", "time_limit"):
+        if name in arguments:
+            settings[name] = getattr(arguments, name)
+    if arguments.replications is not None:
+        settings["replications"] = arguments.replications
+    if arguments.methods is not None:
+        settings["methods"] = chosen_methods(arguments)
+    if arguments.name == "grid":
+        return grid_study(**settings)
+    return ready_made(arguments.name, **settings)
+
+
+def _restriction(text: str) -> tuple[str, list[Any]]:
+    name, _, listed = text.partition("=")
+    try:
+        return name, [value if name == "design" else float(value) for value in listed.split(",")]
+    except ValueError:
+        raise InputError(f"--only is {text!r}; write it like p=50,100 or design=dense.") from None
+
+
+def _print_json(found: StudyResults) -> None:
+    tables = {name: json_rows(table) for name, table in found.tables.items()}
+    summary = json_rows(found.summary)
+    described = {"version": VERSION, "folder": found.folder, "notes": found.notes}
+    print_json({**described, "tables": tables, "summary": summary})
+
+
+def _print_text(found: StudyResults) -> None:
+    for table in found.tables.values():
+        print(text_table(table), end="\n\n")
+    for line in (*found.notes, f"The results are in {found.folder}."):
+        print(printable(line))

@@ -1,0 +1,62 @@
+"""The marks that the studies' plots share. Error bars are two standard errors each way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
+_MARKERS = "osD^v<>PX"
+
+
+def panels(rows: int, columns: int, width: float = 3.5) -> tuple[Figure, Any]:
+    """Return a figure and its (rows, columns) axes, leaving pyplot's state alone."""
+    from matplotlib.figure import Figure  # slow to import, and workers do not draw
+
+    size = max(width * columns, 7.0), 2.8 * rows + 0.6
+    figure = Figure(figsize=size, dpi=90, layout="constrained")
+    grid = figure.subplots(rows, columns, squeeze=False)
+    for axes in grid.flat:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="0.92")
+    return figure, grid
+
+
+def style(series: int) -> dict[str, Any]:
+    """Return the colour and marker of a series."""
+    return {"color": _COLOURS[series % len(_COLOURS)], "marker": _MARKERS[series % len(_MARKERS)]}
+
+
+def draw_means(axes: Any, rows: pd.DataFrame, x: str, label: str, **look: Any) -> None:
+    """Draw summary rows against one of their design's fields."""
+    if len(rows):
+        rows = rows.sort_values(x, kind="stable")
+        spread = 2 * rows["standard_error"].fillna(0.0)
+        text = label.replace("$", r"\$").lstrip("_")  # not mathematics, and not hidden
+        look = {"markersize": 4, "linewidth": 1.3, "capsize": 2, **look}
+        axes.errorbar(rows[x].tolist(), rows["mean"], spread, label=text, **look)
+
+
+def mark_values(axes: Any, name: str, values: Iterable[float], log: bool = False) -> None:
+    """Label the horizontal axis at the values that were run."""
+    ticks = sorted(set(values))
+    if log and ticks:
+        axes.set_xscale("log")
+    axes.set_xticks([], minor=True)
+    axes.set_xticks(ticks, [f"{tick:.10g}" for tick in ticks], fontsize=9)
+    axes.set_xlabel(name)
+
+
+def shared_legend(figure: Figure, columns: int = 4) -> None:
+    """Put one legend below all panels, with each label once."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= zip(labels, handles, strict=True)
+    place: Any = "outside lower center"
+    figure.legend(entries.values(), entries, loc=place, ncols=columns, frameon=False, fontsize=9)

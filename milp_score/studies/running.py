@@ -1,0 +1,156 @@
+"""Run a study's missing replications, and write its results."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from pickle import PicklingError
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from milp_score.comparison import FAILED, Record, describe
+from milp_score.designs import DESIGN_FIELDS
+from milp_score.errors import InputError
+from milp_score.io.files import FilePath, atomic
+from milp_score.options import Options
+from milp_score.report.spreadsheet import csv_text
+from milp_score.studies.folder import VERSION, Folder, Task, open_folder
+from milp_score.studies.ready import ready_made
+from milp_score.studies.study import Study
+from milp_score.studies.summary import caveats, summarise
+from milp_score.studies.workers import run_tasks
+
+_DIED = "The worker process died twice on it; it may have run out of memory."
+
+
+@dataclass(frozen=True, eq=False)
+class StudyResults:
+    """Everything finished in a study's folder. The folder has each table as a CSV file too."""
+
+    folder: Path
+    results: pd.DataFrame  # a row per design, replication and method
+    summary: pd.DataFrame  # a row per design, method and measure
+    tables: Mapping[str, pd.DataFrame]  # the study's own
+    notes: tuple[str, ...]  # failures and missing proofs
+    plot: Path | None  # None if every fit failed
+
+
+def run_study(
+    study: Study | str,
+    folder: FilePath,
+    *,
+    replications: int | None = None,
+    only: Mapping[str, Any] | None = None,
+    retry_failed: bool = False,
+    n_jobs: int = -1,
+    progress: Callable[[int, int], None] | None = None,
+) -> StudyResults:
+    """Run the replications that `folder` lacks, and report on all that it has.
+
+    Args:
+        study: A `Study`, such as `grid_study` returns, or the name of a ready-made one.
+        folder: New, empty, or this same study's. To resume after a kill, repeat the call.
+        replications: Per design, instead of the study's own number. It may grow between calls.
+        only: Run just the designs with these values, such as `{"p": [50, 100]}`.
+        retry_failed: Whether to run failed replications again.
+        n_jobs: Worker processes; -1 means one per core. The results do not depend on it.
+        progress: Called with the numbers of replications finished and asked for.
+    """
+    study = ready_made(study) if isinstance(study, str) else study
+    if replications is not None:
+        study = replace(study, replications=replications)
+    workers, positions = Options(n_jobs=n_jobs).threads, _positions(study, only or {})
+    store = open_folder(folder, study)
+    finished = {task for task, rows in store.load() if not (retry_failed and _has_failure(rows))}
+    # Replication by replication, so that a study cut short covers all its designs.
+    asked = [Task(position, r) for r in range(study.replications) for position in positions]
+    missing = [task for task in asked if task not in finished]
+    done = len(asked) - len(missing)
+
+    def ended(task: Task, died: bool) -> None:
+        nonlocal done
+        if died:
+            store.save(task, _failure(_DIED))
+        done += 1
+        if progress is not None:
+            progress(done, len(asked))
+
+    if progress is not None:
+        progress(done, len(asked))
+    try:
+        run_tasks(partial(replicate, study, store), missing, workers, ended)
+    except KeyboardInterrupt:
+        if store.finished():
+            write_results(study, store)
+        raise
+    except PicklingError:
+        raise InputError(
+            "One of `methods` cannot be sent to a worker process; let it open its own files, "
+            "locks and connections."
+        ) from None
+    return write_results(study, store)
+
+
+def replicate(study: Study, store: Folder, task: Task) -> None:
+    """Run one replication and save its rows, or else its failure."""
+    design = study.designs[task.position]
+    try:
+        records = study.measure(study, design, study.seed_of(design, task.replication))
+    except (Exception, SystemExit) as error:
+        records = _failure(describe(error))
+    store.save(task, records)
+
+
+def write_results(study: Study, store: Folder) -> StudyResults:
+    """Gather a folder's replications into its tables and its plot."""
+    rows = []
+    for (position, replication), records in store.load():
+        design = study.designs[position]
+        seed = study.seed_of(design, replication)
+        rows += [{**asdict(design), "replication": replication, "seed": seed, **r} for r in records]
+    results = pd.DataFrame(rows).astype(
+        {"sparsity": "Int64", "alpha": float, "df": float, "smallest": float}
+    )
+    summary = summarise(results)
+    _write_tables(store, {"results": results, "summary": summary})
+    tables: Mapping[str, pd.DataFrame] = {}
+    plot = None
+    if len(summary):
+        report = study.report(results, summary)
+        tables, plot = report.tables, store.path / "plot.png"
+        _write_tables(store, tables)
+        with atomic(plot) as temporary:
+            report.figure.savefig(temporary)
+    return StudyResults(store.path, results, summary, tables, tuple(caveats(results)), plot)
+
+
+def _write_tables(store: Folder, tables: Mapping[str, pd.DataFrame]) -> None:
+    for name, table in tables.items():
+        with atomic(store.path / f"{name}.csv") as temporary:
+            temporary.write_text(csv_text(table.assign(version=VERSION)), encoding="utf-8")
+
+
+def _positions(study: Study, only: Mapping[str, Any]) -> list[int]:
+    positions = list(range(len(study.designs)))
+    for name, wanted in only.items():
+        if name not in DESIGN_FIELDS:
+            raise InputError(f"`only` names {name!r}; choose from {', '.join(DESIGN_FIELDS)}.")
+        present = {position: getattr(study.designs[position], name) for position in positions}
+        values = np.ravel(wanted).tolist()
+        positions = [position for position, value in present.items() if value in values]
+        if not positions:
+            raise InputError(
+                f"`only` leaves no design with {name} in {values}; choose from "
+                f"{', '.join(map(str, dict.fromkeys(present.values())))}."
+            )
+    return positions
+
+
+def _failure(note: str) -> list[Record]:
+    return [{"method": "every method", "status": FAILED, "note": note}]
+
+
+def _has_failure(records: list[Record]) -> bool:
+    return any(record["status"] == FAILED for record in records)

@@ -1,0 +1,84 @@
+"""Run tasks in worker processes, such that a task that kills its process harms no other."""
+
+import os
+import signal
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any, TypeVar
+
+from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+Task = TypeVar("Task", bound=Hashable)
+
+# Threaded sums round differently, which would make results depend on the machine's cores.
+_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+_ATTEMPTS = 2  # the first death may be no fault of the task's
+_WATCH_SECONDS = 0.1
+
+
+def run_tasks(
+    work: Callable[[Task], None],
+    tasks: Iterable[Task],
+    workers: int,
+    ended: Callable[[Task, bool], None],
+) -> None:
+    """Call `work(task)` in a worker and then `ended(task, died)` here, for every task.
+
+    Each worker is a pool of its own, because one death would break a shared pool for all.
+    """
+    waiting, deaths = deque(tasks), Counter[Task]()
+    pools = [_pool() for _ in range(min(workers, len(waiting)))]
+    idle = list(range(len(pools)))
+    running: dict[Future[None], tuple[int, Task]] = {}
+    try:
+        while waiting or running:
+            while idle and waiting:
+                slot, task = idle.pop(), waiting.popleft()
+                running[_submit(pools[slot], work, task)] = slot, task
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                slot, task = running.pop(future)
+                idle.append(slot)
+                if not isinstance(future.exception(), TerminatedWorkerError):
+                    future.result()
+                    ended(task, False)
+                    continue
+                pools[slot].shutdown()
+                pools[slot] = _pool()
+                deaths[task] += 1
+                if deaths[task] < _ATTEMPTS:
+                    waiting.appendleft(task)
+                else:
+                    ended(task, True)
+    finally:
+        for slot, pool in enumerate(pools):
+            pool.shutdown(kill_workers=slot not in idle)
+
+
+def _submit(pool: Any, work: Callable[[Task], None], task: Task) -> Future[None]:
+    try:
+        future: Future[None] = pool.submit(work, task)
+    except TerminatedWorkerError as death:  # it died between two tasks
+        future = Future()
+        future.set_exception(death)
+    return future
+
+
+def _pool() -> Any:
+    return ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, so that no cut-short fit is saved, and end when it does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)  # what a user's method prints must not end up in the command's JSON
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from milp_score import InputError, compare, comparison, generate, solve
+from milp_score.comparison import ESTIMATORS, Fit
+
+X, y, BETA = generate("dense", 120, 3, seed=2)
+
+
+def by_method(*arguments, **keywords):
+    return compare(*arguments, n_jobs=1, **keywords).set_index("method")
+
+
+def first_column(X, y):
+    return np.eye(X.shape[1])[0]
+
+
+def test_every_estimator_is_measured_against_the_proved_optimum():
+    table = by_method(X, y, ["heuristic", *ESTIMATORS], beta_true=BETA)
+    assert list(table.index) == ["exact", "heuristic", *ESTIMATORS]
+    assert list(table["status"]) == ["optimal"] + ["heuristic"] * (1 + len(ESTIMATORS))
+    for column in ("gap", "gap_low", "gap_high"):
+        np.testing.assert_array_equal(table[column], table["errors"] - solve(X, y).errors)
+    assert (table["gap"] >= 0).all()
+    assert table["distance"].between(0, 0.7).all()
+
+
+def test_a_function_joins_and_is_recounted():
+    def vandal(X, y):
+        X[:], y[:] = 0, 1
+        return 3 * BETA
+
+    table = by_method(X, np.where(y > 0, "yes", "no"), [vandal, first_column], beta_true=BETA)
+    assert table.loc["vandal", "errors"] == np.sum(np.sign(X @ BETA) != y)
+    assert table.loc["vandal", "distance"] == pytest.approx(0, abs=1e-12)
+    assert table.loc["first_column", "errors"] == np.sum(np.sign(X[:, 0]) != y)
+
+
+def test_a_function_gets_the_arguments_that_it_names():
+    weights, seen = 1.0 + np.arange(len(y)) % 3, {}
+
+    def logit(X, y, weights, intercept, seed):
+        seen.update(seed=seed, model=LogisticRegression(fit_intercept=intercept))
+        return seen["model"].fit(X, y, sample_weight=weights)
+
+    table = by_method(X, y, {"mine": logit}, weights=weights, intercept=True, seed=7)
+    assert seen["seed"] == 7
+    assert table.loc["mine", "errors"] == weights @ (seen["model"].predict(X) != y)
+
+
+def test_discoveries_and_fits_outside_the_model():
+    X, y, beta = generate("sparse", 100, 6, 2, seed=1)
+    active, idle = np.flatnonzero(beta), np.flatnonzero(beta == 0)
+    guess = np.isin(np.arange(6), [active[0], *idle[:2]]) * 1.0
+    row = by_method(X, y, lambda X, y: guess, sparsity=2, beta_true=beta).iloc[1]
+    assert (row["true_discoveries"], row["false_discoveries"], row["nonzeros"]) == (1, 2, 3)
+    assert row["note"] == "exceeds sparsity 2"
+
+
+def test_fix_is_judged_up_to_scale():
+    methods = {"right": lambda X, y: BETA, "reversed": lambda X, y: -BETA}
+    notes = by_method(X, y, methods, fix={0: 1.0})["note"]
+    assert list(notes) == ["", "", "breaks the fixed values or the bounds"]
+
+
+def test_without_a_proof_the_gap_is_a_range_that_only_admissible_fits_narrow(monkeypatch):
+    def fit_by(method, problem, options):
+        stopped = Fit(np.eye(3)[0], 1.0, "time_limit", lower_bound=5)
+        return stopped if method == "exact" else Fit(method(X, y), 1.0)
+
+    monkeypatch.setattr(comparison, "fit_by", fit_by)
+    methods = {"two": lambda X, y: BETA * [1, 1, 0], "three": lambda X, y: BETA}
+    table = by_method(X, y, methods, sparsity=2)
+    assert table["errors"].is_monotonic_decreasing
+    assert table["gap"].isna().all()
+    np.testing.assert_array_equal(table["gap_high"], table["errors"] - 5)
+    np.testing.assert_array_equal(table["gap_low"], table["errors"] - table.loc["two", "errors"])
+
+
+@pytest.mark.parametrize(
+    ("method", "note"),
+    [
+        (lambda X, y: 1 / 0, "ZeroDivisionError"),
+        (lambda X, y: [1.0], "return 3 finite coefficients"),
+        (lambda X, y: [1, 1, np.nan], "return 3 finite coefficients"),
+        (lambda X, y: [1, 1, 1, 2], "the model has none"),
+    ],
+)
+def test_a_failure_costs_only_its_own_row(method, note):
+    table = by_method(X, y, {"bad": method, "good": first_column})
+    assert list(table["status"]) == ["optimal", "failed", "heuristic"]
+    assert note in table.loc["bad", "note"]
+
+
+def test_ctrl_c_keeps_the_rows_so_far():
+    def impatient(X, y):
+        raise KeyboardInterrupt
+
+    table = by_method(X, y, [impatient, first_column])
+    assert table["status"].to_dict() == {"exact": "optimal", "impatient": "interrupted"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"methods": ["probit"]}, "choose from exact"),
+        ({"methods": []}, "is empty"),
+        ({"methods": ["logistic", "logistic"]}, "Two `methods`"),
+        ({"methods": ["math:absent"]}, "cannot be imported"),
+        ({"beta_true": [1, 2]}, "give 3 finite numbers"),
+        ({"time_limit": -1}, "`time_limit` is -1"),
+    ],
+)
+def test_bad_arguments_are_refused(arguments, message):
+    with pytest.raises(InputError, match=message):
+        compare(X, y, **arguments)
