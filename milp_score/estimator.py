@@ -1,5 +1,6 @@
 """The maximum score estimator as a scikit-learn classifier."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,10 +14,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from milp_score.arrays import Array, Floats
 from milp_score.errors import InputError
 from milp_score.io.outcomes import quantile_weights
-from milp_score.problem import row_weights
+from milp_score.options import Options
+from milp_score.problem import Problem, make_problem, row_weights
 from milp_score.report.summary import Summary
 from milp_score.result import Status
-from milp_score.solve import solve
+from milp_score.solve import solve_problem, warn_if_unproved
 
 
 class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
@@ -76,25 +78,27 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
                 f"Only binary classification is supported. `y` has {len(self.classes_)} classes; "
                 "recode it to two, or wrap this estimator in OneVsRestClassifier."
             )
-        self.result_ = solve(
+        options = Options(
+            self.method, self.time_limit, 1 if self.n_jobs is None else self.n_jobs, self._seed()
+        )
+        problem = make_problem(
             X if hasattr(self, "feature_names_in_") else checked,  # a frame has a type per column
             y,
+            weights=self._weights(y, sample_weight),
+            intercept=self.fit_intercept,
             sparsity=self.sparsity,
             keep=self.keep,
             groups=self.groups,
-            weights=self._weights(y, sample_weight),
-            intercept=self.fit_intercept,
             fix=self.fix,
             bounds=self.bounds,
-            method=self.method,
-            time_limit=self.time_limit,
-            n_jobs=1 if self.n_jobs is None else self.n_jobs,
-            seed=self._seed(),
         )
+        result = solve_problem(_distinct_rows(problem), options)
+        self.result_ = replace(result, problem=problem, rows=len(y))
         self.coef_ = self.result_.coef[None, :].copy()
         self.intercept_ = np.array([self.result_.intercept])
         if self.result_.status is Status.INTERRUPTED:
             raise KeyboardInterrupt  # or a grid search would go on to its next fit
+        warn_if_unproved(self.result_)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -131,3 +135,23 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(self.random_state, Integral):
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31))
+
+
+def _distinct_rows(problem: Problem) -> Problem:
+    """Sort the rows, merge equal ones and drop weightless ones.
+
+    The optimum is a set. This makes the point chosen in it the same for a row of weight 2 as for
+    that row twice, in any order, which scikit-learn requires.
+    """
+    used = np.flatnonzero(problem.weights)
+    order = used[np.lexsort([problem.signs[used], *problem.stored_X[used].T])]
+    X, signs = problem.stored_X[order], problem.signs[order]
+    starts = np.flatnonzero(np.r_[True, (X[1:] != X[:-1]).any(axis=1) | (signs[1:] != signs[:-1])])
+    return replace(
+        problem,
+        X=problem.X[order[starts]],
+        stored_X=X[starts],
+        signs=signs[starts],
+        weights=np.add.reduceat(problem.weights[order], starts),
+        counts=np.add.reduceat(problem.counts[order], starts),
+    )

@@ -115,10 +115,10 @@ def _scatter(ax: Any, result: Result, x: Floats, y: Floats, signs: Floats, wrong
     for sign, label, colour, marker in styles:
         rows = drawn & (signs == sign)
         edges = np.where(wrong[rows], "black", "none")
-        name = _literal(f" {target} = {label}")  # a legend skips labels that begin with _
+        name = _literal(f"{target} = {label}").lstrip("_")  # or the legend would skip it
         ax.scatter(x[rows], y[rows], size, colour, marker=marker, alpha=0.7, label=name, lw=0)
         ax.scatter(x[rows], y[rows], size, "none", marker=marker, edgecolors=edges, lw=0.6)
-    ax.scatter([], [], size, "none", edgecolors="black", lw=0.6, label=" misclassified")
+    ax.scatter([], [], size, "none", edgecolors="black", lw=0.6, label="misclassified")
     if not drawn.all():
         ax.text(0.01, 0.01, f"{MAX_POINTS:,} rows at random", transform=ax.transAxes, size="small")
 

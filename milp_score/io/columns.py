@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from numbers import Number
 from typing import Any
@@ -104,7 +105,7 @@ def as_typed(column: pd.Series) -> Floats:
 def categories(column: pd.Series) -> pd.Series:
     """Return a column as categories of text, in the order of its labels or else of its values."""
     try:
-        codes, values = pd.factorize(column, sort=True)
+        codes, values = _factorised(column)
     except TypeError:
         raise InputError(
             f"Column {column.name!r} holds lists or a mix of types; `drop` it, or recode it."
@@ -113,7 +114,8 @@ def categories(column: pd.Series) -> pd.Series:
     levels = list(dict.fromkeys(spelled))
     if not isinstance(column.dtype, pd.CategoricalDtype) and pd.api.types.is_string_dtype(values):
         levels.sort(key=str.casefold)
-    recoded = pd.Categorical.from_codes(pd.Index(levels).get_indexer(spelled)[codes], levels)
+    positions = pd.Categorical(spelled, categories=levels).codes
+    recoded = pd.Categorical.from_codes(positions.take(codes), levels, validate=False)
     return pd.Series(recoded, index=column.index, name=column.name)
 
 
@@ -121,7 +123,7 @@ def level_text(value: Any) -> str:
     """Spell a category the same in every format: 2.0 is "2", and padding does not count."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value).strip()
+    return unicodedata.normalize("NFC", str(value).strip())  # é has two spellings in Unicode
 
 
 def outcome(column: pd.Series) -> tuple[Array, Any]:
@@ -135,13 +137,13 @@ def outcome(column: pd.Series) -> tuple[Array, Any]:
     else:
         coded = categories(column).cat
         merged, _ = pd.factorize(coded.categories.str.casefold())  # "Yes" and "yes" are one
-        codes = merged[coded.codes]
+        codes = merged.take(coded.codes)
         labels = np.array(list(coded.categories), dtype=str)[
             np.unique(merged, return_index=True)[1]
         ]
     if len(labels) != 2:
         raise InputError(_not_binary(column, codes, labels.tolist()))
-    return labels[codes], _positive(labels.tolist())
+    return labels.take(codes), _positive(labels.tolist())
 
 
 def cell(column: pd.Series, where: Any) -> str:
@@ -149,6 +151,14 @@ def cell(column: pd.Series, where: Any) -> str:
     row = int(np.argmax(where))
     value = column.iloc[row : row + 1].tolist()[0]
     return f"Column {column.name!r} has {value!r:.60} in row {column.index[row]}"
+
+
+def _factorised(column: pd.Series) -> tuple[Array, pd.Index]:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, values = column.cat.codes.to_numpy(), column.cat.categories
+        if len(np.unique(codes[:10_000])) == len(values):  # all occur, so these codes will do
+            return codes, values
+    return pd.factorize(column, sort=True)
 
 
 def _positive(labels: Sequence[Any]) -> Any:
@@ -181,6 +191,9 @@ def _missing(column: pd.Series) -> Booleans:
     missing = column.isna().to_numpy()
     if column.dtype.kind != "O":
         return missing
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        blanks = [level for level in column.cat.categories if not str(level).strip()]
+        return missing | column.isin(blanks).to_numpy() if blanks else missing
     return missing | (column.astype(str).str.strip() == "").to_numpy(dtype=bool)
 
 
@@ -191,8 +204,9 @@ def _rows(index: pd.Index) -> str:
 def _refuse_numbers_as_text(column: pd.Series, coded: pd.Series) -> None:
     """One stray mark makes text of a column of numbers, which must not then become dummies."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        is_number = [isinstance(value, Number) for value in column.unique()]
-        if any(is_number) and not all(is_number):  # Stata labels, as on 99 for "refused"
+        is_number = np.array([isinstance(value, Number) for value in column.cat.categories])
+        # Stata's labels may cover only some values, such as 99 for "refused".
+        if is_number.any() and 0 < is_number[column.cat.codes].mean() < 1:
             raise InputError(
                 f"{_first_non_number(column)} among unlabelled numbers; recode it, or name the "
                 "column in `categorical`."
@@ -207,6 +221,9 @@ def _refuse_numbers_as_text(column: pd.Series, coded: pd.Series) -> None:
 
 
 def _first_non_number(column: pd.Series) -> str:
+    """Point at a word if there is one, and else at a number written in another way."""
     text = column.astype(str)
-    strange = ~text.map(_LOOKS_NUMERIC.fullmatch).astype(bool)
-    return cell(column, strange if strange.any() else ~text.str.fullmatch(r"[-+]?\d+"))
+    words = ~text.map(_LOOKS_NUMERIC.fullmatch).astype(bool)
+    marked = pd.to_numeric(text, errors="coerce").isna()
+    pointed = text.str.contains(".", regex=False)  # in a file of decimal commas
+    return cell(column, next((rows for rows in (words, marked) if rows.any()), pointed))

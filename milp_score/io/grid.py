@@ -21,6 +21,7 @@ MISSING = ("", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "n
 _HEAD_ROWS = 200
 _DELIMITERS = "\t;|, "  # a comma or space inside a cell is common, so they are tried last
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_VALUE = re.compile(r"\d|^(true|false|[-+]?inf)$", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 Rows = Sequence[Sequence[str]]
@@ -52,7 +53,12 @@ def read_workbook(path: Path, layout: Layout) -> pd.DataFrame:
         sheet = sheets[0] if layout.sheet is None else layout.sheet
         if sheet not in sheets:
             raise InputError(f"{path} has no sheet {sheet!r}; choose from {', '.join(sheets)}.")
-        cells = book.parse(sheet, header=None, dtype=object, keep_default_na=False)
+        cells = pd.read_excel(book, sheet, header=None, dtype=object, keep_default_na=False)
+    if layout.sheet is None and len(sheets) > 1 and min(cells.shape) < 2:
+        raise InputError(
+            f"The first sheet of {path} holds no table; choose a `sheet` from "
+            f"{', '.join(sheets[1:])}."
+        )
     rows = [[str(cell).strip() for cell in row] for row in cells.head(_HEAD_ROWS).to_numpy()]
     header = _header_row(rows, layout, f"sheet {sheet!r} of {path}")
     body = cells.iloc[header + 1 :]
@@ -70,6 +76,7 @@ def _read_text(path: Path, layout: Layout) -> pd.DataFrame:
     delimiter = layout.delimiter or _delimiter(lines)
     rows = _split(lines, delimiter)
     header = _header_row(rows, layout, str(path))
+    words = _word_columns(rows[header + 1 :], len(rows[header]))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are refused later
         warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -84,11 +91,28 @@ def _read_text(path: Path, layout: Layout) -> pd.DataFrame:
             index_col=False,
             skiprows=header + 1,
             skip_blank_lines=False,
-            skipinitialspace=True,
+            skipinitialspace=any(f"{delimiter} " in line for line in lines),  # it slows pandas
+            dtype=dict.fromkeys(words, "category"),
             keep_default_na=False,
             na_values=MISSING,
         )
+    for j in words:
+        levels = sorted(body[j].cat.categories, key=lambda level: level.strip().casefold())
+        body[j] = body[j].cat.reorder_categories(levels)
     return _table(body, rows, header)
+
+
+def _word_columns(rows: Rows, width: int) -> list[int]:
+    """Return the columns that repeat a few words, which are far quicker to read as categories."""
+    if len(rows) < _HEAD_ROWS // 2:
+        return []
+    columns = itertools.islice(itertools.zip_longest(*rows, fillvalue=""), width)
+    seen = [set(cells).difference(MISSING) for cells in columns]
+    return [
+        j
+        for j, words in enumerate(seen)
+        if 0 < len(words) < len(rows) / 4 and not any(map(_VALUE.search, words))
+    ]
 
 
 def _split(lines: list[str], delimiter: str) -> Rows:

@@ -1,5 +1,6 @@
 """Table files and data frames of any kind, as a pandas frame with distinct column names."""
 
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,8 @@ def as_frame(data: Any) -> pd.DataFrame:
             raise InputError(f"`data` is no table ({error}); give equally long columns.") from None
     if not isinstance(data, pd.DataFrame):
         raise InputError(f"`data` is a {type(data).__name__}; pass a data frame or a file's path.")
-    names = [str(name) or unnamed(j) for j, name in enumerate(data.columns)]
+    names = [unicodedata.normalize("NFC", str(name)) for name in data.columns]
+    names = [name or unnamed(j) for j, name in enumerate(names)]
     for name, times in Counter(names).most_common(1):
         if times > 1:
             raise InputError(f"{times} columns are named {name!r}; give each its own name.")

@@ -33,6 +33,8 @@ def model_facts(result: Result) -> list[tuple[str, str]]:
         ("Intercept", "yes" if spec.intercept else "no"),
         ("Normalisation", _normalisation(spec)),
     ]
+    if references := _reference_levels(result):
+        facts.append(("Reference", references))
     if limits := _bounds(spec):
         facts.append(("Bounds imposed", limits))
     if spec.sparsity is not None:
@@ -64,6 +66,17 @@ def search_facts(result: Result) -> list[tuple[str, str]]:
     """Describe the computation, which a paper's table leaves out."""
     heuristic = f"{number(result.heuristic_errors)} errors in {result.heuristic_seconds:.3f} s"
     return [("Heuristic", heuristic), ("Time", f"{result.seconds:.3f} s, method {result.method}")]
+
+
+def _reference_levels(result: Result) -> str:
+    """Name the category without a dummy, for each categorical that the fit uses."""
+    if result.encoding is None:
+        return ""
+    recipes = result.encoding.recipes
+    dummies = {factor for recipe in recipes for factor in recipe or ()}
+    used = {f.column for j in result.support for f in recipes[j] or () if f.level is not None}
+    firsts = [(name, levels[0]) for name, levels in result.encoding.levels.items() if name in used]
+    return _some([f"{name} = {level}" for name, level in firsts if (name, level) not in dummies])
 
 
 def _is_weighted(result: Result) -> bool:

@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy.io import savemat
+
+from milp_score import InputError
+from milp_score.io import read_instance
+from milp_score.problem import make_problem
+
+TABLE = pd.DataFrame({"a": [0.1, 0.2, 1.234567, 4], "g": list("uvvu"), "y": [1, 2, 2, 1]})
+WRITERS = {
+    ".csv": lambda frame, path: frame.to_csv(path, index=False),
+    ".tsv": lambda frame, path: frame.to_csv(path, index=False, sep="\t"),
+    ".xlsx": lambda frame, path: frame.to_excel(path, index=False),
+    ".dta": lambda frame, path: frame.astype({"a": "float32"}).to_stata(path, write_index=False),
+    ".parquet": lambda frame, path: frame.astype({"a": "float32"}).to_parquet(path),
+    ".mat": lambda frame, path: savemat(path, frame.to_dict("list")),
+}
+
+
+def check(data, **options):
+    problem = make_problem(**read_instance(data, **options).arguments())
+    assert (problem.spec.names, problem.spec.intercept) == (("a", "g[T.v]"), True)
+    assert problem.X.tolist() == [[0.1, 0], [0.2, 1], [1.234567, 1], [4, 0]]  # as typed
+    assert problem.signs.tolist() == [-1, 1, 1, -1]
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_every_format_gives_the_same_problem(tmp_path, suffix):
+    path = tmp_path / f"a{suffix}"
+    WRITERS[suffix](TABLE, path)
+    check(path)
+    check(path, formula="y ~ a + g")
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".dta", ".parquet", ".mat"])
+def test_a_truncated_file_is_explained(tmp_path, suffix):
+    path = tmp_path / f"a{suffix}"
+    WRITERS[suffix](TABLE, path)
+    path.write_bytes(path.read_bytes()[:150])
+    with pytest.raises(InputError, match="Cannot read"):
+        read_instance(path)
+
+
+def test_frames():
+    check(TABLE.convert_dtypes())
+    check(TABLE.astype({"a": "Float32", "g": "category"}))
+    check(pl.from_pandas(TABLE).cast({"a": pl.Float32}))
+    check(pl.from_pandas(TABLE), formula="y ~ .")
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive"),
+    [({1: "working", 2: "at home"}, "at home"), ({1: "Yes", 2: "No"}, "Yes")],
+)
+def test_stata_value_labels(tmp_path, labels, positive):
+    TABLE.to_stata(tmp_path / "a.dta", write_index=False, value_labels={"y": labels})
+    assert read_instance(tmp_path / "a.dta").positive == positive
+
+
+def test_a_stata_label_on_one_value_does_not_make_dummies(tmp_path):
+    table = TABLE.assign(age=[30, 99, 41, 52])
+    table.to_stata(tmp_path / "a.dta", write_index=False, value_labels={"age": {99: "refused"}})
+    with pytest.raises(InputError, match="'refused' in row 2 among unlabelled numbers"):
+        read_instance(tmp_path / "a.dta")
+
+
+def test_matlab_arrays_are_an_instance(tmp_path):
+    savemat(tmp_path / "a.mat", {"X": np.eye(3)[:, :2], "y": [[0], [1], [1]]})
+    problem = make_problem(**read_instance(tmp_path / "a.mat").arguments())
+    assert (problem.X.shape, problem.spec.intercept) == ((3, 2), False)
+
+
+def test_a_pickle_is_not_opened(tmp_path):
+    TABLE.to_pickle(tmp_path / "a.pkl")
+    with pytest.raises(InputError, match="not of a type"):
+        read_instance(tmp_path / "a.pkl")
