@@ -63,7 +63,8 @@ def scaling_of(problem: Problem, columns: Sequence[int]) -> Scaling:
     anchor = None
     for position in np.flatnonzero(constant & (sample[:, 0] != 0))[::-1]:
         j = columns[position]
-        is_free = j not in spec.fixed and spec.low[j] < spec.high[j]
+        # At a bound of 0 a coefficient may be pinned there, and could then absorb nothing.
+        is_free = j not in spec.fixed and 0 != spec.low[j] < spec.high[j] != 0
         if is_free and (j == problem.X.shape[1] or (problem.X[:, j] == problem.X[0, j]).all()):
             anchor = int(position)
             break
