@@ -1,0 +1,155 @@
+"""The model of one support on one box: relax, recount, and cut off false answers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from milp_score.arrays import Booleans, Integers
+from milp_score.enumeration.margin import widest_direction
+from milp_score.milp.boxes import Box, Signs
+from milp_score.milp.conflicts import violated_conflicts
+from milp_score.milp.formulation import BigM, Wall
+from milp_score.milp.highs import SLACK, Answer, Solver, Start
+from milp_score.milp.pieces import Task
+
+_MOST_ROUNDS = 30
+_STALL = 0.02  # a round of cuts must close this share of the gap that it leaves
+
+
+class BoxedModel:
+    """Raises `bound` and lowers `errors`, both in half-counts, until they meet.
+
+    The model counts a row on the plane as right, so its bound is valid and its answers are claims.
+    """
+
+    def __init__(self, box: Box, signs: Signs, bound: int, task: Task) -> None:
+        self.box, self.signs, self.task, self.cone = box, signs, task, box.frame.cone
+        self.errors, self.bound, self.nodes = task.errors, bound, 0
+        self.undecided = False  # rounding kept HiGHS or a recount from an answer
+        is_data = signs.open < box.frame.data_rows
+        self.open, open_walls = signs.open[is_data], signs.open[~is_data]
+        self._rows = self.cone.rows[:, self.open]
+        self._walls = np.hstack([self.cone.rows[:, open_walls], box.walls()])
+        self._position = np.full(len(signs.wrong), -1)
+        self._position[self.open] = np.arange(len(self.open))
+        self._cuts: list[Integers] = []  # as positions in `open`
+        self._relaxed = np.zeros(len(self.open))
+        self._rng = np.random.default_rng(0)
+        self._may_start = True
+        rows, scale = box.frame.rows, task.units.scale
+        walls = [Wall(rows[:, i], -SLACK) for i in open_walls]
+        costs, constant = 2 * self.cone.counts[self.open] / scale, signs.errors / scale
+        data = BigM(rows[:, self.open], costs, box.low, box.high, -SLACK, constant, walls)
+        self._solver = Solver(data, task.watch)
+        self._wrong = self._solver.columns(self._solver.model.wrong)
+
+    @property
+    def closed(self) -> bool:
+        return self.bound >= self.errors
+
+    @property
+    def gap(self) -> float:
+        """The distance from the bound to the incumbent, in rows of average weight."""
+        return (self.errors - self.bound) / (2 * self.cone.counts[self.open].mean())
+
+    def add_conflicts(self, conflicts: Sequence[Integers]) -> None:
+        """Add conflicts among the cone's rows: a wrong row meets one, and a right row leaves it."""
+        places = (self._position[rows] for rows in conflicts if not self.signs.wrong[rows].any())
+        self._add([place[place >= 0] for place in places])
+
+    def binding_conflicts(self) -> list[Integers]:
+        """Return the conflicts that hold up the last relaxation, as rows of the cone."""
+        return [self.open[cut] for cut in self._cuts if self._relaxed[cut].sum() < 1.01]
+
+    def tighten(self) -> None:
+        """Add conflicts that the linear relaxation violates, while they raise it fast enough."""
+        previous = -np.inf
+        for _ in range(min(_MOST_ROUNDS, self.task.nodes - self.nodes)):
+            answer = self._noted(self._solver.relax(self._limit))
+            if answer.values is None:
+                return
+            self._relaxed = answer.values[self._wrong]
+            if answer.bound - previous < _STALL * (self._limit - answer.bound):
+                return
+            previous = answer.bound
+            if not self._separate(self._relaxed):
+                self._recount(self._relaxed < 0.5)
+                return
+
+    def branch(self, nodes: int) -> None:
+        """Let HiGHS branch, and start it again after each answer that it gives."""
+        nodes = min(nodes, self.task.nodes)
+        while not (self.closed or self.undecided) and self.nodes < nodes:
+            answer = self._solver.search(self._limit, nodes - self.nodes, self._start())
+            self.undecided = self._noted(answer).failed
+            if answer.values is None:
+                return
+            right = answer.values[self._wrong] < 0.5
+            before = self.errors
+            if self._separate(1.0 * ~right):
+                self.tighten()
+            elif not self._recount(right):
+                self.undecided = True
+            elif self.errors == before <= self._claimed(right):
+                # HiGHS's tolerances made this answer look better than it is.
+                self._solver.forbid(self._wrong[~right], self._wrong[:0])
+                self._may_start = False
+
+    @property
+    def _limit(self) -> float:
+        step = 2 - (self.errors - self.signs.errors) % 2  # a wrong row costs two half-counts
+        return self.task.units.limit(self.errors, step)
+
+    def _noted(self, answer: Answer) -> Answer:
+        self.nodes += answer.nodes
+        bound = self.errors
+        if answer.bound < np.inf:
+            bound = self.task.units.bound(answer.bound)
+            bound += (bound - self.signs.errors) % 2
+        self.bound = max(self.bound, bound)
+        return answer
+
+    def _add(self, cuts: list[Integers]) -> None:
+        self._cuts += cuts
+        self._solver.require([self._wrong[cut] for cut in cuts])
+
+    def _separate(self, wrong: np.ndarray) -> bool:
+        cuts = violated_conflicts(self._rows, self._walls, wrong, self._rng, self.task.watch)
+        self._add(cuts)
+        return bool(cuts)
+
+    def _claimed(self, right: Booleans) -> int:
+        return self.signs.errors + 2 * int(self.cone.counts[self.open[~right]].sum())
+
+    def _recount(self, right: Booleans) -> bool:
+        """Turn the rows claimed right into a fit or a conflict, and say whether that worked."""
+        required = ~self.signs.wrong
+        required[self.open] = right
+        conflict, errors = recount(self.box, required, self.errors, self.task)
+        self.errors = errors
+        if conflict is not None:
+            self.add_conflicts([conflict])
+        return conflict is not None or errors <= self._claimed(right)
+
+    def _start(self) -> Start:
+        """Return the incumbent as a solution of this model, if it is one."""
+        direction = self.cone.direction(self.task.fits[-1][0] if self.task.fits else self.task.best)
+        b = self.box.point(direction)
+        errors = self.cone.offset + 2 * self.cone.count(direction)
+        if b is None or errors > self.errors or not self._may_start:
+            return []
+        wrong = 1.0 * (b @ self.box.frame.rows[:, self.open] <= 0)
+        return [(self._solver.columns(self._solver.model.b), b), (self._wrong, wrong)]
+
+
+def recount(box: Box, required: Booleans, errors: int, task: Task) -> tuple[Integers | None, int]:
+    """Return a conflict among the required rows, if any, and the fewest errors now known.
+
+    The fit that gets them all right goes to the task if it beats `errors`.
+    """
+    cone = box.frame.cone
+    direction, conflict = widest_direction(cone.rows, required)
+    if direction is not None and (found := cone.offset + 2 * cone.count(direction)) < errors:
+        task.fits.append((cone.coefficients(direction), found))
+        return None, found
+    return conflict, errors

@@ -1,0 +1,90 @@
+"""Decide for each box of one support whether to relax it, branch in it, or divide it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from milp_score.arrays import Floats, Integers
+from milp_score.milp.boxed import BoxedModel, recount
+from milp_score.milp.boxes import Box, Signs, frame_of
+from milp_score.milp.pieces import Report, Task
+from milp_score.presolve import cones_of
+from milp_score.problem import Problem
+
+# These numbers affect speed only.
+_FIRST_NODES = 5000
+_WHOLE_CUBE_NODES = 200
+_MOST_NODES = 2**30
+_FEW_ROWS = 25  # HiGHS branches on these at once
+_SOME_ROWS = 60  # a box with more is divided unseen, if that fixes enough rows
+_MANY_ROWS = 400  # in few dimensions a box with more is divided unseen in any case
+_FEW_DIMENSIONS = 6  # up to here, dividing a box is cheaper than branching in it
+_SHRINKS = 0.9
+_PROGRESS = 0.75
+
+
+def dense_pieces(
+    problem: Problem, columns: Sequence[int], incumbent: Floats, bound: int
+) -> Iterator["DensePiece"]:
+    """Yield pieces that together hold every admissible fit on these coefficient entries."""
+    for cone in cones_of(problem, columns):
+        box = Box.whole(frame_of(cone, incumbent))
+        yield DensePiece(box, max(bound, cone.offset), cone.rows.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class DensePiece:
+    """A box, with what was learned in the boxes around it."""
+
+    box: Box
+    bound: int
+    open_before: int  # open rows when dividing last made progress
+    stalled: int = 0  # divisions since then
+    conflicts: Sequence[Integers] = ()
+    nodes: int = _FIRST_NODES
+
+    def solve(self, task: Task) -> Report:
+        box, signs = self.box, self.box.signs()
+        if not (signs.open < box.frame.data_rows).any():
+            conflict, errors = recount(box, ~signs.wrong, task.errors, task)
+            return Report(errors if conflict is not None else min(errors, signs.errors), 1)
+        if len(signs.open) > _SOME_ROWS:
+            parts, open_rows = self._divided(signs, task.errors)
+            crowded = len(signs.open) > _MANY_ROWS and len(box.low) <= _FEW_DIMENSIONS
+            shrinks = box.face is not None and open_rows < 2 * _SHRINKS * len(signs.open)
+            if crowded or shrinks:
+                return Report(task.errors, 1, parts)
+        model = BoxedModel(box, signs, self.bound, task)
+        model.add_conflicts(self.conflicts)
+        model.tighten()
+        model.branch(self._nodes_to_branch(model))
+        if model.closed or (model.undecided and self.stalled >= 2 * len(box.low)):
+            return Report(min(model.bound, model.errors), model.nodes)
+        # Doubling the nodes of a box that HiGHS left unfinished makes the search end.
+        allowed = min(2 * self.nodes, _MOST_NODES) if model.nodes >= self.nodes else self.nodes
+        rest = replace(self, bound=model.bound, conflicts=model.binding_conflicts(), nodes=allowed)
+        return Report(model.errors, model.nodes, rest._divided(signs, model.errors)[0])
+
+    def _nodes_to_branch(self, model: BoxedModel) -> int:
+        dimension = len(self.box.low)
+        if len(model.open) <= _FEW_ROWS:
+            return self.nodes
+        if self.box.face is None:
+            return _WHOLE_CUBE_NODES if model.gap <= 1 else 0
+        # Where many rows share a flat, no division fixes them.
+        on_flat = self.stalled >= 2 * dimension
+        within_reach = dimension > _FEW_DIMENSIONS and model.gap <= dimension
+        return self.nodes if on_flat or within_reach else 0
+
+    def _divided(self, signs: Signs, errors: int) -> tuple[list["DensePiece"], int]:
+        """Return the parts that may hold a better fit, and their open rows in all."""
+        parts, open_rows = [], 0
+        for box in self.box.parts(signs.open):
+            inside = box.signs()
+            if inside.errors < errors:
+                part = replace(self, box=box, bound=max(self.bound, inside.errors))
+                if len(inside.open) < _PROGRESS * self.open_before:
+                    parts.append(replace(part, open_before=len(inside.open), stalled=0))
+                else:
+                    parts.append(replace(part, stalled=self.stalled + 1))
+                open_rows += len(inside.open)
+        return parts, open_rows

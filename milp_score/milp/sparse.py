@@ -1,0 +1,93 @@
+"""The l0-constrained model, which refutes supports together and names those it cannot refute."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from milp_score.arrays import Booleans
+from milp_score.milp.highs import SLACK, Solver, Start
+from milp_score.milp.pieces import Report, Task
+from milp_score.milp.units import Units
+from milp_score.milp.whole import WholeModel, whole_model
+from milp_score.problem import Problem
+
+_WHOLE_CUBE_ENTRIES = 500
+_WHOLE_CUBE_NODES = 200
+_FACE_NODES = 5000
+_GROWTH = 8
+_MOST_NODES = 2**30
+
+
+def sparse_pieces(problem: Problem, bound: int) -> list["SparsePiece"]:
+    """Return pieces that together hold every support."""
+    whole = whole_model(problem, -SLACK, 2 * problem.counts / Units.of(problem).scale)
+    spec = problem.spec
+    allows_zero = (spec.low <= 0) & (spec.high >= 0)
+    piece = SparsePiece(whole, np.array([allows_zero[list(g)].all() for g in spec.groups]), bound)
+    return [piece] if whole.data.rows.size <= _WHOLE_CUBE_ENTRIES else piece.faces()
+
+
+@dataclass(frozen=True, eq=False)
+class SparsePiece:
+    """The supports that have no piece of their own, on the whole cube or on one face.
+
+    An answer of this model is only a claim, since ties count as right. Its support is solved
+    exactly as a dense problem, and cut off here.
+    """
+
+    whole: WholeModel
+    optional: Booleans  # the groups that may be selected and still be 0
+    bound: int
+    face: tuple[int, int] | None = None  # an entry of `b` and its value
+    nodes: int = _WHOLE_CUBE_NODES
+
+    def faces(self) -> list["SparsePiece"]:
+        """Divide the cube. On a face one coefficient is known, which tightens every M."""
+        return [replace(self, face=face, nodes=_FACE_NODES) for face in self.whole.data.faces]
+
+    def solve(self, task: Task) -> Report:
+        data = self.whole.data
+        if self.face is not None:
+            low, high = data.low.copy(), data.high.copy()
+            low[self.face[0]] = high[self.face[0]] = self.face[1]
+            data = replace(data, low=low, high=high)
+        solver = Solver(data, task.watch)
+        selected = solver.columns(solver.model.selected)
+        for support in task.settled:
+            # Its subsets go too, except where a bound keeps a coefficient from being 0.
+            inside = np.isin(np.arange(len(selected)), support)
+            solver.forbid(selected[inside & ~self.optional], selected[~inside])
+        limit = task.units.limit(task.errors, self._step(task.errors))
+        answer = solver.search(limit, task.nodes, self._start(solver, task))
+        if answer.failed or answer.bound == np.inf:
+            return Report(self.bound if answer.failed else task.errors, answer.nodes)
+        rest = replace(self, bound=max(self.bound, task.units.bound(answer.bound)))
+        if answer.values is not None:
+            support = self._filled(answer.values[selected] > 0.5)
+            return Report(task.errors, answer.nodes, [rest], [support])
+        longer = replace(rest, nodes=min(self.nodes * _GROWTH, _MOST_NODES))
+        return Report(task.errors, answer.nodes, [longer] if self.face else rest.faces())
+
+    def _step(self, errors: int) -> int:
+        """Return the least gain in half-counts: 2 if only whole rows can be gained."""
+        counts = self.whole.problem.counts
+        constant = int(counts.sum() - counts[self.whole.rows].sum())
+        return 1 if self.whole.data.ties else 2 - (errors - constant) % 2
+
+    def _filled(self, selected: Booleans) -> tuple[int, ...]:
+        """Enlarge a support to `sparsity` groups, so that one dense solve settles more."""
+        spare = np.flatnonzero(~selected & self.optional)
+        selected[spare[: self.whole.data.sparsity - selected.sum()]] = True
+        return tuple(np.flatnonzero(selected).tolist())
+
+    def _start(self, solver: Solver, task: Task) -> Start:
+        """Return the incumbent as a solution of this model, if it is one."""
+        support = self.whole.problem.spec.groups_of(task.best)
+        b, model = self.whole.point(task.best), solver.model
+        elsewhere = self.face is not None and b[self.face[0]] != self.face[1]
+        if elsewhere or any(set(support) <= set(settled) for settled in task.settled):
+            return []
+        selected = 1.0 * np.isin(np.arange(len(model.selected)), support)
+        wrong = 1.0 * (b @ self.whole.data.rows < -SLACK / 2)
+        values = (model.b, b), (model.wrong, wrong), (model.selected, selected)
+        return [(solver.columns(variables), value) for variables, value in values]
