@@ -101,7 +101,7 @@ def _search(s: Workspace, allowance: int) -> int:
                 pass
             elif count <= d + _FEW_PLANES or (small and count <= LEAF_PLANES):
                 spent += branch_on_planes(s, top)
-            elif depth + 1 == len(s.axes):
+            elif depth + 1 == len(s.axes) or s.spans[top, START] + 2 * count >= len(s.planes):
                 s.state[DOUBT] = 1
             else:
                 top += _divide(s, top, bins, thin)

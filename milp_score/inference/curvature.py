@@ -11,6 +11,9 @@ from milp_score.inference.sample import Sample
 
 _ROUGHNESS = 1 / (4 * np.sqrt(np.pi))  # the integral of the squared slope of the normal density
 _PILOT_WIDTH = 2.0  # in bandwidths
+# The estimate sits on a peak of the score's noise, which inflates H at narrow bandwidths. The
+# asymptotic formula omits that; this factor was set by simulation.
+_WIDENING = 1.4
 _FEWEST_NEAR = 10  # rows within one bandwidth of the boundary, per coefficient
 
 
@@ -18,10 +21,10 @@ def normal_density(u: Floats) -> Floats:
     return np.exp(-u * u / 2) / np.sqrt(2 * np.pi)
 
 
-def chosen_bandwidth(sample: Sample, given: float | None, multiple: float = 1.0) -> float:
-    """Return the caller's bandwidth once checked, or else a multiple of the reference one."""
+def chosen_bandwidth(sample: Sample, given: float | None) -> float:
+    """Return the caller's bandwidth once checked, or else the reference one."""
     if given is None:
-        return multiple * reference_bandwidth(sample)
+        return reference_bandwidth(sample)
     distances = np.sort(np.abs(sample.index))
     low, high = max(distances[sample.dimension + 1], 1e-6 * distances[-1]), 10 * distances[-1]
     if isinstance(given, bool) or not isinstance(given, Real) or not low <= float(given) <= high:
@@ -33,12 +36,12 @@ def chosen_bandwidth(sample: Sample, given: float | None, multiple: float = 1.0)
 
 
 def reference_bandwidth(sample: Sample) -> float:
-    """Return the bandwidth, in units of the index, with the least mean squared error for H.
+    """Return a bandwidth, in units of the index, from the mean squared error of H.
 
-    The reference model has `E[y | index] = tanh(slope * index)` near the boundary and a normal
-    index. The relative bias of H is then at most `h² (slope² + 1.5 / variance)` and its relative
-    variance `roughness * kurtosis / (n * density * slope² * h³)`. The slope comes from a logit
-    near the boundary, whose window follows the bandwidth until the two agree.
+    The reference model is `E[y | index] = tanh(slope * index + bend * index³)`. The relative bias
+    of H is then `h² (slope² - 3 bend / slope)`, and its relative variance is
+    `roughness * kurtosis / (n * density * slope² * h³)`. The model is fitted near the boundary,
+    in a window that follows the bandwidth until the two agree.
     """
     index, weights, d = sample.index, sample.weights, sample.dimension
     quartiles = np.quantile(index, [0.25, 0.75])
@@ -49,28 +52,35 @@ def reference_bandwidth(sample: Sample) -> float:
     for _ in range(8):
         window = _PILOT_WIDTH * bandwidth
         near = weights * normal_density(index / window)
-        slope = _local_slope(sample.signs * index / window, near) * spread / window
+        slope, bend = _local_logit(sample.signs * index / window, near)
+        slope, bend = slope * spread / window, bend * (spread / window) ** 3
         slope = max(slope, 0.25)  # flatter than this, the window would take in all the rows
         leverage = np.sum((sample.covariates @ _whitening(sample, near)) ** 2, axis=1)
         # kurtosis / (n * density), with lengths in units of `spread`
         noise = (near * weights) @ leverage**2 / d * window / spread
-        bias = slope**2 + 1.5
+        # The floors stand for the density's own curvature, and for terms that cancel by chance.
+        bias = max(slope**2 - 3 * bend / slope, slope**2 / 2, 1.5)
         optimal = spread * (3 * _ROUGHNESS * noise / (4 * slope**2 * bias**2)) ** (1 / 7)
         bandwidth = max(float(optimal), narrowest)
-    return bandwidth
+    return _WIDENING * bandwidth
 
 
-def _local_slope(margins: Floats, weights: Floats) -> float:
-    """Fit `E[y] = tanh(slope * index)` by Newton's method; a slight ridge allows separation."""
-    slope, ridge = 0.0, 0.01 * weights.max()
+def _local_logit(margins: Floats, weights: Floats) -> tuple[float, float]:
+    """Fit `E[y] = tanh(slope * index + bend * index³)` by Newton's method.
+
+    The cubic term stands for heteroskedasticity. A slight ridge allows separation.
+    """
+    inside = np.abs(margins) < 4  # the kernel gives the other rows next to no weight
+    terms, weights = np.array([margins[inside], margins[inside] ** 3]), weights[inside]
+    fit, ridge = np.zeros(2), 0.01 * weights.max() * np.eye(2)
     for _ in range(12):
-        fitted = np.tanh(slope * margins)
-        gradient = weights @ (margins * (1 - fitted)) - ridge * slope
-        step = gradient / (weights @ (margins**2 * (1 - fitted**2)) + ridge)
-        slope += step
-        if abs(step) < 1e-3 * abs(slope):
+        fitted = np.tanh(fit @ terms)
+        gradient = terms @ (weights * (1 - fitted)) - ridge @ fit
+        step = np.linalg.solve((terms * (weights * (1 - fitted**2))) @ terms.T + ridge, gradient)
+        fit += step
+        if abs(step[0]) < 1e-3 * abs(fit[0]):
             break
-    return slope
+    return float(fit[0]), float(fit[1])
 
 
 def _whitening(sample: Sample, near: Floats) -> Floats:

@@ -12,8 +12,10 @@ from milp_score.inference.sample import Sample, sample_of
 from milp_score.inference.smooth_score import climb
 from milp_score.result import Result
 
-# A fourth-order kernel needs a wider window than the normal one to average as many rows.
-WIDENING = 2.0
+_CAUTION = (
+    "The estimates are a local maximum of the smoothed score, and its asymptotic standard errors "
+    "tend to be too small."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ def smooth_fit(sample: Sample, bandwidth: float | None) -> SmoothedFit:
     """Fit a checked sample, with the sandwich covariance `Q⁻¹ D Q⁻¹`."""
     from scipy.special import ndtr
 
-    h = chosen_bandwidth(sample, bandwidth, WIDENING)
+    h = chosen_bandwidth(sample, bandwidth)
     stakes, Z = sample.weights * sample.signs, sample.covariates
 
     def score(step: Floats) -> tuple[float, Floats]:
@@ -83,5 +85,5 @@ def smooth_fit(sample: Sample, bandwidth: float | None) -> SmoothedFit:
         covariance=covariance,
         free=sample.free,
         bandwidth=h,
-        notes=(*sample.notes, "The estimates are the smoothed score's, at a local maximum."),
+        notes=(*sample.notes, _CAUTION),
     )

@@ -51,7 +51,9 @@ def resample(
     those before the first unfinished one, because the quick ones are not a fair sample.
     """
     time_limit = options.time_limit or math.inf
-    limits = Limits(max(_SHORTEST_SHARE, 4 * time_limit / resamples))
+    # Costs are skewed, so one resample may take several times its share, but never so much that
+    # too few finish.
+    limits = Limits(min(max(_SHORTEST_SHARE, 4 * time_limit / resamples), time_limit / 50))
     finished: dict[int, tuple[Floats, bool]] = {}
     tickets = itertools.count()
 

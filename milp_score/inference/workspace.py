@@ -12,6 +12,7 @@ TOLERANCE = 1e-6  # of the objective
 CLEARANCE = 1e-7  # a plane is crossed this far beyond itself, so that rounding wins nothing
 LEAF_PLANES = 512
 MAX_BINS = 4096
+_SPARE_ENTRIES = 50_000_000
 
 BEST, PENDING, DOUBT, OPTIMISM, RADIUS = range(5)  # entries of `state`
 START, COUNT, DEPTH = range(3)  # columns of `spans`
@@ -59,7 +60,8 @@ def workspace(normals: Floats, offsets: Floats, halvings: int) -> Workspace:
     for level in range(1, depth + 1):
         axes[level] = np.argmax(pull * shares[level - 1])
         shares[level:, axes[level]] /= 2
-    entries = (depth + 2) * n + 1  # the worst case; memory that is never touched costs nothing
+    # Room for the worst case, within reason: memory that is never touched costs nothing.
+    entries = min((depth + 2) * n, 3 * n + _SPARE_ENTRIES) + 1
     boxes = 3 * depth + 4
     return Workspace(
         normals=normals,

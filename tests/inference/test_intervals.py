@@ -1,0 +1,164 @@
+import dataclasses
+import pickle
+
+import numpy as np
+import pytest
+
+from milp_score import InputError, Status, UnprovedWarning, conf_int
+from milp_score.inference import METHODS, reshaped
+from tests.cases import real_data
+from tests.inference.designs import fit, logit_sample
+
+
+def ends(intervals):
+    return np.array([intervals.low, intervals.high])
+
+
+def noted(intervals, words):
+    return any(words in note for note in intervals.notes)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_is_seeded_and_of_a_sensible_width(method):
+    result = fit()
+    one, two = (conf_int(result, 0.9, method, 39, seed=3, n_jobs=k) for k in (1, 2))
+    assert np.array_equal(ends(one), ends(two))
+    assert one.unproved == 0
+    assert one.low[0] == one.high[0] == 1
+    lengths = (one.high - one.low)[one.free]
+    assert ((lengths > 0.2) & (lengths < 4)).all()
+    other_seed = conf_int(result, 0.9, method, 39, seed=4)
+    assert np.array_equal(ends(one), ends(other_seed)) == (method == "horowitz")
+
+
+def test_the_default_covers():
+    covered = []
+    for seed in range(100):
+        intervals = conf_int(fit(*logit_sample(300, seed)), resamples=39, seed=seed, n_jobs=1)
+        covered += list((intervals.low <= [1, 1, -1]) & (intervals.high >= [1, 1, -1]))[1:]
+    assert 0.88 <= np.mean(covered) < 1
+
+
+def test_frame_text_and_progress():
+    reports = []
+    intervals = conf_int(fit(intercept=True), resamples=39, progress=reports.append)
+    frame = pickle.loads(pickle.dumps(intervals)).to_frame()
+    assert list(frame.index) == ["x0", "x1", "x2", "intercept"]
+    assert list(frame.columns) == ["estimate", "low", "high"]
+    assert str(intervals).startswith("95% intervals: reshaped bootstrap, 39 resamples")
+    assert (reports[-1].stage, reports[-1].share_done) == ("resampling", 1)
+
+
+@pytest.mark.parametrize("method", ["reshaped", "horowitz"])
+def test_units_and_the_sign_of_the_fixed_column_do_not_matter(method):
+    X, y = logit_sample()
+    result, units = fit(X, y), np.array([-1e-3, 1e6, 1])
+    changed = fit(X * units, y, fix={0: (-1, 1)})
+    assert changed.coef[0] == -1
+    # The same point of the optimal cell, so that the comparison is exact.
+    changed = dataclasses.replace(changed, coef=result.coef / units * 1e-3)
+    plain, other = (conf_int(each, method=method, resamples=39) for each in (result, changed))
+    assert ends(other) * units * 1e3 == pytest.approx(ends(plain), abs=5e-3)
+    assert noted(other, "x0 is held at its estimate, -1")
+
+
+def test_weights():
+    X, y = logit_sample()
+    counts = np.random.default_rng(0).integers(0, 4, len(y))
+    result = fit(X, y, weights=counts)
+
+    def like(other, **settings):
+        return ends(
+            conf_int(dataclasses.replace(other, coef=result.coef), resamples=39, **settings)
+        )
+
+    repeated = fit(X.repeat(counts, axis=0), y.repeat(counts))
+    assert like(result, frequency_weights=True) == pytest.approx(like(repeated))
+    used = counts > 0
+    assert like(result) == pytest.approx(like(fit(X[used], y[used], weights=counts[used] / 8)))
+    assert noted(conf_int(result, resamples=39), "sampling weight")
+    with pytest.raises(InputError, match="whole numbers, but one weight is"):
+        conf_int(fit(X, y, weights=counts / 8), frequency_weights=True)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_bounds_cut_intervals_and_pin_coefficients(method):
+    bounds = {1: (0, 1.1), 2: (-1, -1), "intercept": (0, 0)}
+    intervals = conf_int(fit(intercept=True, bounds=bounds), method=method, resamples=39)
+    assert intervals.free.tolist() == [False, True, False, False]
+    assert intervals.high.tolist() == [1, 1.1, -1, 0]
+    assert noted(intervals, "`bounds` cut the interval of x1")
+
+
+def test_a_dummy_that_predicts_perfectly_has_an_open_interval():
+    X, y = logit_sample()
+    y[X[:, 2] == 1] = False
+    intervals = conf_int(fit(X, y), resamples=39)
+    assert intervals.low[2] == -np.inf
+    assert np.isfinite(intervals.low[1])
+    assert noted(intervals, "predicted perfectly wherever x2")
+
+
+def test_a_scale_covariate_without_effect_is_pointed_out():
+    X, y = logit_sample()
+    assert not conf_int(fit(X, y), resamples=19).notes
+    X[:, 0] = np.random.default_rng(9).normal(size=len(y))
+    assert noted(conf_int(fit(X, y, bounds=(-5, 5)), resamples=19), "is not clear")
+
+
+def test_unproved_resamples_and_fits_are_declared(monkeypatch):
+    monkeypatch.setattr(reshaped, "_WORK_PER_SECOND", 1)
+    result = dataclasses.replace(fit(), status=Status.TIME_LIMIT)
+    with pytest.warns(UnprovedWarning, match="39 of 39 resamples are not proved"):
+        intervals = conf_int(result, resamples=39)
+    assert intervals.unproved == 39
+    assert noted(intervals, "The fit is not proved optimal (time_limit)")
+
+
+@pytest.mark.parametrize("method", ["reshaped", "smoothed"])
+def test_the_time_limit_keeps_what_is_finished(method):
+    with pytest.warns(UnprovedWarning, match="finished before the time limit, too few"):
+        intervals = conf_int(fit(), 0.99999, method, 1_000_000, time_limit=0.05)
+    assert intervals.resamples < 1_000_000
+    assert intervals.high.tolist() == [1, np.inf, np.inf]
+
+
+def test_horowitz_data_with_a_discrete_covariate():
+    X, y = real_data("horowitz")
+    intervals = conf_int(fit(X, y, intercept=True, fix={"DCOST": 1}), resamples=19)
+    assert (intervals.resamples, intervals.unproved) == (19, 0)
+    assert np.isfinite(ends(intervals)).all()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"level": 95}, "`level` is 95"),
+        ({"level": float("nan")}, "`level` is nan"),
+        ({"method": "bootstrap"}, "ordinary bootstrap is inconsistent"),
+        ({"resamples": 10}, "`resamples` is 10.*at least 19"),
+        ({"resamples": 10**9}, "at most 1,000,000"),
+        ({"seed": -1}, "`seed` is -1"),
+        ({"bandwidth": 0}, "`bandwidth` is 0"),
+        ({"subsample_size": 50}, "method 'reshaped' has none"),
+        ({"method": "subsampling", "subsample_size": 400}, "at most 200"),
+    ],
+)
+def test_bad_options(settings, message):
+    with pytest.raises(InputError, match=message):
+        conf_int(fit(), **settings)
+
+
+def test_fits_that_can_have_no_intervals():
+    X, y = logit_sample(100)
+    for result, message in [
+        (fit(X, y, fix=None), "has no `fix`"),
+        (fit(X, y, fix={2: -1}), "'x2', with 2 distinct values"),
+        (fit(X[:, :1], y), "Every coefficient is fixed"),
+        (fit(X[:25], y[:25]), "25 observations are too few"),
+        (fit(np.c_[X, 1 - X[:, 2]], y, intercept=True), "'intercept' is a linear combination"),
+        (fit(np.c_[X, 2 * X[:, 0]], y), "'x0' is a linear combination"),
+        (dataclasses.replace(fit(X, y), problem=None), "holds no data"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            conf_int(result)
