@@ -8,9 +8,14 @@ from milp_score.presolve import cone_around
 from milp_score.problem import Problem
 from milp_score.scaling import RESOLUTION, half_counts
 
-# The widest margin costs about rows * columns**2, and must not outlast a time limit.
-_MAX_WORK = 2e8
+_MAX_WORK = 5e7
 _TIE_BREAKS = 4
+
+
+def is_quick_to_centre(problem: Problem, coefficients: Floats) -> bool:
+    """Say whether `centre` fits in the grace after a time limit."""
+    n, size = len(problem.X), np.count_nonzero(coefficients)
+    return bool(n * size * max(8, min(size, n)) <= _MAX_WORK)
 
 
 def centre(problem: Problem, coefficients: Floats, errors: int) -> tuple[Floats, int]:
@@ -18,10 +23,7 @@ def centre(problem: Problem, coefficients: Floats, errors: int) -> tuple[Floats,
 
     `errors` is in half-counts and never grows.
     """
-    n, spec = len(problem.X), problem.spec
-    size = len(spec.columns_of(spec.groups_of(coefficients)))
-    if n * size * min(size, n) > _MAX_WORK:
-        return coefficients, errors
+    spec = problem.spec
     # Opposite and weightless rows cancel in the search, but must stay off the plane all the same.
     cone = cone_around(problem, coefficients, netted=False)
     direction = cone.direction(coefficients)

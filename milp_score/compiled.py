@@ -2,17 +2,46 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _CompileClock(event.Listener):
+    """Adds up the time spent compiling. Numba compiles under one lock, so events nest."""
+
+    def __init__(self) -> None:
+        self._depth, self._since, self._total = 0, 0.0, 0.0
+
+    def seconds(self) -> float:
+        return self._total + (time.perf_counter() - self._since if self._depth else 0.0)
+
+    def on_start(self, _: event.Event) -> None:
+        if (announce := on_compile.get()) is not None:
+            announce()
+        if self._depth == 0:
+            self._since = time.perf_counter()
+        self._depth += 1
+
+    def on_end(self, _: event.Event) -> None:
+        self._total, self._since = self.seconds(), time.perf_counter()
+        self._depth = max(0, self._depth - 1)
+
+
+on_compile: ContextVar[Callable[[], None] | None] = ContextVar("on_compile", default=None)
+compile_clock = _CompileClock()
+event.register("numba:compile", compile_clock)
 
 
 def kernel(function: Function) -> Function:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from milp_score.arrays import Floats, Integers
+from milp_score.enumeration.margin import CLEAR, widest_direction
+from milp_score.errors import InputError
 from milp_score.netting import net_rows
 from milp_score.problem import Problem
 from milp_score.scaling import RESOLUTION, Scaling, scaling_of
@@ -39,12 +41,13 @@ class Cone:
 
     def count(self, direction: Floats) -> int:
         """Return the count of the rows that are wrong or too close to the plane."""
-        threshold = RESOLUTION / 2 * np.sqrt(direction @ direction)
+        threshold = CLEAR * np.sqrt(direction @ direction)
         return int(self.counts @ (direction @ self.rows <= threshold))
 
     def cutoff(self, half_counts: int) -> int:
         """Return the count that a direction must stay below to beat `half_counts`."""
-        return (half_counts - self.offset + 1) // 2
+        cutoff = (half_counts - self.offset + 1) // 2
+        return min(cutoff, int(self.counts[-1])) if self.constraints else cutoff
 
     def direction(self, coefficients: Floats) -> Floats:
         """Project a coefficient vector into the cone's coordinates."""
@@ -74,7 +77,21 @@ def cones_of(problem: Problem, columns: Sequence[int]) -> Iterator[Cone]:
     for choice in spec.fixed_choices():
         pinned = single | choice
         for zeros in _faces_at_zero(problem, columns, pinned):
-            yield make_cone(problem, scaling, pinned | dict.fromkeys(zeros, 0.0))
+            cone = make_cone(problem, scaling, pinned | dict.fromkeys(zeros, 0.0))
+            _require_room(cone)
+            yield cone
+
+
+def _require_room(cone: Cone) -> None:
+    """Refuse bounds that hold no resolved cell, since any fit in them would pass for optimal."""
+    if cone.constraints > 1:
+        walls = cone.rows[:, -cone.constraints :]
+        inside = widest_direction(walls)[0]
+        if inside is None or (inside @ walls).min() < 100 * RESOLUTION:
+            raise InputError(
+                "`bounds` leave a range too narrow to search, for the size of the columns; "
+                "widen it, pin the coefficient with `fix`, or centre and rescale the columns."
+            )
 
 
 def cone_around(problem: Problem, coefficients: Floats, netted: bool = True) -> Cone:

@@ -40,11 +40,15 @@ class Problem:
         design[: len(real)] = (block if len(real) == block.shape[1] else block[:, real]).T
         return design
 
-    def errors(self, coefficients: Floats) -> float:
-        """Recount a coefficient vector's errors in plain float64, as a user would."""
+    def losses(self, coefficients: Floats) -> Floats:
+        """Recount in plain float64, as a user would: 1 for a wrong row, 0.5 for one on the plane."""
         p = self.X.shape[1]
         index = self.stored_X @ coefficients[:p] + coefficients[p:].sum()
-        return float(self.weights @ (1 - self.signs * np.sign(index))) / 2
+        return (1 - self.signs * np.sign(index)) / 2
+
+    def errors(self, coefficients: Floats) -> float:
+        """Return the weight of the rows that `losses` finds wrong."""
+        return float(self.weights @ self.losses(coefficients))
 
     def weight_of(self, half_counts: int) -> float:
         """Convert half-counts to the units of the caller's weights."""

@@ -6,6 +6,7 @@ import time
 import numpy as np
 
 from milp_score.arrays import Floats
+from milp_score.compiled import compile_clock
 from milp_score.options import Options, Progress
 from milp_score.problem import Problem
 from milp_score.scaling import half_counts
@@ -27,7 +28,7 @@ class Run:
         self.problem = problem
         self.options = options
         self.started = time.perf_counter() if started is None else started
-        self.deadline = self.started + (options.time_limit or math.inf)
+        self._compiled_before = compile_clock.seconds()
         self.stage = "heuristic"
         self.engine = "heuristic"
         self.share_done: float | None = None
@@ -40,19 +41,33 @@ class Run:
         self._next_report = self.started + _REPORT_SECONDS
 
     @property
+    def counted(self) -> bool:
+        """Whether any coefficients have been offered; until then `best` is a placeholder."""
+        return bool(self.history)
+
+    @property
     def proved(self) -> bool:
         return self.bound >= self.errors
+
+    @property
+    def seconds_compiling(self) -> float:
+        return compile_clock.seconds() - self._compiled_before
+
+    @property
+    def deadline(self) -> float:
+        """When the time limit falls. Compiling, which happens once, does not count."""
+        return self.started + (self.options.time_limit or math.inf) + self.seconds_compiling
 
     @property
     def time_left(self) -> float:
         return self.deadline - time.perf_counter()
 
-    def offer(self, coefficients: Floats) -> bool:
-        """Keep a coefficient vector if it is admissible and better; say whether it was."""
+    def offer(self, coefficients: Floats, ties: bool = False) -> bool:
+        """Keep a coefficient vector if it is admissible and better, or with `ties` as good; say whether it was."""
         if not self.problem.spec.admits(coefficients):
             return False
         errors = half_counts(self.problem, coefficients)
-        if errors >= self.errors:
+        if errors >= self.errors + ties:
             return False
         self.best, self.errors = coefficients.copy(), errors
         self._record()

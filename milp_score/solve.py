@@ -9,13 +9,21 @@ import numpy as np
 
 from milp_score import heuristics
 from milp_score.arrays import Floats
-from milp_score.centring import centre
+from milp_score.centring import centre, is_quick_to_centre
+from milp_score.compiled import on_compile
+from milp_score.enumeration.engine import OUT_OF_REACH, solve_by_enumeration
 from milp_score.errors import UnprovedWarning
 from milp_score.options import Options, Progress
 from milp_score.problem import Problem, make_problem
 from milp_score.result import Result, Status
 from milp_score.run import OutOfTime, Run
 from milp_score.specification import Column
+from milp_score.trimming import trim_exactly, trim_quickly
+
+_IMPRECISE = (
+    "Rounding kept the proof from closing: the best cell is too thin for the size of the numbers. "
+    "Centring the columns, or dropping a nearly collinear one, usually cures that."
+)
 
 
 def solve(
@@ -96,50 +104,90 @@ def warn_if_unproved(result: Result) -> None:
         )
 
 
-def solve_problem(problem: Problem, options: Options, started: float | None = None) -> Result:
-    """Solve a validated problem, without warning. Ctrl-C ends it with status `interrupted`."""
+def solve_problem(
+    problem: Problem, options: Options, started: float | None = None, start: Floats | None = None
+) -> Result:
+    """Solve a validated problem, without warning. Ctrl-C ends it with status `interrupted`.
+
+    `start` is a coefficient vector to begin from, if it is admissible.
+    """
     run = Run(problem, options, started)
     ending = Status.HEURISTIC if options.method == "heuristic" else Status.NUMERICAL_LIMIT
-    run.offer(run.best)
+    heuristic = None
+    watching = on_compile.set(lambda: run.report("compiling"))
     try:
-        heuristics.warm_start(run)
-        if options.method == "heuristic":
-            heuristics.search_thoroughly(run)
-        heuristic = run.errors, time.perf_counter() - run.started
-        if options.method == "milp":
-            from milp_score.milp import solve_milp
+        try:
+            if start is not None:
+                run.offer(start)
+            heuristics.warm_start(run)
+            if options.method == "heuristic":
+                heuristics.search_thoroughly(run)
+            else:
+                heuristic = run.errors, time.perf_counter() - run.started
+                _prove(run)
+        except OutOfTime:
+            ending = Status.TIME_LIMIT
+        except KeyboardInterrupt:
+            ending = Status.INTERRUPTED
+        return _result(run, ending, heuristic)
+    finally:
+        on_compile.reset(watching)
 
-            solve_milp(run)
-    except OutOfTime:
-        ending = Status.TIME_LIMIT
-    except KeyboardInterrupt:
-        ending = Status.INTERRUPTED
-    return _result(run, ending, *heuristic)
+
+def _prove(run: Run) -> None:
+    if not run.counted:
+        run.offer(run.best)
+    if not run.proved and run.options.method == "milp":
+        from milp_score.milp import solve_milp  # Pyomo is slow to import
+
+        solve_milp(run)
+    elif not run.proved:
+        solve_by_enumeration(run)
+    if run.proved and run.problem.spec.sparsity is not None:
+        trim_exactly(run)
 
 
-def _result(run: Run, ending: Status, heuristic_errors: int, heuristic_seconds: float) -> Result:
+def _result(run: Run, ending: Status, heuristic: tuple[int, float] | None) -> Result:
     problem, p = run.problem, run.problem.X.shape[1]
-    coefficients, counted = centre(problem, run.best, run.errors)
+    if not run.counted:
+        run.offer(run.best)
+    if not run.proved or ending is not Status.NUMERICAL_LIMIT:
+        trim_quickly(run)
+    coefficients, counted = run.best, run.errors
+    in_a_hurry = ending is Status.INTERRUPTED and run.seconds_compiling > 0
+    if not in_a_hurry and (run.proved or is_quick_to_centre(problem, coefficients)):
+        coefficients, counted = centre(problem, coefficients, counted)
     coefficients = _normalised(problem, coefficients)
-    errors = problem.errors(coefficients)
-    proved = run.bound >= counted and run.options.method != "heuristic"
+    losses = problem.losses(coefficients)
+    errors = float(problem.weights @ losses)
+    # The proof is about the resolved count, so the plain recount has to agree with it.
+    recounted = int(problem.counts @ (2 * losses).astype(np.int64))
+    proved = run.bound >= counted == recounted and ending is not Status.HEURISTIC
+    if run.proved and not proved and ending is not Status.HEURISTIC:
+        ending = Status.NUMERICAL_LIMIT
+    if ending is Status.NUMERICAL_LIMIT and not proved:
+        run.notes.append(_IMPRECISE)
+    seconds = time.perf_counter() - run.started
+    lower_bound = errors if proved else min(errors, problem.weight_of(min(run.bound, counted)))
     return Result(
         coef=coefficients[:p],
         intercept=float(coefficients[p:].sum()),
         errors=errors,
-        lower_bound=errors if proved else min(errors, problem.weight_of(run.bound)),
+        lower_bound=lower_bound,
         status=Status.OPTIMAL if proved else ending,
-        seconds=time.perf_counter() - run.started,
-        heuristic_errors=problem.weight_of(heuristic_errors),
-        heuristic_seconds=heuristic_seconds,
+        seconds=seconds,
+        heuristic_errors=errors
+        if heuristic is None or heuristic[0] == counted
+        else problem.weight_of(heuristic[0]),
+        heuristic_seconds=seconds if heuristic is None else heuristic[1],
         method=run.options.method,
         engine=run.engine,
         rows=len(problem.X),
         total_weight=float(problem.weights.sum()),
         labels=problem.labels,
-        notes=tuple(run.notes),
+        notes=tuple(note for note in run.notes if not (proved and note == OUT_OF_REACH)),
         spec=problem.spec,
-        history=np.array(run.history).reshape(-1, 3),
+        history=np.array([*run.history, (seconds, errors, lower_bound)]),
         problem=problem,
     )
 

@@ -81,6 +81,10 @@ class Specification:
             coefficients[j] in values for j, values in self.fixed.items()
         )
 
+    def admits_zero(self, columns: Iterable[int]) -> bool:
+        """Say whether `bounds` allow all these coefficients to be 0."""
+        return all(self.low[j] <= 0 <= self.high[j] for j in columns)
+
     def index_of(self, column: Column, argument: str) -> int:
         """Return the position of a column given by name or number in `argument`."""
         return _index(column, self.names, argument)

@@ -11,10 +11,12 @@ from milp_score.compiled import kernel, subroutine
 from milp_score.enumeration.vectors import FLOAT_LANES, load, negative_lanes, spread, store
 
 SEPARABLE, CONFLICT, UNDECIDED = 0, 1, 2
-# Just under the documented resolution, which leaves room for the rounding of the rows.
-THINNEST = 0.98e-9
-# A separating direction reaches this share of the widest margin, which clears `Cone.count`.
+# The documented resolution, less the quarter that presolve may spend on collinear directions.
+THINNEST = 0.74e-9
+# A separating direction reaches this share of the widest margin, which is above `CLEAR`.
 ROUGHLY = 0.6
+# A row counts as right when its margin exceeds this, which is more than a recount asks for.
+CLEAR = 0.4e-9
 IGNORED = -1e300
 
 # Rows of the scratch array, which is followed by the two factors.

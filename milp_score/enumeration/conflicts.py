@@ -1,0 +1,139 @@
+"""Branch on conflicts: small sets of rows that cannot all be right.
+
+The tree's size depends on the number of errors and hardly on the dimension, and it is finite on
+any data. It proves fits with few errors, and closes the boxes that bisection alone never would.
+"""
+
+import numpy as np
+
+from milp_score.arrays import Array, Floats, Integers
+from milp_score.compiled import kernel, subroutine
+from milp_score.enumeration.margin import (
+    CLEAR,
+    CONFLICT,
+    IGNORED,
+    POINT,
+    ROUGHLY,
+    SEPARABLE,
+    scratch_shape,
+    separate,
+)
+
+FREE, RIGHT, WRONG = 0, 1, 2
+NOTHING = 2**62  # a count above all others
+_OVERRUN = 30
+
+
+@kernel
+def branch_on_conflicts(
+    rows: Floats, counts: Integers, first: int, total: int, nodes: Array, cutoff: int, budget: int
+) -> tuple[Array, int, Floats, int, int]:
+    """Search depth-first for a direction whose count is below `cutoff`, for about `budget` ns.
+
+    `rows` is (d, padded). Those from `len(counts)` to `total` must be right, and those from `first`
+    on are looked at last. Each of `nodes` marks every counted row FREE, RIGHT or WRONG. Returns the
+    open nodes, the new cutoff and its direction, the least bound of any node that rounding left
+    undecided, and the work done.
+    """
+    d, free = len(rows), len(counts)
+    scratch = np.zeros(scratch_shape(d), np.float64)
+    best = np.zeros(d, np.float64)
+    needs = np.zeros(rows.shape[1], np.float64)
+    for i in range(len(needs)):
+        needs[i] = ROUGHLY if i < total else IGNORED
+    active = np.zeros(d + 1, np.int64)
+    branches = np.zeros(d + 1, np.int64)
+    unspent = np.zeros(free, np.int64)
+    node = np.zeros(free, np.int8)
+    top = len(nodes)
+    stack = _with_room(nodes, top, top + 4 * d + 4)
+    undecided, work = NOTHING, 0
+    while top > 0 and work < budget:
+        top -= 1
+        bound = 0
+        for i in range(free):
+            node[i] = stack[top, i]
+            unspent[i] = counts[i] if node[i] == FREE else NOTHING
+            needs[i] = IGNORED if node[i] == WRONG else ROUGHLY
+            bound += counts[i] if node[i] == WRONG else 0
+        width = 0
+        # Each conflict holds an error. Charging it to counts that no earlier conflict has spent
+        # keeps the sum a lower bound.
+        while bound < cutoff and (width == 0 or work < _OVERRUN * budget):
+            outcome, size = separate(rows, needs, first, total, scratch, active)
+            work += 300 + d * d * (total // 8 + 6 * d)
+            if outcome == SEPARABLE:
+                count = _count(rows, counts, scratch)
+                if count < cutoff:
+                    cutoff = count
+                    for j in range(d):
+                        best[j] = scratch[POINT, j]
+            if outcome != CONFLICT:
+                break
+            charge, candidates = NOTHING, 0
+            for k in range(size):
+                i = active[k]
+                if i < free and unspent[i] < NOTHING:
+                    charge = min(charge, unspent[i])
+                    active[candidates] = i
+                    candidates += 1
+            bound += charge
+            for k in range(candidates):
+                unspent[active[k]] -= charge
+                if unspent[active[k]] == 0:
+                    needs[active[k]] = IGNORED
+            if width == 0 or candidates < width:
+                width = candidates
+                for k in range(width):
+                    branches[k] = active[k]
+        if bound >= cutoff:
+            continue
+        if width == 0:
+            undecided = min(undecided, bound)
+            continue
+        if top + width > len(stack):
+            stack = _with_room(stack, top, 2 * (top + width))
+        top = _push_children(stack, top, node, unspent, cutoff - bound, branches, width)
+    return stack[:top], cutoff, best, undecided, work
+
+
+@subroutine
+def _push_children(
+    stack: Array, top: int, node: Array, unspent: Integers, gap: int, branches: Integers, width: int
+) -> int:
+    """Push one child for each row that could be the conflict's first error."""
+    for i in range(len(node)):
+        # An error on this row would add its unspent count to the bound, and reach the cutoff.
+        if node[i] == FREE and unspent[i] >= gap:
+            node[i] = RIGHT
+    for k in range(width):
+        if node[branches[k]] == FREE:
+            for i in range(len(node)):
+                stack[top, i] = node[i]
+            stack[top, branches[k]] = WRONG
+            node[branches[k]] = RIGHT
+            top += 1
+    return top
+
+
+@subroutine
+def _count(rows: Floats, counts: Integers, scratch: Floats) -> int:
+    square = 0.0
+    for j in range(len(rows)):
+        square += scratch[POINT, j] ** 2
+    threshold, count = CLEAR * np.sqrt(square), 0
+    for i in range(len(counts)):
+        value = 0.0
+        for j in range(len(rows)):
+            value += rows[j, i] * scratch[POINT, j]
+        count += counts[i] if value <= threshold else 0
+    return count
+
+
+@kernel
+def _with_room(nodes: Array, used: int, capacity: int) -> Array:
+    stack = np.empty((capacity, nodes.shape[1]), np.int8)
+    for k in range(used):
+        for i in range(nodes.shape[1]):
+            stack[k, i] = nodes[k, i]
+    return stack

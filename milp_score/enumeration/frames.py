@@ -1,0 +1,50 @@
+"""Choose the coordinates in which boxes are cubes. Any choice is valid; a good one is faster."""
+
+import numpy as np
+
+from milp_score.arrays import Floats
+from milp_score.presolve import row_span
+
+# Limits a frame's condition number to 1e5, so that rounding stays far below the resolution.
+_MIN_VARIANCE = 1e-8
+_LOCAL_SHARE = 0.9
+_ENOUGH_ROWS = 8  # per dimension, to estimate a covariance
+
+
+def choose_frame(rows: Floats, hint: Floats | None) -> Floats:
+    """Return (rank, d) axes that span the (d, n) rows.
+
+    The rows are whitened, and the first axis points along `hint`, or else their mean. Most boxes lie near the optimum,
+    so the other axes whiten the rows near the hint's plane.
+    """
+    span = row_span(rows)
+    if span is not None:
+        return choose_frame(span @ rows, None if hint is None else span @ hint) @ span
+    d, n = rows.shape
+    variances, principal = np.linalg.eigh(rows @ rows.T)
+    deviations = np.sqrt(np.maximum(variances, _MIN_VARIANCE * variances[-1]))
+    axes = principal.T / deviations[:, None]
+    pole = axes @ rows.sum(axis=1) if hint is None else deviations * (hint @ principal)
+    if d == 1 or not pole.any():
+        return axes
+    axes = _reflection(pole) @ axes
+    if d > 2 and n >= 4 * _ENOUGH_ROWS * d:
+        whitened = axes @ rows
+        whitened /= np.sqrt(np.einsum("ji,ji->i", whitened, whitened))
+        distance = np.abs(whitened[0])
+        near = whitened[1:, distance <= np.partition(distance, n // 3)[n // 3]]
+        local = near @ near.T
+        blend = _LOCAL_SHARE * local / np.trace(local) * (d - 1) + (1 - _LOCAL_SHARE) * np.eye(
+            d - 1
+        )
+        variances, principal = np.linalg.eigh(blend)
+        axes[1:] = (principal / np.sqrt(variances)).T @ axes[1:]
+    return axes
+
+
+def _reflection(pole: Floats) -> Floats:
+    """Return an orthogonal matrix whose first row points along `pole`."""
+    normal = pole / np.sqrt(pole @ pole)
+    sign = 1.0 if normal[0] >= 0 else -1.0
+    normal[0] += sign
+    return sign * (np.outer(normal, normal) / abs(normal[0]) - np.eye(len(pole)))

@@ -1,0 +1,36 @@
+"""What a search is looking for."""
+
+from collections.abc import Callable, Iterator
+
+from milp_score.arrays import Floats
+from milp_score.enumeration.conflicts import NOTHING
+
+# A search that pauses after each piece, yielding the work done, in nominal nanoseconds.
+Steps = Iterator[int]
+
+
+class Goal:
+    """A direction with a count below `cutoff`. Once a search ends, none is below `bound`."""
+
+    def __init__(
+        self, limit: Callable[[], int], report: Callable[[Floats, int], None] | None = None
+    ) -> None:
+        self._limit, self._report = limit, report
+        self.count = NOTHING
+        self.direction: Floats | None = None
+        self.undecided = NOTHING  # the least bound of a region that rounding left open
+
+    @property
+    def cutoff(self) -> int:
+        """The count to beat. `limit` may lower it at any time, and never raises it."""
+        return min(self.count, self._limit())
+
+    @property
+    def bound(self) -> int:
+        return min(self.cutoff, self.undecided)
+
+    def offer(self, direction: Floats, count: int) -> None:
+        if count < self.cutoff:
+            self.count, self.direction = count, direction
+            if self._report is not None:
+                self._report(direction, count)

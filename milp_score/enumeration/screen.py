@@ -1,0 +1,318 @@
+"""Refute supports in bulk, from columns that are rounded to 16 bits once for all of them.
+
+Each test bounds the errors over the support's whole sphere, which holds every fit that `fix` and
+`bounds` admit. All rounding is outward and no cell is given up for being thin. A support that no
+test refutes goes to the exact search.
+"""
+
+import numpy as np
+
+from milp_score.arrays import Array, Floats, Integers
+from milp_score.compiled import kernel, subroutine
+from milp_score.enumeration.sweep import (
+    HALVINGS,
+    MAX_SHORTFALL,
+    PLAN_SHAPE,
+    SIDE,
+    cache_aligned,
+    sweep,
+)
+from milp_score.enumeration.vectors import (
+    FLOAT_LANES,
+    SHORT_LANES,
+    bits_set,
+    larger,
+    load,
+    negative_lanes,
+    spread,
+    store,
+    where_negative,
+)
+
+MAX_DIMENSION = 7
+MAX_PATTERNS = 4096
+_MAX_SIGN_DIMENSION = 5
+_ROUNDS = 4
+_MAX_NODES = 20_000
+_MAX_OPEN = 16
+_ROW_RANGE = 16_000
+# An entry is within 1 of its true value, which can raise a largest value by 1 and its drops by 2.
+_SLACK = 3
+
+# Rows of the facts about each column: its number of values if they are few, and else 0; and
+# whether most of its entries are zero.
+LEVELS, MOSTLY_ZERO = 0, 1
+
+
+@kernel
+def round_columns(
+    X: Floats, signs: Floats, centre: Floats, dimension: int, short: Array, nonpositive: Integers
+) -> None:
+    """Fill `short` with the centred, scaled and signed columns, and `nonpositive` with their signs.
+
+    A last column of ones is added if `short` has room. Any `dimension` entries of a row add up
+    inside an int16, and an entry is 0 only if it is exactly 0. `nonpositive` is (words, columns).
+    """
+    n, p = X.shape
+    scale = np.zeros(p, np.float64)
+    for i in range(n):
+        for j in range(p):
+            scale[j] += abs(X[i, j] - centre[j])
+    for j in range(p):
+        scale[j] = n / max(scale[j], 1e-150)
+    block = np.zeros((SHORT_LANES, len(short)), np.int16)
+    for first in range(0, n, SHORT_LANES):
+        rows = min(SHORT_LANES, n - first)
+        for k in range(rows):
+            i, largest = first + k, 1.0 if len(short) > p else 1e-150
+            for j in range(p):
+                size = abs(X[i, j] - centre[j]) * scale[j]
+                largest = size if size > largest else largest
+            factor = signs[i] * (_ROW_RANGE // dimension - 1) / largest
+            for j in range(p):
+                entry = (X[i, j] - centre[j]) * signs[i]
+                size = max(abs(entry * scale[j] * factor), 1.0)
+                block[k, j] = np.int16(size if entry > 0 else -size if entry < 0 else 0.0)
+            if len(short) > p:
+                block[k, p] = np.int16(max(abs(factor), 1.0) * signs[i])
+            for j in range(len(short)):
+                nonpositive[i >> 6, j] |= np.int64(block[k, j] <= 0) << (i & 63)
+        for j in range(len(short)):
+            for k in range(rows):
+                short[j, first + k] = block[k, j]
+
+
+@kernel
+def screen_supports(
+    data: tuple, groups: tuple, chosen: Integers, count: int, cutoff: int, budget: int
+) -> tuple[int, Integers, int]:
+    """Test `count` supports in lexicographic order from `chosen`, for about `budget` ns.
+
+    `data` and `groups` are those of `supports.Screen`. Returns how many were tested, those that
+    may hold a count below `cutoff`, and the work done.
+    """
+    short, nonpositive, heavy, least_count, short_counts, factor, codes, signed, facts = data
+    always, starts, members, first_single = groups
+    size, width, words = len(chosen), short.shape[1], len(nonpositive)
+    last_group = len(starts) - 2
+    runs = MAX_DIMENSION + 4 + 2 * _ROUNDS * MAX_DIMENSION
+    lanes = cache_aligned(np.zeros(runs * width + SHORT_LANES, np.int16))
+    plan = np.zeros(PLAN_SHAPE, np.int64)
+    columns = np.zeros(MAX_DIMENSION + 1, np.int64)
+    cones = np.zeros((_MAX_SIGN_DIMENSION << _MAX_SIGN_DIMENSION, words + 1), np.int64)
+    tally = np.zeros((2, MAX_PATTERNS), np.int64)
+    pattern = np.zeros(len(signed), np.int32)
+    unrefuted = np.zeros((_MAX_OPEN + FLOAT_LANES, size), np.int64)
+    need, sign_need = int(np.ceil(cutoff * factor)), (cutoff + least_count - 1) // least_count
+    tested, found, work = 0, 0, 0
+    while tested < count and found < _MAX_OPEN and work < budget:
+        prefix = _append(columns, 0, always, 0, len(always))
+        for k in range(size - 1):
+            prefix = _append(columns, prefix, members, starts[chosen[k]], starts[chosen[k] + 1])
+        group = chosen[size - 1]
+        stop = min(last_group + 1, group + count - tested)
+        cone_count = 0
+        if 0 < prefix <= _MAX_SIGN_DIMENSION and stop - group >= 4:
+            cone_count = _wrong_in_cones(short, columns, prefix, heavy, cones)
+            work += cone_count * width // 8
+        while group < stop and found < _MAX_OPEN and work < budget:
+            batch, survivors = 1, 1
+            if cone_count and group >= first_single:
+                batch = min(FLOAT_LANES, stop - group)
+                survivors = _sign_test(nonpositive, group, cones, cone_count, sign_need)
+                survivors &= (1 << batch) - 1
+                work += 1 + cone_count * words // 4
+            while survivors:
+                last = group + bits_set((survivors & -survivors) - 1)
+                survivors &= survivors - 1
+                d = _append(columns, prefix, members, starts[last], starts[last + 1])
+                refuted, spent = False, 1000
+                if d <= MAX_DIMENSION:
+                    refuted = _pattern_test(
+                        codes, facts, signed, columns, d, tally, pattern, cutoff
+                    )
+                    spent = len(signed)
+                    if not refuted:
+                        refuted, spent = _box_tests(
+                            short, short_counts, facts, columns, d, lanes, plan, need
+                        )
+                work += spent
+                if not refuted:
+                    for k in range(size - 1):
+                        unrefuted[found, k] = chosen[k]
+                    unrefuted[found, size - 1] = last
+                    found += 1
+            group += batch
+            tested += batch
+        if group > last_group:
+            _next_prefix(chosen, last_group)
+    return tested, unrefuted[:found], work
+
+
+@subroutine
+def _append(columns: Integers, d: int, source: Integers, start: int, stop: int) -> int:
+    for k in range(start, min(stop, start + len(columns) - d)):
+        columns[d + k - start] = source[k]
+    return d + stop - start
+
+
+@subroutine
+def _next_prefix(chosen: Integers, last_group: int) -> None:
+    k = len(chosen) - 2
+    while k >= 0 and chosen[k] == last_group - (len(chosen) - 1 - k):
+        k -= 1
+    if k >= 0:
+        chosen[k] += 1
+        for later in range(k + 1, len(chosen)):
+            chosen[later] = chosen[later - 1] + 1
+
+
+@subroutine
+def _wrong_in_cones(
+    short: Array, columns: Integers, d: int, heavy: Integers, cones: Integers
+) -> int:
+    """Cut a prefix's sphere by orthant and largest coefficient; mark the rows wrong in each cone."""
+    width, zero = short.shape[1], spread(np.int16(0))
+    for face in range(d):
+        for orthant in range(1 << d):
+            cone, wrong = (face << d) + orthant, 0
+            for word in range(len(heavy)):
+                mask = 0
+                for half in range(2):
+                    largest = spread(np.int16(d - 1))
+                    for j in range(d):
+                        entries = load(short, columns[j] * width + 64 * word + SHORT_LANES * half)
+                        entries = zero - entries if (orthant >> j) & 1 else entries
+                        largest = largest + (entries if j == face else larger(entries, zero))
+                    mask |= negative_lanes(largest) << (SHORT_LANES * half)
+                cones[cone, word] = mask & heavy[word]
+                wrong += bits_set(mask & heavy[word])
+            cones[cone, len(heavy)] = wrong
+    return d << d
+
+
+@subroutine
+def _sign_test(nonpositive: Integers, group: int, cones: Integers, count: int, need: int) -> int:
+    """Return a bit for each of eight single columns that this test cannot refute.
+
+    Safe: a row that is wrong in a cone of the prefix stays wrong when the last term is not
+    positive, and the last coefficient has one of two signs.
+    """
+    words, stride = nonpositive.shape
+    shortfall = spread(np.int64(0))
+    for cone in range(count):
+        hits = spread(np.int64(0))
+        for word in range(words):
+            signs = load(nonpositive, word * stride + group)
+            hits = hits + bits_set(signs & spread(cones[cone, word]))
+        shortfall = shortfall | (hits - spread(need)) | (spread(cones[cone, words] - need) - hits)
+    return negative_lanes(shortfall)
+
+
+@subroutine
+def _pattern_test(
+    codes: Array,
+    facts: Integers,
+    signed: Integers,
+    columns: Integers,
+    d: int,
+    tally: Integers,
+    pattern: Array,
+    cutoff: int,
+) -> bool:
+    """Safe: equal rows get one prediction, so at least the rarer outcome among them is lost."""
+    patterns = 1
+    for j in range(d):
+        patterns *= facts[LEVELS, columns[j]]
+        if not 0 < patterns <= MAX_PATTERNS:
+            return False
+    for i in range(len(signed)):
+        pattern[i] = 0
+    for j in range(d):
+        levels, column = facts[LEVELS, columns[j]], codes[columns[j]]
+        for i in range(len(signed)):
+            pattern[i] = pattern[i] * levels + column[i]
+    for i in range(len(signed)):
+        tally[np.int64(signed[i] > 0), pattern[i]] += abs(signed[i])
+    lost = 0
+    for k in range(patterns):
+        lost += min(tally[0, k], tally[1, k])
+        tally[0, k], tally[1, k] = 0, 0
+    return lost >= cutoff
+
+
+@subroutine
+def _box_tests(
+    short: Array,
+    counts: Array,
+    facts: Integers,
+    columns: Integers,
+    d: int,
+    lanes: Array,
+    plan: Integers,
+    need: int,
+) -> tuple[bool, int]:
+    """Sweep the cube's faces; return whether all close, and the work done.
+
+    No box closes around the axis of a rare dummy. So a first try leaves out such columns with the
+    rows that they touch, which is safe because the other rows' errors do not depend on them.
+    """
+    rare = 0
+    for j in range(d):
+        rare |= facts[MOSTLY_ZERO, columns[j]] << j
+    refuted, work = False, 0
+    if 0 < rare < (1 << d) - 1:
+        refuted, work = _sweep_faces(short, counts, columns, d, rare, lanes, plan, need)
+    if refuted:
+        return True, work
+    refuted, more = _sweep_faces(short, counts, columns, d, np.int64(0), lanes, plan, need)
+    return refuted, work + more
+
+
+@subroutine
+def _sweep_faces(
+    short: Array,
+    counts: Array,
+    columns: Integers,
+    size: int,
+    left_out: int,
+    lanes: Array,
+    plan: Integers,
+    need: int,
+) -> tuple[bool, int]:
+    width, zero, d = short.shape[1], spread(np.int16(0)), size - bits_set(left_out)
+    levels = max(1, _ROUNDS * (d - 1))
+    reach = (d + 3 + 2 * levels) * width
+    for i in range(0, width, SHORT_LANES):
+        radius, touched, side = spread(np.int16(_SLACK * d)), zero, 0
+        for j in range(size):
+            entries = load(short, columns[j] * width + i)
+            if (left_out >> j) & 1:
+                touched = touched | (zero - larger(entries, zero - entries))
+            else:
+                store(lanes, side * width + i, entries)
+                radius = radius + larger(entries, zero - entries)
+                side += 1
+        # A row that is left out starts so high that no drop can make it negative.
+        store(lanes, reach + i, radius + where_negative(touched, spread(np.int16(_ROW_RANGE))))
+        if len(counts):
+            store(lanes, d * width + i, load(counts, i))
+    nodes = 0
+    for face in range(d):
+        for level in range(levels):
+            side = level % max(1, d - 1)
+            # With one column there is nothing to halve: a shift by 15 bits drops nothing.
+            plan[SIDE, level] = side + (side >= face) if d > 1 else 0
+            plan[HALVINGS, level] = level // (d - 1) if d > 1 else 15
+            plan[MAX_SHORTFALL, level] = need
+        plan[MAX_SHORTFALL, levels] = 0
+        for sign in range(2):
+            for i in range(0, width, SHORT_LANES):
+                entries = load(lanes, face * width + i)
+                against = larger(entries if sign else zero - entries, zero)
+                store(lanes, (d + 1) * width + i, load(lanes, reach + i) - against - against)
+            found, spent = sweep(lanes, width, d, len(counts) > 0, need, plan, _MAX_NODES - nodes)
+            nodes += spent + 1
+            if found:
+                return False, nodes * (6 + width // 32)
+    return True, nodes * (6 + width // 32)

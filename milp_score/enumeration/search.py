@@ -1,0 +1,126 @@
+"""Search a whole problem: every support, every cone of it, by whichever branching suits."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from milp_score.arrays import Floats
+from milp_score.centring import centre
+from milp_score.enumeration.conflicts import NOTHING
+from milp_score.enumeration.goal import Goal, Steps
+from milp_score.enumeration.regions import Regions
+from milp_score.enumeration.sharing import Task, share_work
+from milp_score.enumeration.supports import Screen, Support, over_supports
+from milp_score.enumeration.workers import Workers
+from milp_score.presolve import Cone, cones_of
+from milp_score.problem import Problem
+from milp_score.scaling import half_counts
+
+_SETUP_WORK = 300_000
+_HEDGE_SHARE = 1 / 8
+_MAX_BOX_DIMENSION = 13
+
+
+class Search:
+    """Exact searches of one problem. Their goals count half-counts and hold coefficient vectors."""
+
+    def __init__(
+        self, problem: Problem, workers: Workers, hint: Callable[[], Floats | None] = lambda: None
+    ) -> None:
+        self.problem, self.workers, self._hint = problem, workers, hint
+        spec = problem.spec
+        self.largest = min(spec.sparsity or 0, len(spec.groups))
+        # A larger support holds a smaller one's fits, unless `bounds` keep a column away from 0.
+        nested = all(spec.admits_zero(group) for group in spec.groups) if spec.fixed else True
+        self.sizes = range(self.largest if nested else 0, self.largest + 1)
+        self.supports = sum(math.comb(len(spec.groups), size) for size in self.sizes)
+
+    @cached_property
+    def screen(self) -> Screen:
+        return Screen(self.problem, self.largest)
+
+    def everything(self, goal: Goal, tally: Callable[[int], None] = lambda _: None) -> Steps:
+        """Search all admissible fits. `tally` hears how many more supports are done."""
+        spec, hint = self.problem.spec, self._hint()
+        # The best fit so far is the likeliest to improve, which helps to refute the rest.
+        first = None if hint is None else spec.groups_of(hint)
+        if first is None or len(first) not in self.sizes or self.supports == 1:
+            first = None
+        else:
+            yield from self.support(first, goal)
+
+        def visit(support: Support) -> Steps:
+            if support != first:
+                yield from self.support(support, goal)
+
+        for size in self.sizes:
+            yield from self.each_support(size, lambda: goal.cutoff, visit, tally)
+
+    def each_support(
+        self,
+        size: int,
+        limit: Callable[[], int],
+        visit: Callable[[Support], Steps],
+        tally: Callable[[int], None] = lambda _: None,
+    ) -> Steps:
+        """Visit every support of `size` groups that may hold a fit with under `limit()`."""
+        if size in (0, len(self.problem.spec.groups)):
+            yield from visit(tuple(range(size)))
+            tally(1)
+        else:
+            yield from over_supports(self.screen, size, limit, visit, self.workers, tally)
+
+    def support(self, support: Sequence[int], goal: Goal) -> Steps:
+        """Search the fits that use these groups at most."""
+        spec, hint = self.problem.spec, self._hint()
+        inside = hint is not None and set(spec.groups_of(hint)) <= set(support)
+        for cone in cones_of(self.problem, spec.columns_of(support)):
+            if goal.cutoff > cone.offset:
+                yield from self._cone(cone, goal, hint if inside else None)
+            yield _SETUP_WORK + 20 * cone.rows.size
+
+    def _cone(self, cone: Cone, goal: Goal, hint: Floats | None) -> Steps:
+        def report(direction: Floats, count: int) -> None:
+            coefficients, errors = cone.coefficients(direction), cone.offset + 2 * count
+            # The search never saw the rows that cancel, so it may have left them on the plane.
+            if cone.offset and (recount := half_counts(self.problem, coefficients)) > errors:
+                coefficients = centre(self.problem, coefficients, recount)[0]
+            goal.offer(coefficients, errors)
+
+        inner = Goal(lambda: cone.cutoff(goal.cutoff), report)
+        direction = None if hint is None else cone.direction(hint)
+        regions = Regions(cone.rows, cone.counts, self.workers)
+        undecided = []
+
+        def attempt(steps: Callable[[Goal, Floats | None], Steps]) -> Steps:
+            own = Goal(lambda: inner.cutoff, inner.offer)
+            yield from steps(own, direction if inner.direction is None else inner.direction)
+            undecided.append(own.undecided)
+
+        data_counts = cone.counts[: len(cone.counts) - cone.constraints]
+        typical = float(data_counts.mean()) if len(data_counts) else 1.0
+
+        def shares() -> tuple[float, float]:
+            return branching_shares(cone.dimension, inner.cutoff / typical)
+
+        tasks = [
+            Task(attempt(regions.by_boxes), lambda: shares()[0]),
+            Task(attempt(regions.by_conflicts), lambda: shares()[1]),
+        ]
+        # Either search covers the cone. The second is needed only if rounding stopped the first.
+        yield from share_work(tasks, lambda: max(undecided, default=-1) >= inner.cutoff)
+        if max(undecided) < min(inner.cutoff, NOTHING):
+            goal.undecided = min(goal.undecided, cone.offset + 2 * max(undecided))
+
+
+def branching_shares(dimension: int, errors: float) -> tuple[float, float]:
+    """Split the work between boxes and conflicts, given how many rows may be wrong.
+
+    Boxes cost about tenfold per dimension and conflicts about threefold per error. They break even
+    near `dimension + 3` errors; the likely loser keeps a small share in case the data differ.
+    """
+    if dimension > _MAX_BOX_DIMENSION:
+        return 0.0, 1.0
+    if dimension >= 7 and errors <= dimension + 3:
+        return _HEDGE_SHARE, 1.0
+    return 1.0, _HEDGE_SHARE if errors <= 2 * dimension else 0.0

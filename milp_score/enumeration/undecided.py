@@ -1,0 +1,164 @@
+"""Sort a box's rows into wrong, right and undecided, and hand the undecided ones to a sweep.
+
+A *table* is (d + 2, padded): the rows in the frame's coordinates, their counts, and their numbers
+in the cone. A box's undecided rows are kept at the front, so a child looks only at a prefix.
+A *box* is d centres and d half-widths. Rounding in float64 moves a value by far less than the
+resolution, so it cannot mistake a row's side in any cell that the bound has to cover.
+"""
+
+import numpy as np
+
+from milp_score.arrays import Array, Floats, Integers
+from milp_score.compiled import subroutine
+from milp_score.enumeration.sweep import FULL_RANGE
+from milp_score.enumeration.vectors import (
+    FLOAT_LANES,
+    SHORT_LANES,
+    bits_set,
+    larger,
+    load,
+    magnitude,
+    negative_lanes,
+    spread,
+    store,
+    total,
+    where_negative,
+)
+
+_LANE_NUMBERS = np.arange(FLOAT_LANES, dtype=np.float64)
+_TYPICAL_SHORT_COUNT = 256
+_LARGEST_SHORT_COUNT = 16384.0
+
+
+@subroutine
+def value_and_radius(table: Floats, box: Floats, i: int) -> tuple:
+    """Return, for the vector of rows at i, the value at the centre and how far it can move."""
+    d, stride = len(table) - 2, table.shape[1]
+    value = radius = spread(0.0)
+    for j in range(d):
+        entries = load(table, j * stride + i)
+        value = value + entries * spread(box[j])
+        radius = radius + magnitude(entries) * spread(box[d + j])
+    return value, radius
+
+
+@subroutine
+def _counts_before(table: Floats, i: int, stop: int) -> object:
+    counts = load(table, (len(table) - 2) * table.shape[1] + i)
+    return where_negative(load(_LANE_NUMBERS, 0) + spread(float(i - stop)), counts)
+
+
+@subroutine
+def classify(table: Floats, box: Floats, prefix: int, masks: Array) -> tuple[int, int, int]:
+    """Return the counts wrong on the whole box and at its centre, and how many are undecided.
+
+    Each vector of rows gets a bit mask of the undecided in `masks[0]`, of the wrong in `masks[1]`.
+    """
+    everywhere = at_centre = spread(0.0)
+    undecided = 0
+    for block in range((prefix + FLOAT_LANES - 1) // FLOAT_LANES):
+        i = block * FLOAT_LANES
+        value, radius = value_and_radius(table, box, i)
+        counts = _counts_before(table, i, prefix)
+        everywhere = everywhere + where_negative(value + radius, counts)
+        at_centre = at_centre + where_negative(value, counts)
+        wrong = negative_lanes(value + radius)
+        mask = negative_lanes(value - radius) & ~wrong & ((1 << min(prefix - i, FLOAT_LANES)) - 1)
+        masks[0, block], masks[1, block] = mask, wrong
+        undecided += bits_set(mask)
+    return int(total(everywhere)), int(total(at_centre)), undecided
+
+
+@subroutine
+def move_to_front(table: Floats, prefix: int, undecided: int, masks: Array, places: Array) -> None:
+    """Swap the rows that `classify` left undecided to the front of the prefix."""
+    holes, strays = 0, 0
+    for i in range(undecided):
+        places[0, holes] = i
+        holes += 1 - ((masks[0, i >> 3] >> (i & 7)) & 1)
+    for block in range(undecided >> 3, (prefix + 7) >> 3):
+        mask = np.int64(masks[0, block])
+        while mask:
+            i = 8 * block + bits_set((mask & -mask) - 1)
+            places[1, strays] = i
+            strays += i >= undecided
+            mask &= mask - 1
+    for j in range(len(table)):
+        row = table[j]
+        for k in range(holes):
+            a, b = places[0, k], places[1, k]
+            row[a], row[b] = row[b], row[a]
+
+
+@subroutine
+def fill_lanes(
+    table: Floats, box: Floats, undecided: int, gap: int, lanes: Array, scores: Floats
+) -> tuple[int, float, bool]:
+    """Lay out the undecided rows for `sweep`, and score each side by how much they vary along it.
+
+    Returns the width of a run, the factor applied to the counts, and whether any differs from 1.
+    """
+    d, stride = len(table) - 2, table.shape[1]
+    width = (undecided + SHORT_LANES - 1) // SHORT_LANES * SHORT_LANES
+    for j in range(d):
+        store(scores, j * FLOAT_LANES, spread(0.0))
+    at_stake, zero = spread(0.0), spread(0.0)
+    for i in range(0, undecided, FLOAT_LANES):
+        value, radius = value_and_radius(table, box, i)
+        scale = spread(FULL_RANGE / 2) / larger(radius, spread(1e-200))
+        store(lanes, (d + 1) * width + i, (value + radius) * scale)
+        counts = zero - larger(zero - _counts_before(table, i, undecided), spread(-float(gap)))
+        at_stake = at_stake + counts
+        for j in range(d):
+            drops = load(table, j * stride + i) * spread(box[d + j]) * scale
+            store(lanes, j * width + i, drops)
+            lane = j * FLOAT_LANES
+            store(scores, lane, load(scores, lane) + magnitude(drops) * counts)
+    for j in range(d):
+        scores[j] = total(load(scores, j * FLOAT_LANES))
+        for i in range(undecided, width):
+            lanes[j * width + i] = 0
+    for i in range(undecided, width):
+        lanes[(d + 1) * width + i] = 0
+    factor, weighted = 1.0, total(at_stake) > undecided
+    if weighted:
+        while total(at_stake) * factor > _TYPICAL_SHORT_COUNT * undecided:
+            factor /= 2  # a power of two scales the counts exactly
+        for i in range(0, undecided, FLOAT_LANES):
+            scaled = load(table, d * stride + i) * spread(-factor)
+            store(lanes, d * width + i, zero - larger(scaled, spread(-_LARGEST_SHORT_COUNT)))
+    return width, factor, weighted
+
+
+@subroutine
+def span_is_smaller(rows: Floats, table: Floats, undecided: int, basis: Floats) -> bool:
+    """Say whether the undecided rows seem to span fewer dimensions than the frame has."""
+    d, rank = len(table) - 2, 0
+    for i in range(undecided):
+        number = int(table[d + 1, i])
+        for j in range(len(rows)):
+            basis[rank, j] = rows[j, number]
+        for k in range(rank):
+            along = 0.0
+            for j in range(len(rows)):
+                along += basis[k, j] * basis[rank, j]
+            for j in range(len(rows)):
+                basis[rank, j] -= along * basis[k, j]
+        square = 0.0
+        for j in range(len(rows)):
+            square += basis[rank, j] ** 2
+        if square > 1e-16:
+            for j in range(len(rows)):
+                basis[rank, j] /= np.sqrt(square)
+            rank += 1
+            if rank == d:
+                return False
+    return True
+
+
+@subroutine
+def note_wrong_rows(table: Floats, prefix: int, masks: Array, charged: Integers) -> None:
+    """Set `charged[number]` to the row's count if `classify` found it wrong, and else to 0."""
+    d = len(table) - 2
+    for i in range(prefix):
+        charged[int(table[d + 1, i])] = int(table[d, i]) * ((masks[1, i >> 3] >> (i & 7)) & 1)
