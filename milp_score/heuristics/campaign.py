@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from milp_score.arrays import Floats
+from milp_score.arrays import Booleans, Floats
 from milp_score.heuristics.effort import quick_work
 from milp_score.heuristics.frame import Frame
 from milp_score.heuristics.search import Search
@@ -18,6 +18,7 @@ from milp_score.run import Run
 _FIRST_CHOICES = 4  # combinations of the values in `fix` that a first fit tries
 _ROUNDS_PER_COLUMN = 4
 _PENALTY = 0.02
+_REMEMBERED_SUPPORTS = 20_000
 _JITTER = 1e-3  # keeps a start off the planes of rows that cancel or have no weight
 
 
@@ -57,11 +58,13 @@ class Campaign:
         if len(choices) > 1:
             effort = min(effort, work / 3 / len(choices))
         elif not self.selects and work > 20 * quick_work(len(problem.X), len(columns)):
-            effort = work / 4
+            effort = work / 2  # the rest goes to restarts
         fits = [self._fit(columns, fixed, start, effort) for fixed in choices]
         self._lead(min(fits, key=lambda search: search.errors))
         if self.selects:
-            while self.spent < 0.7 * work and self._swap(timid=True):
+            # Boosting on few rows can miss a column that a fresh selection on all of them finds.
+            self._swap(np.zeros(spec.size), timid=True)
+            while self.spent < 0.7 * work and self._swap(_fit_of(self._base), timid=True):
                 pass
 
     def follow(self) -> bool:
@@ -72,6 +75,7 @@ class Campaign:
         self._followed = best
         fixed = {j: float(best[j]) for j in spec.fixed}
         columns = spec.columns_of(spec.groups_of(best))
+        fixed |= {j: 0.0 for j in columns if self._bounded_at_zero[j] and best[j] == 0}
         frame = self._leader.frame if self._leader else None
         if frame is None or (tuple(frame.columns), frame.fixed) != (columns, fixed):
             frame = self._frame(columns, fixed)
@@ -102,10 +106,10 @@ class Campaign:
         while self.spent < until and not self.finished:
             self.run.poll()
             if self.selects and (self.leader.perfect or self.rng.random() < 0.85):
-                self._swap(timid=False)
-            elif len(self._choices) > 1 and (self.leader.perfect or self.rng.random() < 0.25):
-                fixed = self._choices[self.rng.integers(len(self._choices))]
-                rival = self._fit(self.leader.frame.columns, fixed, _fit_of(self.leader), effort)
+                self._swap(_fit_of(self._base), timid=False)
+            elif self._has_other_pins and (self.leader.perfect or self.rng.random() < 0.25):
+                columns = self.leader.frame.columns
+                rival = self._fit(columns, self._random_pins(columns), _fit_of(self.leader), effort)
                 if rival.errors < self.leader.errors:
                     self._lead(rival)
             else:
@@ -116,7 +120,7 @@ class Campaign:
     @property
     def finished(self) -> bool:
         """Whether the leader is known to be unbeatable."""
-        only_frame = not self.selects and len(self._choices) == 1
+        only_frame = not (self.selects or self._has_other_pins)
         return self.leader.errors <= self.run.bound or (only_frame and self.leader.perfect)
 
     @contextmanager
@@ -143,6 +147,23 @@ class Campaign:
     @cached_property
     def _choices(self) -> list[dict[int, float]]:
         return list(self.spec.fixed_choices())
+
+    @cached_property
+    def _bounded_at_zero(self) -> Booleans:
+        return (self.spec.low == 0) != (self.spec.high == 0)
+
+    @cached_property
+    def _has_other_pins(self) -> bool:
+        return len(self._choices) > 1 or bool(self._bounded_at_zero.any())
+
+    def _random_pins(self, columns: Sequence[int]) -> dict[int, float]:
+        """Draw values for `fix`, and put some coefficients exactly on a bound of 0.
+
+        There, a row with no other entries costs half, which may beat the side that is allowed.
+        """
+        share = self.rng.uniform(-0.3, 1.0)
+        zeros = {j: 0.0 for j in columns if self._bounded_at_zero[j] and self.rng.random() < share}
+        return self._choices[self.rng.integers(len(self._choices))] | zeros
 
     def _likely_choices(self, start: Floats) -> list[dict[int, float]]:
         """Return the values of `fix` whose signs agree best with a fit."""
@@ -171,6 +192,8 @@ class Campaign:
         self._leader = self._leader or search  # so that a time limit finds something to offer
         search.descend(search.best, work, widest)
         self.spent += search.spent
+        if len(self._tried) >= _REMEMBERED_SUPPORTS:
+            self._tried.clear()
         self._tried[tuple(columns)] = search.errors
         return search
 
@@ -178,19 +201,20 @@ class Campaign:
         self._leader = self._base = search
         self._base_errors = self._tried.get(tuple(search.frame.columns), search.errors)
 
-    def _swap(self, timid: bool) -> bool:
-        """Fit one support near the base; say whether it became the base.
+    def _swap(self, origin: Floats, timid: bool) -> bool:
+        """Fit one support near that of `origin`; say whether it became the base.
 
         A timid swap takes the model's advice, and others disturb it first.
         """
         bandwidth = 0.3 if timid else 2 ** self.rng.uniform(-4.5, -0.5)
-        groups, start = self._proposal(bandwidth, timid)
+        groups, start = self._proposal(origin, bandwidth, timid)
         columns = self.spec.columns_of(groups)
         if columns in self._tried and (timid or self.rng.random() < 0.8):
             return False
-        fixed = self._base.frame.fixed
-        if len(self._choices) > 1 and self.rng.random() < 0.5:
-            fixed = self._likely_choices(start)[0]
+        fixed = {j: self._base.frame.fixed[j] for j in self.spec.fixed}
+        if self._has_other_pins and not timid and self.rng.random() < 0.5:
+            likely = self.rng.random() < 0.5
+            fixed = self._likely_choices(start)[0] if likely else self._random_pins(columns)
         effort = quick_work(len(self.run.problem.X), len(columns))
         rival = self._fit(columns, fixed, start, effort, widest=min(1.0, 2 * bandwidth))
         errors, row = rival.errors, 2 * rival.frame.typical_count
@@ -208,15 +232,16 @@ class Campaign:
             self._leader = rival
         return True
 
-    def _proposal(self, bandwidth: float, timid: bool) -> tuple[list[int], Floats]:
+    def _proposal(self, start: Floats, bandwidth: float, timid: bool) -> tuple[list[int], Floats]:
         spec, rng, swaps = self.spec, self.rng, self._swaps
-        start = _fit_of(self._base)
         self.spent += swaps.work
         if timid:
             return swaps.propose(start, bandwidth)
         chosen = rng.permutation(spec.groups_of(start)).astype(int).tolist()
+        if rng.random() < 0.6:  # the weakest leave first
+            chosen = swaps.largest(start, chosen)[::-1]
         leaving = min(len(chosen), int(rng.geometric(0.5)) - 1)
-        if rng.random() < (0.5 if len(spec.groups) < 20 * swaps.size < 200 else 0.05):
+        if rng.random() < (0.3 if len(spec.groups) < 20 * swaps.size < 200 else 0.05):
             # Few rows or binding bounds can make the true score unlike any smooth model of it.
             staying = chosen[max(1, leaving) :]
             room = swaps.size - len(staying)

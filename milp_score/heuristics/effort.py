@@ -31,7 +31,8 @@ def thorough_work(problem: Problem) -> float:
     work = min(3e3 * min(rows, 1e4) * (width / 2) ** 2.5 + 300 * rows * width, 2e9)
     if log_supports:
         work = min(work * 4 + 1e7 * log_supports, 4e9)
-    return max(2e6, work, 100.0 * rows * width)
+    least = 4e7 if log_supports or problem.spec.fixed else 6e6  # each new frame has a fixed cost
+    return max(least, work, 100.0 * rows * width)
 
 
 def _shape(problem: Problem) -> tuple[int, float]:

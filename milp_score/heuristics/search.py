@@ -63,6 +63,8 @@ class Search:
         kind, until = rng.random(), self.spent + work
         if kind < 0.4 and self._can_walk(work):
             self.wander(self.best, work, heat=2 ** rng.uniform(-0.5, 0.7 if d > 12 else 1.5))
+        elif kind > 0.8 and d <= 8:  # smoothing would pull it back from a narrow, distant optimum
+            self.wander(self.frame.inside(unit(rng.standard_normal(d)), rng), work)
         else:
             distance = 2 ** rng.uniform(-4, 2 if d <= 12 else -1)
             start = unit(self.best + distance * unit(rng.standard_normal(d)))

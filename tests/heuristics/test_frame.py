@@ -1,0 +1,45 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+from milp_score.heuristics import frame as module
+from milp_score.heuristics.frame import Frame
+from milp_score.heuristics.sigmoid import ascend, unit
+from milp_score.problem import make_problem
+from milp_score.scaling import half_counts
+
+MODELS = [{}, {"intercept": True}, {"intercept": True, "fix": {1: -2.0}, "bounds": (-3, 1)}]
+
+
+@pytest.fixture(params=[(model, held) for model in MODELS for held in (True, False)], ids=str)
+def frame(request, monkeypatch):
+    model, held = request.param
+    if not held:
+        monkeypatch.setattr(module, "MAX_HELD_ENTRIES", 100)
+        monkeypatch.setattr(module, "_SAMPLE_ENTRIES", 100)
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((300, 3)) * [1, 50, 0.1] + [4, 0, 1]
+    y = X[:, 0] + rng.standard_normal(300) > 4
+    problem = make_problem(X, y, weights=rng.integers(0, 4, 300), **model)
+    fixed = next(problem.spec.fixed_choices())
+    return Frame(problem, problem.spec.always, fixed, rng, lambda: None)
+
+
+def test_any_direction_maps_to_an_admissible_fit_with_the_same_errors(frame):
+    rng = np.random.default_rng(1)
+    for _ in range(20):
+        direction = frame.inside(unit(rng.standard_normal(frame.dimension)), rng)
+        coefficients = frame.coefficients(direction)
+        assert frame.problem.spec.admits(coefficients)
+        assert frame.direction(coefficients) == pytest.approx(direction, abs=1e-8)
+        assert frame.errors(direction) == half_counts(frame.problem, coefficients)
+
+
+def test_gradients_match_differences_and_ascent_climbs(frame):
+    point = unit(np.random.default_rng(2).standard_normal(frame.dimension))
+    for score in (partial(frame.smoothed, frame.weights), frame.smoothed_everywhere):
+        steps = 1e-6 * np.eye(frame.dimension)
+        differences = [(score(point + s)[0] - score(point - s)[0]) / 2e-6 for s in steps]
+        assert score(point)[1] == pytest.approx(differences, rel=1e-5, abs=1e-5)
+        assert score(ascend(score, point, 1.0, 10))[0] > score(point)[0]
