@@ -14,7 +14,7 @@ from milp_score.problem import Problem
 from milp_score.scaling import RESOLUTION, Scaling, scaling_of
 
 # A direction that moves no row's margin by more than this changes no sign in a resolved cell.
-_NEGLIGIBLE = RESOLUTION / 4
+NEGLIGIBLE = RESOLUTION / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,5 +198,5 @@ def row_span(rows: Floats) -> Floats | None:
     axes = np.linalg.svd(rows, full_matrices=False)[0].T
     # Entry k: the most that any row loses when the axes from k on are dropped.
     loss = np.sqrt(np.cumsum(((axes @ rows) ** 2)[::-1], axis=0).max(axis=1))[::-1]
-    rank = max(1, int((loss > _NEGLIGIBLE).sum()))
+    rank = max(1, int((loss > NEGLIGIBLE).sum()))
     return None if rank == d else np.ascontiguousarray(axes[:rank])

@@ -1,6 +1,6 @@
 """Drive the searches over one cone's directions, piece by piece."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
@@ -8,15 +8,16 @@ import numpy as np
 
 from milp_score.arrays import Array, Floats, Integers
 from milp_score.enumeration.boxes import cube_faces, explore_boxes
-from milp_score.enumeration.conflicts import branch_on_conflicts
+from milp_score.enumeration.conflicts import NOTHING, branch_on_conflicts
+from milp_score.enumeration.flats import flats_within
 from milp_score.enumeration.frames import choose_frame
 from milp_score.enumeration.goal import Goal, Steps
 from milp_score.enumeration.margin import CLEAR, pad_rows, widest_direction
 from milp_score.enumeration.workers import PIECE_OVERHEAD, Pipeline, Workers
-from milp_score.presolve import row_span
 
 _FIRST_BUDGET, _LAST_BUDGET = 1_000_000, 10_000_000
 _MAX_TAKEN = 512
+_CHEAP_RANK = 4
 
 
 class Regions:
@@ -95,37 +96,39 @@ class Regions:
         self, goal: Goal, members: Integers, wrong: Integers, undecided: Integers, rank: int
     ) -> Steps:
         """Solve a box's undecided rows alone, and try their best direction just off the flat."""
-        gap = goal.cutoff - int(self.counts[wrong].sum())
-        flat = self._entangled(np.sort(undecided), rank)
-        if flat is None or gap <= 0:
-            return
-        solved = self._solved.get(flat.tobytes())
-        if solved is None or (solved.direction is None and solved.cutoff < gap):
-            solved = self._solved[flat.tobytes()] = Goal(lambda: gap)
-            yield from self.by_boxes(solved, None, flat)
-            if solved.bound > 0:
-                self._floors = np.concatenate([self._floors, [solved.bound, len(flat)], flat])
-        if solved.direction is not None and solved.count < gap:
-            required = np.zeros(len(self.counts), bool)
-            required[members] = True
-            required[wrong] = False
-            required[flat] = solved.direction @ self.rows[:, flat] > 0
-            direction = widest_direction(self.rows, required)[0]
-            if direction is not None:
-                errors = direction @ self.rows[:, members] <= CLEAR
-                goal.offer(direction, int(self.counts[members] @ errors))
+        charged = np.zeros(len(self.counts), bool)
+        charged[wrong] = True
+        counted = np.zeros(len(self.counts), bool)
+        counted[members] = True
         yield 5 * PIECE_OVERHEAD
+        flats = flats_within(self.rows, undecided, rank)
+        for flat in flats:
+            own = flat.members[counted[flat.members]]
+            gap = goal.cutoff - int(self.counts[wrong].sum() - self.counts[own] @ charged[own])
+            if gap <= 0 or not 0 < len(own) < len(members):
+                continue
+            # A cheap flat is solved outright, so that its floor serves boxes with any gap.
+            is_cheap = flat.rank <= max(_CHEAP_RANK, rank - 2)
+            solved = yield from self._solve_flat(own, NOTHING if is_cheap else gap)
+            if solved.bound >= gap:
+                return
+            if flat is flats[-1] and solved.direction is not None:
+                required = counted & ~charged
+                required[own] = solved.direction @ self.rows[:, own] > 0
+                direction = widest_direction(self.rows, required)[0]
+                if direction is not None:
+                    errors = direction @ self.rows[:, members] <= CLEAR
+                    goal.offer(direction, int(self.counts[members] @ errors))
 
-    def _entangled(self, members: Integers, rank: int) -> Integers | None:
-        """Drop the rows that are independent of all others, since they can always be right.
-
-        Returns None unless the rows span fewer than `rank` dimensions, which ends the recursion.
-        """
-        span = row_span(self.rows[:, members])
-        if span is None or len(span) >= rank:
-            return None
-        orthonormal = np.linalg.qr((span @ self.rows[:, members]).T)[0]
-        return members[np.einsum("ij,ij->i", orthonormal, orthonormal) < 1 - 1e-9]
+    def _solve_flat(self, members: Integers, cutoff: int) -> Generator[int, None, Goal]:
+        solved = self._solved.get(members.tobytes())
+        if solved is None or (solved.direction is None and solved.cutoff < cutoff):
+            solved = Goal(lambda: cutoff)
+            yield from self.by_boxes(solved, None, members)
+            self._solved[members.tobytes()] = solved
+            if 0 < solved.bound < NOTHING:
+                self._floors = np.concatenate([self._floors, [solved.bound, len(members)], members])
+        return solved
 
 
 def _run_piece(kernel: Callable[..., Any], nodes: Array, cutoff: int, budget: int) -> Any:
