@@ -20,6 +20,9 @@ _LAZY: dict[str, str] = {
     "split_conf_int": "inference",
     "load_result": "io.results",
     "solve_table": "io.fitting",
+    "build_model": "milp.export",
+    "write_model": "milp.export",
+    "recount_solution": "milp.solutions",
 }
 
 __all__ = ["InputError", "Progress", "Result", "Status", "UnprovedWarning", "solve", *_LAZY]

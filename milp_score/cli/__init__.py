@@ -21,6 +21,7 @@ COMMANDS = {
     "generate": "draw a simulated instance with known coefficients",
     "compare": "measure estimators against the proved optimum",
     "study": "run or resume a simulation study",
+    "export": "write the big-M model for another solver, or recount its solution",
 }
 
 BAD_INPUT = 2

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from milp_score.arrays import Booleans, Integers
-from milp_score.enumeration.margin import widest_direction
 from milp_score.milp.boxes import Box, Signs
 from milp_score.milp.conflicts import violated_conflicts
 from milp_score.milp.formulation import BigM, Wall
@@ -13,7 +12,7 @@ from milp_score.milp.highs import SLACK, Answer, Solver, Start
 from milp_score.milp.pieces import Task
 
 _MOST_ROUNDS = 30
-_STALL = 0.02  # a round of cuts must close this share of the gap that it leaves
+_STALL = 0.05  # a round of cuts must close this share of the gap that it leaves
 
 
 class BoxedModel:
@@ -35,7 +34,7 @@ class BoxedModel:
         self._cuts: list[Integers] = []  # as positions in `open`
         self._relaxed = np.zeros(len(self.open))
         self._rng = np.random.default_rng(0)
-        self._may_start = True
+        self._may_start = self.cone is box.frame.origin
         rows, scale = box.frame.rows, task.units.scale
         walls = [Wall(rows[:, i], -SLACK) for i in open_walls]
         costs, constant = 2 * self.cone.counts[self.open] / scale, signs.errors / scale
@@ -133,12 +132,14 @@ class BoxedModel:
 
     def _start(self) -> Start:
         """Return the incumbent as a solution of this model, if it is one."""
+        if not self._may_start:
+            return []
         direction = self.cone.direction(self.task.fits[-1][0] if self.task.fits else self.task.best)
         b = self.box.point(direction)
         errors = self.cone.offset + 2 * self.cone.count(direction)
-        if b is None or errors > self.errors or not self._may_start:
+        if b is None or errors > self.errors:
             return []
-        wrong = 1.0 * (b @ self.box.frame.rows[:, self.open] <= 0)
+        wrong = (b @ self.box.frame.rows[:, self.open] <= 0).astype(float)
         return [(self._solver.columns(self._solver.model.b), b), (self._wrong, wrong)]
 
 
@@ -147,8 +148,8 @@ def recount(box: Box, required: Booleans, errors: int, task: Task) -> tuple[Inte
 
     The fit that gets them all right goes to the task if it beats `errors`.
     """
-    cone = box.frame.cone
-    direction, conflict = widest_direction(cone.rows, required)
+    cone = box.frame.origin
+    direction, conflict = box.frame.realise(required)
     if direction is not None and (found := cone.offset + 2 * cone.count(direction)) < errors:
         task.fits.append((cone.coefficients(direction), found))
         return None, found

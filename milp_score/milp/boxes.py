@@ -5,38 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from milp_score.arrays import Booleans, Floats, Integers
-from milp_score.presolve import Cone
+from milp_score.milp.frames import LARGEST_STRETCH, Frame
 from milp_score.scaling import RESOLUTION
 
-_LARGEST_STRETCH = 1e3
 _CORE = 0.3
-
-
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """A cone in whitened coordinates `b`, turned so that the incumbent is the first axis."""
-
-    cone: Cone
-    rows: Floats  # (d, n) of unit length; 0 where no direction clears the resolution
-    from_cone: Floats  # b = from_cone @ direction
-
-    @property
-    def data_rows(self) -> int:
-        """How many rows are data. The rest are the walls of `fix` and `bounds`."""
-        return self.rows.shape[1] - self.cone.constraints
-
-
-def frame_of(cone: Cone, incumbent: Floats) -> Frame:
-    """Choose coordinates in which the rows point evenly in all directions."""
-    spread, axes = np.linalg.eigh(cone.rows @ cone.rows.T)
-    whiten = axes / np.sqrt(np.maximum(spread / (spread[-1] or 1.0), _LARGEST_STRETCH**-2))
-    first = np.linalg.solve(whiten, cone.direction(incumbent))
-    turn = np.linalg.qr(np.column_stack([first, np.eye(cone.dimension)]))[0]
-    to_cone = whiten @ turn * (-1.0 if first @ turn[:, 0] < 0 else 1.0)
-    rows = to_cone.T @ cone.rows
-    resolved = np.linalg.norm(cone.rows, axis=0) > RESOLUTION
-    rows /= np.where(resolved, np.linalg.norm(rows, axis=0), np.inf)
-    return Frame(cone, rows, np.linalg.inv(to_cone))
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +72,7 @@ class Box:
         axes, d = self.frame.from_cone, len(self.low)
         if self.face is None:
             return np.empty((d, 0))
-        room = 2 * RESOLUTION * _LARGEST_STRETCH * np.sqrt(d)
+        room = 2 * RESOLUTION * LARGEST_STRETCH * np.sqrt(d)
         outward = self.low[self.face] * axes[self.face]
         sides = np.arange(d) != self.face
         above = axes - (self.low - room)[:, None] * outward

@@ -1,11 +1,13 @@
 """Decide for each box of one support whether to relax it, branch in it, or divide it."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from milp_score.arrays import Floats, Integers
 from milp_score.milp.boxed import BoxedModel, recount
-from milp_score.milp.boxes import Box, Signs, frame_of
+from milp_score.milp.boxes import Box, Signs
+from milp_score.milp.frames import frame_of
 from milp_score.milp.pieces import Report, Task
 from milp_score.presolve import cones_of
 from milp_score.problem import Problem
@@ -16,9 +18,10 @@ _WHOLE_CUBE_NODES = 200
 _MOST_NODES = 2**30
 _FEW_ROWS = 25  # HiGHS branches on these at once
 _SOME_ROWS = 60  # a box with more is divided unseen, if that fixes enough rows
-_MANY_ROWS = 400  # in few dimensions a box with more is divided unseen in any case
+_MANY_ROWS = 150  # in few dimensions a box with more is divided unseen in any case
 _FEW_DIMENSIONS = 6  # up to here, dividing a box is cheaper than branching in it
 _SHRINKS = 0.9
+_PATIENCE = 4  # divisions per dimension without progress, before HiGHS branches instead
 _PROGRESS = 0.75
 
 
@@ -41,13 +44,15 @@ class DensePiece:
     stalled: int = 0  # divisions since then
     conflicts: Sequence[Integers] = ()
     nodes: int = _FIRST_NODES
+    key: Hashable = None
 
     def solve(self, task: Task) -> Report:
         box, signs = self.box, self.box.signs()
         if not (signs.open < box.frame.data_rows).any():
             conflict, errors = recount(box, ~signs.wrong, task.errors, task)
             return Report(errors if conflict is not None else min(errors, signs.errors), 1)
-        if len(signs.open) > _SOME_ROWS:
+        stalled = self.stalled >= len(box.low)
+        if len(signs.open) > _SOME_ROWS and not stalled:
             parts, open_rows = self._divided(signs, task.errors)
             crowded = len(signs.open) > _MANY_ROWS and len(box.low) <= _FEW_DIMENSIONS
             shrinks = box.face is not None and open_rows < 2 * _SHRINKS * len(signs.open)
@@ -57,8 +62,10 @@ class DensePiece:
         model.add_conflicts(self.conflicts)
         model.tighten()
         model.branch(self._nodes_to_branch(model))
-        if model.closed or (model.undecided and self.stalled >= 2 * len(box.low)):
+        if model.closed or (model.undecided and stalled):
             return Report(min(model.bound, model.errors), model.nodes)
+        if stalled and (flat := self._flattened(signs)):
+            return Report(model.errors, model.nodes, [flat])
         # Doubling the nodes of a box that HiGHS left unfinished makes the search end.
         allowed = min(2 * self.nodes, _MOST_NODES) if model.nodes >= self.nodes else self.nodes
         rest = replace(self, bound=model.bound, conflicts=model.binding_conflicts(), nodes=allowed)
@@ -70,10 +77,17 @@ class DensePiece:
             return self.nodes
         if self.box.face is None:
             return _WHOLE_CUBE_NODES if model.gap <= 1 else 0
-        # Where many rows share a flat, no division fixes them.
-        on_flat = self.stalled >= 2 * dimension
+        stuck = self.stalled >= _PATIENCE * dimension
         within_reach = dimension > _FEW_DIMENSIONS and model.gap <= dimension
-        return self.nodes if on_flat or within_reach else 0
+        return self.nodes if stuck or within_reach else 0
+
+    def _flattened(self, signs: Signs) -> "DensePiece | None":
+        """Relax the box to its signs. That gives the same piece all along a flat."""
+        frame = self.box.frame.flattened(signs.open, ~signs.wrong, signs.errors)
+        if frame is None:
+            return None
+        key = frame.origin, hashlib.sha256(frame.kept.tobytes() + frame.right.tobytes()).digest()
+        return DensePiece(Box.whole(frame), signs.errors, len(signs.open), key=key)
 
     def _divided(self, signs: Signs, errors: int) -> tuple[list["DensePiece"], int]:
         """Return the parts that may hold a better fit, and their open rows in all."""
@@ -81,7 +95,7 @@ class DensePiece:
         for box in self.box.parts(signs.open):
             inside = box.signs()
             if inside.errors < errors:
-                part = replace(self, box=box, bound=max(self.bound, inside.errors))
+                part = replace(self, box=box, bound=max(self.bound, inside.errors), key=None)
                 if len(inside.open) < _PROGRESS * self.open_before:
                     parts.append(replace(part, open_before=len(inside.open), stalled=0))
                 else:

@@ -24,6 +24,8 @@ _CUT_SHORT = (_Status.kSolutionLimit, _Status.kObjectiveTarget, _Status.kInterru
 _OPTIONS = {
     "output_flag": False,
     "threads": 1,
+    "simplex_scale_strategy": 0,  # rows have unit length already
+    "simplex_dual_edge_weight_strategy": 1,
     "mip_rel_gap": 0.0,
     # The incumbent is nearly always optimal already, so all effort goes into the bound.
     "mip_heuristic_effort": 0.0,
@@ -38,7 +40,7 @@ _OPTIONS = {
     "mip_pscost_minreliable": 0,
     "mip_pool_soft_limit": 20,
 }
-_PYOMO = threading.Lock()  # Pyomo keeps global state while it builds and compiles
+PYOMO = threading.Lock()  # Pyomo keeps global state while it builds and compiles
 
 Start = Sequence[tuple[Integers, Floats]]  # columns, and their values in the incumbent
 
@@ -74,7 +76,7 @@ class Solver:
     """One model inside HiGHS. It belongs to the thread that made it."""
 
     def __init__(self, data: BigM, watch: Watch) -> None:
-        with _PYOMO:
+        with PYOMO:
             watch.check()
             self.model = formulate(data)
             watch.check()
@@ -186,7 +188,7 @@ def _linear_program(form: Any) -> highspy.HighsLp:
     program.num_row_, program.num_col_ = len(form.rows), len(form.columns)
     program.col_cost_ = form.c.toarray()[0]
     program.offset_ = float(form.c_offset[0])
-    program.col_lower_, program.col_upper_ = zip(*(v.bounds for v in form.columns), strict=True)
+    program.col_lower_, program.col_upper_ = np.array([v.bounds for v in form.columns]).T
     kinds = highspy.HighsVarType.kContinuous, highspy.HighsVarType.kInteger
     program.integrality_ = [kinds[variable.is_integer()] for variable in form.columns]
     program.row_lower_, program.row_upper_ = np.full(len(form.rows), -math.inf), form.rhs

@@ -1,7 +1,7 @@
 """What the search and the pieces of the model hand each other."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -46,5 +46,9 @@ class Piece(Protocol):
     @property
     def nodes(self) -> int:
         """How many nodes to allow before the piece is divided."""
+
+    @property
+    def key(self) -> Hashable:
+        """What the piece shares with its duplicates, or None if it has none."""
 
     def solve(self, task: Task) -> Report: ...

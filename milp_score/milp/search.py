@@ -5,7 +5,7 @@ import itertools
 import math
 import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
@@ -52,6 +52,7 @@ class _Search:
         self.waiting: list[tuple[int, int, Piece]] = []  # a heap, weakest bound first
         self.arrival = itertools.count()
         self.jobs: deque[_Job] = deque()
+        self.seen: set[Hashable] = set()
         self.settled: list[tuple[int, ...]] = []
 
     def finish(self) -> None:
@@ -129,5 +130,7 @@ class _Search:
 
     def _queue(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
-            if piece.bound < self.run.errors:
+            if piece.bound < self.run.errors and piece.key not in self.seen:
+                if piece.key is not None:
+                    self.seen.add(piece.key)
                 heapq.heappush(self.waiting, (piece.bound, next(self.arrival), piece))

@@ -40,6 +40,7 @@ class SparsePiece:
     bound: int
     face: tuple[int, int] | None = None  # an entry of `b` and its value
     nodes: int = _WHOLE_CUBE_NODES
+    key = None
 
     def faces(self) -> list["SparsePiece"]:
         """Divide the cube. On a face one coefficient is known, which tightens every M."""
@@ -87,7 +88,7 @@ class SparsePiece:
         elsewhere = self.face is not None and b[self.face[0]] != self.face[1]
         if elsewhere or any(set(support) <= set(settled) for settled in task.settled):
             return []
-        selected = 1.0 * np.isin(np.arange(len(model.selected)), support)
-        wrong = 1.0 * (b @ self.whole.data.rows < -SLACK / 2)
+        selected = np.isin(np.arange(len(model.selected)), support).astype(float)
+        wrong = (b @ self.whole.data.rows < -SLACK / 2).astype(float)
         values = (model.b, b), (model.wrong, wrong), (model.selected, selected)
         return [(solver.columns(variables), value) for variables, value in values]

@@ -121,9 +121,9 @@ def _can_tie(problem: Problem, rows: Integers, entered: Booleans) -> Booleans:
     nudged = [j for j in spec.always if j not in spec.fixed and not single[j]]
     nudged = [j for j in nudged if 0 not in (spec.low[j], spec.high[j])]
     if not spec.fixed:
-        return ~entered[nudged].any(axis=0) & ~entered.all(axis=0)
+        return np.logical_and(~entered[nudged].any(axis=0), ~entered.all(axis=0))
     balanced = entered[single].any(axis=0)
-    fixed = problem.X[np.ix_(rows, list(spec.fixed))]
+    fixed = problem.X[:, list(spec.fixed)][rows]
     for choice in spec.fixed_choices():
         terms = fixed * list(choice.values())
         balanced |= np.abs(terms.sum(axis=1)) <= RESOLUTION * np.abs(terms).sum(axis=1)
