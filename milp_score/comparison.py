@@ -5,7 +5,7 @@ import pkgutil
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -112,7 +112,7 @@ def compare(
     columns = [*COLUMNS, *(() if truth is None else TRUTH_COLUMNS), "note"]
     table = pd.DataFrame(compare_problem(problem, chosen, options, truth), columns=columns)
     counts = [name for name in columns if name == "nonzeros" or name.endswith("discoveries")]
-    return table.astype(dict.fromkeys(counts, "Int64")).fillna({"note": ""})
+    return table.astype(dict.fromkeys(counts, "Int64"))
 
 
 def default_methods(sparsity: int | None) -> tuple[str, ...]:
@@ -148,7 +148,7 @@ def compare_problem(
     records: list[Record] = []
     lower_bound, fewest = 0.0, float(problem.weights.sum())
     for label, method in methods.items():
-        record: Record = {"method": label}
+        record: Record = {"method": label, "note": ""}
         records.append(record)
         try:
             fit = fit_by(method, problem, options)
@@ -177,7 +177,7 @@ def compare_problem(
 def fit_by(method: Method, problem: Problem, options: Options) -> Fit:
     """Run one method. The time of a built-in one leaves out importing and compiling."""
     if isinstance(method, str):
-        _load(method, problem.spec.sparsity is not None)
+        _load(method, problem.spec.sparsity is not None, options.progress)
     return _fit(method, problem, options)
 
 
@@ -248,13 +248,13 @@ def _fit(method: Method, problem: Problem, options: Options) -> Fit:
     return Fit(_coefficients(answer, problem), seconds)
 
 
-@cache
-def _load(method: str, sparse: bool) -> None:
-    """Fit a toy problem once per process, which imports and compiles what the method needs."""
+@lru_cache(maxsize=2 * len(METHODS))
+def _load(method: str, sparse: bool, progress: Callable[[Progress], None] | None) -> None:
+    """Fit a toy problem once, which imports and compiles what the method needs."""
     rng = np.random.default_rng(0)
     X = rng.standard_normal((40, 3))
     toy = make_problem(X, X.sum(axis=1) > rng.standard_normal(40), sparsity=2 if sparse else None)
-    if _fit(method, toy, Options(n_jobs=1)).status == Status.INTERRUPTED:
+    if _fit(method, toy, Options(n_jobs=1, progress=progress)).status == Status.INTERRUPTED:
         raise KeyboardInterrupt
 
 
