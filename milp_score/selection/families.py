@@ -1,0 +1,120 @@
+"""The best fit among the supports that hold, or lack, given groups."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from milp_score.arrays import Floats
+from milp_score.decimals import MAX_TOTAL_COUNT
+from milp_score.enumeration.supports import Support
+from milp_score.errors import InputError
+from milp_score.options import Options
+from milp_score.problem import Problem
+from milp_score.result import Result, Status
+from milp_score.scaling import half_counts
+from milp_score.selection.budget import Budget, with_sparsity
+from milp_score.selection.models import IMPOSSIBLE, UNKNOWN, Scored, selected_columns
+
+
+def rounding_slack(problem: Problem) -> int:
+    """Return by how many half-counts two equal errors may differ, because weights were rounded."""
+    return 2 * len(problem.counts) if problem.counts.sum() > MAX_TOTAL_COUNT / 2 else 0
+
+
+class Families:
+    """Solves restrictions of one sparse problem, and remembers what holds for all of them."""
+
+    def __init__(self, problem: Problem, options: Options) -> None:
+        if problem.spec.sparsity is None:
+            raise InputError("`sparsity` is not given; say how many columns a model may select.")
+        if options.method == "heuristic":
+            raise InputError("`method` is 'heuristic', but comparing models takes proofs; drop it.")
+        self.problem, self.spec, self.budget = problem, problem.spec, Budget(problem, options)
+        self.size = min(problem.spec.sparsity, len(problem.spec.groups))
+        # A larger support holds a smaller one's fits, unless `bounds` keep a column away from 0.
+        self.nested = not self.spec.fixed or all(map(self.spec.admits_zero, self.spec.groups))
+        self.slack = rounding_slack(problem)
+        self.best = UNKNOWN
+        self.ranked: Sequence[Scored] = ()  # the best irreducible supports in order, with no gap
+        self._without: dict[int, Scored] = {}
+
+    def fit(self, share: float) -> Result:
+        """Solve the whole problem."""
+        result = self.budget.solve(self.problem, share)
+        self.best = self._scored(result, result.coefficients, ())
+        self.budget.run.offer(result.coefficients)
+        self.budget.run.prove(self.best.low)
+        return result
+
+    def containing(self, groups: Support, share: float, more: int = 0) -> Scored:
+        """Return the best support of these groups and at most `more` others."""
+        if not self.spec.columns_of(groups) and not more:
+            return IMPOSSIBLE
+        if self.budget.interrupted:
+            return Scored(groups, self.best.low, UNKNOWN.high)
+        keep = tuple(sorted(self.spec.keep + selected_columns(self.spec, groups)))
+        narrower = replace(self.problem, spec=replace(self.spec, keep=keep, sparsity=more))
+        result = self.budget.solve(narrower, share, self.best.coefficients)
+        return self._scored(result, result.coefficients, groups)
+
+    def without(self, group: int, share: float) -> Scored:
+        """Return the best support that lacks a group."""
+        if group not in self._without:
+            known = [scored for scored in (self.best, *self.ranked) if group not in scored.support]
+            exact = known and known[0].exact
+            self._without[group] = known[0] if exact else self._solve_without(group, share)
+        return self._without[group]
+
+    def _solve_without(self, group: int, share: float) -> Scored:
+        spec = self.spec
+        if len(spec.groups) == 1 or self.size == 0:
+            return self.containing((), share)
+        # No support that the ranking left out is better than its last.
+        floor = max(self.best.low, self.ranked[-1].low if self.ranked else 0)
+        if self.budget.interrupted:
+            return Scored((), floor, UNKNOWN.high)
+        entries = np.delete(np.arange(spec.size), spec.groups[group])
+        start = None if self.best.coefficients is None else self.best.coefficients[entries]
+        narrower = with_sparsity(_only_entries(self.problem, entries.tolist()), self.size)
+        result = self.budget.solve(narrower, share, start)
+        coefficients = np.zeros(spec.size)
+        coefficients[entries] = result.coefficients
+        scored = self._scored(result, coefficients, ())
+        return replace(scored, low=min(scored.high, max(scored.low, floor)))
+
+    def _scored(self, result: Result, coefficients: Floats, groups: Support) -> Scored:
+        high = low = half_counts(self.problem, coefficients)
+        if result.status is not Status.OPTIMAL:
+            low = math.floor(2 * result.lower_bound / self.problem.unit + 1e-6) - self.slack
+        support = tuple(sorted({*groups, *self.spec.groups_of(coefficients)}))
+        return Scored(support, min(high, max(low, self.best.low)), high, coefficients)
+
+    def hint_on(self, support: Support) -> Floats | None:
+        """Return the part of the best fit that lies on a support, to orient its search."""
+        best = self.best.coefficients
+        if best is None or set(support).isdisjoint(self.best.support):
+            return None
+        hint, columns = np.zeros(len(best)), list(self.spec.columns_of(support))
+        hint[columns] = best[columns]
+        return hint if hint.any() else None
+
+
+def _only_entries(problem: Problem, entries: list[int]) -> Problem:
+    """Drop whole groups of columns from a problem."""
+    spec = problem.spec
+    columns = [j for j in entries if j < len(spec.names)]
+    moved = {j: position for position, j in enumerate(columns)}
+    narrower = replace(
+        spec,
+        names=tuple(spec.names[j] for j in columns),
+        fixed={moved[j]: values for j, values in spec.fixed.items()},
+        low=spec.low[entries],
+        high=spec.high[entries],
+        keep=tuple(moved[j] for j in spec.keep),
+        joint_groups=tuple(tuple(moved[j] for j in g) for g in spec.joint_groups if g[0] in moved),
+    )
+    X = np.take(problem.X, columns, axis=1)
+    stored = X if problem.stored_X is problem.X else np.take(problem.stored_X, columns, axis=1)
+    return replace(problem, X=X, stored_X=stored, spec=narrower)

@@ -1,0 +1,102 @@
+"""A support with bounds on its fewest errors: as the searches hold it, and as users see it."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from milp_score.arrays import Floats
+from milp_score.centring import centre, is_quick_to_centre
+from milp_score.enumeration.conflicts import NOTHING
+from milp_score.enumeration.supports import Support
+from milp_score.problem import Problem
+from milp_score.report.facts import entry_names
+from milp_score.specification import Specification
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Bounds, in half-counts, on the fewest errors of some supports; `support` attains `high`."""
+
+    support: Support
+    low: int
+    high: int
+    coefficients: Floats | None = None
+
+    @property
+    def exact(self) -> bool:
+        return self.low >= self.high
+
+
+IMPOSSIBLE = Scored((), NOTHING, NOTHING)  # there is no such support
+UNKNOWN = Scored((), 0, NOTHING)
+
+
+def best_of(candidates: Iterable[Scored]) -> Scored:
+    """Return the bounds on the least of several counts, with the best support found."""
+    listed = [*candidates, IMPOSSIBLE]
+    best = min(listed, key=lambda scored: scored.high)
+    return Scored(best.support, min(scored.low for scored in listed), best.high, best.coefficients)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A set of selected columns and its best fit. Kept and fixed columns are not listed.
+
+    `errors` is infinite where no fit exists or none was found in time.
+    """
+
+    names: tuple[str, ...]
+    columns: tuple[int, ...]
+    errors: float
+    lower_bound: float
+    coefficients: dict[str, float] = field(repr=False)  # the nonzero ones, by name
+
+    @property
+    def exact(self) -> bool:
+        """Whether `errors` is proved to be the fewest."""
+        return self.lower_bound == self.errors
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "columns": self.names,
+            "errors": self.errors,
+            "lower_bound": self.lower_bound,
+            "exact": self.exact,
+            "coefficients": self.coefficients,
+        }
+
+
+def selected_columns(spec: Specification, support: Iterable[int]) -> tuple[int, ...]:
+    """Return the columns of these groups, in ascending order."""
+    return tuple(sorted(j for group in support for j in spec.groups[group]))
+
+
+def weight_of(problem: Problem, half_counts: int) -> float:
+    """Convert half-counts to the units of the weights, and `NOTHING` to infinity."""
+    return math.inf if half_counts >= NOTHING else problem.weight_of(half_counts)
+
+
+def model_of(problem: Problem, scored: Scored) -> Model:
+    """Name a support, and recount its errors from coefficients in the middle of their cell."""
+    spec, coefficients = problem.spec, scored.coefficients
+    columns = selected_columns(spec, scored.support)
+    errors, named = weight_of(problem, scored.high), {}
+    if coefficients is not None:
+        if scored.exact or is_quick_to_centre(problem, coefficients):
+            coefficients = centre(problem, coefficients, scored.high)[0]
+        if not spec.fixed:
+            coefficients = coefficients / np.hypot.reduce(coefficients, initial=0.0)
+        names, errors = entry_names(spec), problem.errors(coefficients)
+        named = {names[j]: float(coefficients[j]) for j in np.flatnonzero(coefficients)}
+    lower_bound = min(errors, weight_of(problem, scored.low))
+    # As for a fit, the plain recount has to agree with the count that was proved.
+    if scored.exact and (coefficients is None or _recount(problem, coefficients) == scored.high):
+        lower_bound = errors
+    return Model(tuple(spec.names[j] for j in columns), columns, errors, lower_bound, named)
+
+
+def _recount(problem: Problem, coefficients: Floats) -> int:
+    return int(problem.counts @ (2 * problem.losses(coefficients)).astype(np.int64))

@@ -1,0 +1,151 @@
+"""`select`: the best model of a size, its ties and rivals, and which columns it cannot spare."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from milp_score.result import Result, Status
+from milp_score.selection import text
+from milp_score.selection.budget import prepare, warn_if_unfinished
+from milp_score.selection.families import Families
+from milp_score.selection.models import Model, Scored, model_of
+from milp_score.selection.ranking import Ranking
+from milp_score.selection.theorem import TheoremCheck, decide
+from milp_score.selection.truth import read_truth
+from milp_score.specification import Column, whole_number
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FIT_SHARE_BESIDE_THEOREM = 0.4
+_RANKING_SHARE = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Omission:
+    """The best model without one chosen column, or one chosen group."""
+
+    names: tuple[str, ...]
+    best: Model
+    needed: bool | None  # whether every optimal model has it; None if the bounds overlap
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"columns": self.names, "needed": self.needed, "best": self.best.to_dict()}
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """What `select` returns. Printing it gives a report."""
+
+    fit: Result
+    tied: tuple[Model, ...]  # the optimal models that contain no smaller optimal one
+    ties_cut: bool  # whether more than `max_ties` exist
+    next_best: tuple[Model, ...]  # each has fewer errors than all of its own subsets
+    ranking_complete: bool  # if not, the two lists hold only what was found in time
+    margin: float | None  # to the best model that contains no tied one; infinite if none exists
+    without: tuple[Omission, ...]
+    theorem: TheoremCheck | None
+    status: Status
+    seconds: float
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each tied and next best model."""
+        import pandas as pd
+
+        rows = [
+            (model.names, model.errors, model.errors - self.fit.errors, model in self.tied)
+            for model in (*self.tied, *self.next_best)
+        ]
+        return pd.DataFrame(rows, columns=["columns", "errors", "excess", "tied"])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "fit": self.fit.to_dict(),
+            "tied": [model.to_dict() for model in self.tied],
+            "ties_cut": self.ties_cut,
+            "next_best": [model.to_dict() for model in self.next_best],
+            "ranking_complete": self.ranking_complete,
+            "margin": self.margin,
+            "without": [omission.to_dict() for omission in self.without],
+            "theorem": self.theorem and self.theorem.to_dict(),
+            "seconds": self.seconds,
+        }
+
+    def __str__(self) -> str:
+        return text.selection_text(self)
+
+
+def select(
+    X: Any,
+    y: Any,
+    sparsity: int,
+    *,
+    next_best: int = 5,
+    max_ties: int = 20,
+    true_support: Iterable[Column] | None = None,
+    beta_true: Any = None,
+    pair: Sequence[Iterable[Column]] | None = None,
+    constants: Mapping[str, float] | None = None,
+    **arguments: Any,
+) -> Selection:
+    """Find the best model with at most `sparsity` columns, and how firmly the data chose it.
+
+    Args:
+        next_best: How many models to list after the tied ones.
+        max_ties: How many tied models to list.
+        true_support, beta_true, pair, constants: With them, `check_theorem` is run as well.
+        arguments: Those of `solve`. `time_limit` covers the whole analysis.
+
+    Warns:
+        UnprovedWarning: Some part ended without a proof.
+    """
+    next_best, max_ties = (
+        whole_number(next_best, "next_best", 0),
+        whole_number(max_ties, "max_ties", 1),
+    )
+    families = Families(*prepare(X, y, {"sparsity": sparsity, **arguments}))
+    problem, given = families.problem, (true_support, beta_true, pair, constants)
+    truth = None if all(value is None for value in given) else read_truth(problem, *given)
+    fit = families.fit(1.0 if truth is None else _FIT_SHARE_BESIDE_THEOREM)
+    chosen = families.best.support
+    ranking = Ranking(families, max_ties, max(1, next_best))  # the margin takes one
+    ranking.fill(_RANKING_SHARE)
+    theorem = None
+    if truth is not None:
+        theorem = decide(families, truth, later=len(set(chosen) - set(truth.support)))
+    omissions = [families.without(g, 1 / (len(chosen) - k)) for k, g in enumerate(chosen)]
+
+    others = tuple(model_of(problem, scored) for scored in ranking.others)
+    margin = None
+    if ranking.complete:
+        margin = others[0].errors - fit.errors if others else math.inf
+    proved = fit.status is Status.OPTIMAL and ranking.complete
+    proved &= all(scored.exact for scored in omissions)
+    proved &= theorem is None or theorem.status is Status.OPTIMAL
+    selection = Selection(
+        fit=fit,
+        tied=tuple(model_of(problem, scored) for scored in ranking.tied),
+        ties_cut=ranking.cut,
+        next_best=others[:next_best],
+        ranking_complete=ranking.complete,
+        margin=margin,
+        without=tuple(_omission(families, *both) for both in zip(chosen, omissions, strict=True)),
+        theorem=theorem,
+        status=families.budget.status(proved),
+        seconds=families.budget.seconds,
+    )
+    warn_if_unfinished(selection.status, "The selection")
+    return selection
+
+
+def _omission(families: Families, group: int, without: Scored) -> Omission:
+    spec, best, slack = families.spec, families.best, families.slack
+    needed = None
+    if without.low > best.high + slack:
+        needed = True
+    elif without.high <= best.low + slack:
+        needed = False
+    names = tuple(spec.names[j] for j in spec.groups[group])
+    return Omission(names, model_of(families.problem, without), needed)

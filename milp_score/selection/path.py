@@ -1,0 +1,89 @@
+"""The best model of each size from 1 up."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from milp_score.problem import Problem
+from milp_score.result import Result, Status
+from milp_score.selection import text
+from milp_score.selection.budget import Budget, prepare, warn_if_unfinished, with_sparsity
+from milp_score.specification import whole_number
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Each size costs many times the one before, so one that needs more leaves no proof for the next.
+_SHARE_BEFORE_LAST = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class SparsityPath:
+    """What `sparsity_path` returns. `fits[s]` is the fit with at most s columns or groups."""
+
+    fits: dict[int, Result]
+    status: Status
+    seconds: float
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Return the facts about each size."""
+        return [
+            {
+                "sparsity": size,
+                "errors": fit.errors,
+                "lower_bound": fit.lower_bound,
+                "status": fit.status,
+                "columns": text.chosen_names(fit),
+            }
+            for size, fit in self.fits.items()
+        ]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each size."""
+        import pandas as pd
+
+        return pd.DataFrame(self.rows()).set_index("sparsity")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"status": self.status, "sizes": self.rows(), "seconds": self.seconds}
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the errors against the size, on `ax` or a new figure, and return the axes."""
+        from milp_score.selection.plots import plot_path
+
+        return plot_path(self, ax)
+
+    def __str__(self) -> str:
+        return text.path_text(self)
+
+
+def sparsity_path(X: Any, y: Any, sparsity: int, **arguments: Any) -> SparsityPath:
+    """Solve for at most 1, 2, ..., `sparsity` columns, each from the fit before.
+
+    `arguments` are those of `solve`, and `time_limit` covers the whole path. The path stops at
+    the number of columns or groups that there are to select, or at Ctrl-C.
+    """
+    size = whole_number(sparsity, "sparsity", minimum=1)
+    problem, options = prepare(X, y, {"sparsity": size, **arguments})
+    path = trace(problem, Budget(problem, options))
+    warn_if_unfinished(path.status, "The path")
+    return path
+
+
+def trace(problem: Problem, budget: Budget) -> SparsityPath:
+    """Solve each size up to the problem's own."""
+    last = max(1, min(problem.spec.sparsity or 0, len(problem.spec.groups)))
+    fits: dict[int, Result] = {}
+    for size in range(1, last + 1):
+        sized, previous = with_sparsity(problem, size), fits.get(size - 1)
+        if previous is not None and previous.errors == 0:
+            fits[size] = replace(previous, spec=sized.spec, problem=sized)
+            continue
+        share = 1.0 if size == last else _SHARE_BEFORE_LAST
+        if budget.options.method == "heuristic":
+            share = 1 / (1 + last - size)
+        start = None if previous is None else previous.coefficients
+        fits[size] = budget.solve(sized, share, start)
+        if budget.interrupted:
+            break
+    proved = all(fit.status is Status.OPTIMAL for fit in fits.values())
+    return SparsityPath(fits, budget.status(proved), budget.seconds)

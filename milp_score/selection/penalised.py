@@ -1,0 +1,145 @@
+"""Minimise the errors plus a price for each selected column."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from milp_score import heuristics
+from milp_score.arrays import Floats
+from milp_score.enumeration.conflicts import NOTHING
+from milp_score.enumeration.goal import Goal
+from milp_score.enumeration.search import Search
+from milp_score.enumeration.workers import Workers
+from milp_score.errors import InputError
+from milp_score.problem import MAX_COLUMNS, MAX_MAGNITUDE, Problem
+from milp_score.result import Result, Status
+from milp_score.run import Run
+from milp_score.scaling import half_counts
+from milp_score.selection import text
+from milp_score.selection.budget import Budget, prepare, warn_if_unfinished, with_sparsity
+from milp_score.selection.families import rounding_slack
+
+_PATIENCE = 3  # sizes that the warm starts try beyond the best so far
+_SEARCH_SHARE = 0.9  # the rest is for the final fit
+
+
+@dataclass(frozen=True, eq=False)
+class PenalisedFit:
+    """What `solve_penalised` returns. `status` is about all sizes, and `fit.status` about one."""
+
+    fit: Result
+    penalty: float
+    size: int  # how many columns or groups are selected
+    objective: float  # errors + penalty * size
+    lower_bound: float  # on the objective
+    status: Status
+    seconds: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"fit": self.fit.to_dict()}
+
+    def __str__(self) -> str:
+        return text.penalised_text(self)
+
+
+def solve_penalised(
+    X: Any, y: Any, penalty: float, sparsity: int | None = None, **arguments: Any
+) -> PenalisedFit:
+    """Minimise `errors + penalty * size`. Among equals, the smallest model wins.
+
+    Args:
+        penalty: The errors, in the units of the weights, that a column or group must save.
+        sparsity: The largest size allowed. Without it, every size is searched or ruled out.
+        arguments: Those of `solve`. `time_limit` covers all sizes.
+    """
+    is_number = isinstance(penalty, Real) and not isinstance(penalty, bool)
+    if not (is_number and 0 <= penalty <= MAX_MAGNITUDE):
+        raise InputError(f"`penalty` is {penalty!r}; give a finite number of errors, at least 0.")
+    limit = MAX_COLUMNS if sparsity is None else sparsity
+    problem, options = prepare(X, y, {"sparsity": limit, **arguments})
+    budget, contest = Budget(problem, options), _Sizes(problem, float(penalty))
+    with budget.walk("penalised", _SEARCH_SHARE) as workers:
+        contest.warm_start(budget)
+        if options.method != "heuristic":
+            contest.prove(budget, workers)
+    fit = budget.solve(with_sparsity(problem, contest.size), 1.0, contest.coefficients)
+    size = len(problem.spec.groups_of(fit.coefficients))
+    objective = fit.errors + penalty * size
+    proved = contest.open_size is None and fit.status is Status.OPTIMAL
+    bound = objective if proved else min(objective, contest.lower_bound())
+    status = budget.status(proved)
+    warn_if_unfinished(status, "The penalised fit")
+    return PenalisedFit(fit, float(penalty), size, objective, bound, status, budget.seconds)
+
+
+class _Sizes:
+    """The best fit over all sizes, and what a fit of another size must achieve to beat it."""
+
+    def __init__(self, problem: Problem, penalty: float) -> None:
+        spec = problem.spec
+        self.problem, self.penalty, self._slack = problem, penalty, rounding_slack(problem)
+        self.sizes = range(0 if spec.always else 1, min(spec.sparsity or 0, len(spec.groups)) + 1)
+        self.coefficients: Floats | None = None
+        self.size, self.errors = self.sizes.start, NOTHING
+        self.open_size: int | None = self.sizes.start  # the least that is not yet ruled out
+
+    def cutoff(self, size: int) -> int:
+        """Return the half-counts that a fit of this size must stay below."""
+        if self.coefficients is None:
+            return NOTHING
+        saved = 2 * self.penalty / self.problem.unit * (self.size - size)
+        saved = max(-NOTHING / 2, min(NOTHING / 2, saved))
+        if math.isclose(saved, round(saved), rel_tol=1e-14):  # a penalty of 0.1 means a tenth
+            saved = round(saved)
+        if size < self.size:
+            return self.errors + math.floor(saved) + 1 + self._slack
+        return self.errors + math.ceil(saved) - self._slack * (size > self.size)
+
+    def offer(self, coefficients: Floats, errors: int) -> None:
+        size = max(self.sizes.start, len(self.problem.spec.groups_of(coefficients)))
+        if errors < self.cutoff(size):
+            self.coefficients, self.size, self.errors = coefficients, size, errors
+
+    def warm_start(self, budget: Budget) -> None:
+        previous = None
+        for size in self.sizes:
+            if size > self.size + _PATIENCE or self.cutoff(size) <= 0:
+                break
+            run = Run(with_sparsity(self.problem, size), budget.share(_SEARCH_SHARE))
+            try:
+                if previous is not None:
+                    run.offer(previous)
+                heuristics.warm_start(run)
+            finally:
+                if run.counted:
+                    self.offer(run.best, run.errors)
+            previous = run.best
+
+    def prove(self, budget: Budget, workers: Workers) -> None:
+        """Search each size only for fits that would win, which is far less than solving it."""
+        for size in self.sizes:
+            self.open_size = size
+            if self.cutoff(size) <= 0:
+                break
+            if not self._rule_out(size, budget.run, workers):
+                return
+        self.open_size = None
+
+    def _rule_out(self, size: int, run: Run, workers: Workers) -> bool:
+        def report(coefficients: Floats, _: int) -> None:
+            self.offer(coefficients, half_counts(self.problem, coefficients))
+            run.offer(coefficients)
+
+        if self.coefficients is not None:
+            run.offer(self.coefficients)
+        run.stage = f"size {size}"
+        goal = Goal(lambda: self.cutoff(size), report)
+        search = Search(with_sparsity(self.problem, size), workers, lambda: self.coefficients)
+        for _ in search.everything(goal):
+            workers.poll()
+        return goal.bound >= self.cutoff(size)
+
+    def lower_bound(self) -> float:
+        best = self.problem.weight_of(self.errors) + self.penalty * self.size
+        return best if self.open_size is None else min(best, self.penalty * self.open_size)

@@ -1,0 +1,231 @@
+"""Decide on one sample the events that Theorem 3.5 and Corollary 3.6 give probabilities for."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from milp_score.enumeration.conflicts import NOTHING
+from milp_score.enumeration.goal import Goal, Steps
+from milp_score.enumeration.supports import Support
+from milp_score.result import Status
+from milp_score.selection import text
+from milp_score.selection.budget import prepare, warn_if_unfinished
+from milp_score.selection.families import Families
+from milp_score.selection.models import (
+    IMPOSSIBLE,
+    Model,
+    Scored,
+    best_of,
+    model_of,
+    selected_columns,
+)
+from milp_score.selection.theory import ASSUMED, PROVED, Theory
+from milp_score.selection.truth import Truth, read_truth
+from milp_score.selection.walking import Walker
+from milp_score.specification import Column
+
+
+class Verdict(StrEnum):
+    """Every verdict but `undecided` is proved."""
+
+    HOLDS = "holds"
+    FAILS = "fails"
+    VACUOUS = "vacuous"  # there is no pair to compare
+    EVERY = "every"
+    SOME = "some"  # but not all
+    NONE = "none"
+    UNDECIDED = "undecided"
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """A model that contains the true support against one that lacks a part of it.
+
+    Where the paper's event fails, the two are the witness. None means that no such model exists.
+    """
+
+    verdict: Verdict
+    containing: Model | None
+    lacking: Model | None
+
+    def to_dict(self) -> dict[str, Any]:
+        sides = {"containing": self.containing, "lacking": self.lacking}
+        return {"verdict": self.verdict} | {k: m and m.to_dict() for k, m in sides.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class TheoremCheck:
+    """What `check_theorem` returns. Printing it gives a report."""
+
+    true_support: tuple[str, ...]
+    sparsity: int
+    pair: Contest | None  # (a) the given pair: holds or fails
+    all_pairs: Contest  # (b) the worst model that contains it, and the best that does not
+    optimal_models: Contest  # (c) the best of each kind: every, some or none
+    theory: Theory
+    status: Status
+    seconds: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "status": self.status,
+            "true_support": self.true_support,
+            "sparsity": self.sparsity,
+            "pair": self.pair and self.pair.to_dict(),
+            "all_pairs": self.all_pairs.to_dict(),
+            "optimal_models": self.optimal_models.to_dict(),
+            "theory": asdict(self.theory) | {"proved": PROVED, "assumed": ASSUMED},
+            "seconds": self.seconds,
+        }
+
+    def __str__(self) -> str:
+        return text.theorem_text(self)
+
+
+def check_theorem(
+    X: Any,
+    y: Any,
+    sparsity: int,
+    true_support: Iterable[Column] | None = None,
+    *,
+    beta_true: Any = None,
+    pair: Sequence[Iterable[Column]] | None = None,
+    constants: Mapping[str, float] | None = None,
+    **arguments: Any,
+) -> TheoremCheck:
+    """Decide whether the models that contain a true support beat those that do not.
+
+    Args:
+        sparsity: s0, the size of the models.
+        true_support: The true model's columns. Or give `beta_true`, its coefficients.
+        pair: Two lists of columns, one of which contains the true support.
+        constants: `{"alpha": ..., "C": ..., "c": ...}` of the paper's (A1) and (A2), from which
+            its beta-min threshold follows.
+        arguments: Those of `solve`. `time_limit` covers the whole check.
+    """
+    families = Families(*prepare(X, y, {"sparsity": sparsity, **arguments}))
+    check = decide(families, read_truth(families.problem, true_support, beta_true, pair, constants))
+    warn_if_unfinished(check.status, "The check of the theorem")
+    return check
+
+
+def decide(families: Families, truth: Truth, later: int = 0) -> TheoremCheck:
+    """Run the searches, the cheap ones first, and leave time for `later` ones of the full size."""
+    true, size, slack = truth.support, families.size, families.slack
+    spare = size - len(true)
+    quick = 1 / (2 + len(true) + later)
+    pair = truth.pair and [families.containing(support, quick) for support in truth.pair]
+    best = worst = IMPOSSIBLE
+    if spare >= 0:
+        best = families.containing(true, quick, spare)
+        worst = _worst_containing(families, true, best, quick)
+    omissions = []
+    for position, group in enumerate(true):
+        left = len(true) - position + later + (not families.nested)
+        omissions.append(families.without(group, 1 / left))
+    lacking = rival = best_of(omissions)
+    if size == len(families.spec.groups) or not true:
+        rival = IMPOSSIBLE
+    elif not families.nested:
+        rival = _best_lacking_of_full_size(families, true, lacking, 1 / (1 + later))
+    elif rival.coefficients is not None:
+        rival = _padded(families, true, rival)
+
+    def contest(verdict: Verdict, *sides: Scored) -> Contest:
+        models = [None if s.low >= NOTHING else model_of(families.problem, s) for s in sides]
+        return Contest(verdict, *models)
+
+    theory, first = truth.theory, None
+    if pair:
+        first = contest(_inequality(pair[1], pair[0], slack), pair[1], pair[0])
+        if any(len(scored.support) != size for scored in pair):
+            reason = f"Theorem 3.5 compares models of size {size}, and the given pair is smaller."
+            theory = replace(theory, outside=(*theory.outside, reason))
+    vacuous = NOTHING in (worst.low, rival.low)
+    second = contest(Verdict.VACUOUS if vacuous else _inequality(worst, rival, slack), worst, rival)
+    third = contest(_optimal_models(best, lacking, slack), best, lacking)
+    proved = all(scored.exact for scored in (*(pair or ()), best, worst, lacking, rival))
+    names = tuple(families.spec.names[j] for j in selected_columns(families.spec, true))
+    status, seconds = families.budget.status(proved), families.budget.seconds
+    return TheoremCheck(names, size, first, second, third, theory, status, seconds)
+
+
+def _inequality(containing: Scored, lacking: Scored, slack: int) -> Verdict:
+    if containing.high + slack < lacking.low:
+        return Verdict.HOLDS
+    return Verdict.FAILS if lacking.high <= containing.low + slack else Verdict.UNDECIDED
+
+
+def _optimal_models(containing: Scored, lacking: Scored, slack: int) -> Verdict:
+    if lacking.low >= NOTHING or containing.high + slack < lacking.low:
+        return Verdict.EVERY
+    if containing.low >= NOTHING or lacking.high + slack < containing.low:
+        return Verdict.NONE
+    return Verdict.SOME if containing.exact and lacking.exact else Verdict.UNDECIDED
+
+
+def _worst_containing(families: Families, true: Support, best: Scored, share: float) -> Scored:
+    """Return the worst support of full size that contains the truth.
+
+    Its lower bound holds for the support returned. Its upper bound holds for all of them.
+    """
+    spare = families.size - len(true)
+    if not spare:
+        return best
+    ceiling = 2 * int(families.problem.counts.sum())
+    if families.nested:
+        ceiling = min(ceiling, families.containing(true, share).high)
+    others = [group for group in range(len(families.spec.groups)) if group not in true]
+    supports = (tuple(sorted(true + extra)) for extra in itertools.combinations(others, spare))
+    worst = families.containing(next(supports), share)
+    highest = worst.high
+    with families.budget.walk("worst model", share) as workers:
+        walker = Walker(families, workers)
+        for support in supports:
+            if worst.low >= ceiling:
+                break
+            goal = Goal(lambda: NOTHING)
+            for _ in walker.support(support, goal):
+                workers.poll()
+                if goal.count <= worst.low:  # one fit that good shows that it is no worse
+                    break
+            highest = max(highest, goal.count)
+            if goal.bound > worst.low:
+                worst = Scored(support, goal.bound, goal.count, goal.direction)
+        ceiling = min(ceiling, highest)
+    return worst if ceiling <= worst.high else Scored(worst.support, worst.low, ceiling)
+
+
+def _padded(families: Families, true: Support, scored: Scored) -> Scored:
+    """Fill a support up to full size and keep it lacking. Nested supports lose nothing by it."""
+    missing = next(group for group in true if group not in scored.support)
+    taken = {missing, *scored.support}
+    others = (group for group in range(len(families.spec.groups)) if group not in taken)
+    extra = itertools.islice(others, families.size - len(scored.support))
+    return replace(scored, support=tuple(sorted((*scored.support, *extra))))
+
+
+def _best_lacking_of_full_size(
+    families: Families, true: Support, smaller: Scored, share: float
+) -> Scored:
+    """Where supports are not nested, the best that lacks the truth may be too small for (b)."""
+    if len(smaller.support) == families.size and smaller.coefficients is not None:
+        return smaller
+    best, low = Scored((), 0, NOTHING), smaller.low
+    with families.budget.walk("best model lacking", share) as workers:
+        walker, bound = Walker(families, workers), NOTHING
+
+        def visit(support: Support) -> Steps:
+            nonlocal best, bound
+            if not set(true) <= set(support):
+                goal = Goal(lambda: best.high)
+                yield from walker.support(support, goal)
+                bound = min(bound, goal.undecided)
+                if goal.direction is not None:
+                    best = Scored(support, 0, goal.count, goal.direction)
+
+        walker.visit_all(range(families.size, families.size + 1), lambda: best.high, visit)
+        low = max(low, min(bound, best.high))
+    return replace(best, low=low)

@@ -1,0 +1,149 @@
+"""Choose the number of columns by cross-validation."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from milp_score.arrays import Floats, Integers
+from milp_score.errors import InputError
+from milp_score.problem import Problem
+from milp_score.result import Result, Status
+from milp_score.selection import text
+from milp_score.selection.budget import Budget, prepare, warn_if_unfinished, with_sparsity
+from milp_score.selection.path import trace
+from milp_score.specification import whole_number
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """What `cross_validate` returns. The arrays have an entry for each of `sizes`."""
+
+    fit: Result  # on all rows, at the chosen size
+    sparsity: int  # the smallest size with the least held-out error
+    sparsity_one_se: int  # the smallest within one standard error of that
+    sizes: tuple[int, ...]
+    error_rate: Floats  # the weighted share of held-out rows that are wrong
+    standard_error: Floats
+    unproved: Integers  # how many of the folds' fits have no proof
+    folds_done: int  # fewer than asked for only after Ctrl-C
+    fold_of_row: Integers = field(repr=False)
+    status: Status
+    seconds: float
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Return the facts about each size."""
+        keys = "sparsity", "error_rate", "standard_error", "unproved"
+        columns = self.error_rate.tolist(), self.standard_error.tolist(), self.unproved.tolist()
+        return [dict(zip(keys, row, strict=True)) for row in zip(self.sizes, *columns, strict=True)]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each size."""
+        import pandas as pd
+
+        return pd.DataFrame(self.rows()).set_index("sparsity")
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = "status", "sparsity", "sparsity_one_se", "folds_done", "seconds"
+        facts = {key: getattr(self, key) for key in keys}
+        return facts | {"sizes": self.rows(), "fit": self.fit.to_dict()}
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the held-out error against the size, on `ax` or a new figure; return the axes."""
+        from milp_score.selection.plots import plot_validation
+
+        return plot_validation(self, ax)
+
+    def __str__(self) -> str:
+        return text.validation_text(self)
+
+
+def cross_validate(
+    X: Any, y: Any, sparsity: int, folds: Any = 5, **arguments: Any
+) -> CrossValidation:
+    """Choose among the sizes 1 to `sparsity` by held-out errors, and fit the winner on all rows.
+
+    Args:
+        folds: How many, drawn with `seed` and stratified by outcome; or each row's fold.
+        arguments: Those of `solve`. `time_limit` covers all fits.
+
+    Raises:
+        KeyboardInterrupt: Only if it comes before the first fold is done.
+    """
+    from milp_score.inference.sample import take_rows  # the package is slow to import
+
+    size = whole_number(sparsity, "sparsity", minimum=1)
+    problem, options = prepare(X, y, {"sparsity": size, **arguments})
+    fold_of_row = _assign_folds(problem, folds, options.seed)
+    budget, count = Budget(problem, options), int(fold_of_row.max()) + 1
+    errors, weights, proofs = [], [], []
+    for fold in range(count):
+        training = take_rows(problem, np.flatnonzero(fold_of_row != fold))
+        part = Budget(training, budget.share(1 / (1 + count - fold)))
+        fits = trace(training, part).fits.values()
+        budget.timed_out |= part.timed_out
+        if part.interrupted:
+            budget.interrupted = True
+            break
+        held_out = problem.weights * (fold_of_row == fold)
+        errors.append([held_out @ problem.losses(fit.coefficients) for fit in fits])
+        weights.append(held_out.sum())
+        proofs.append([fit.status is Status.OPTIMAL for fit in fits])
+    if not errors:
+        raise KeyboardInterrupt
+    rate, standard_error = _pooled(np.array(errors), np.array(weights))
+    best = int(np.argmax(rate <= rate.min() + _ROUNDING))
+    close = int(np.argmax(rate <= rate[best] + np.nan_to_num(standard_error[best]) + _ROUNDING))
+    fit = budget.solve(with_sparsity(problem, best + 1), 1.0)
+    status = budget.status(bool(np.all(proofs)) and fit.status is Status.OPTIMAL)
+    warn_if_unfinished(status, "The cross-validation")
+    return CrossValidation(
+        fit=fit,
+        sparsity=best + 1,
+        sparsity_one_se=close + 1,
+        sizes=tuple(range(1, len(rate) + 1)),
+        error_rate=rate,
+        standard_error=standard_error,
+        unproved=(~np.array(proofs)).sum(axis=0),
+        folds_done=len(errors),
+        fold_of_row=fold_of_row,
+        status=status,
+        seconds=budget.seconds,
+    )
+
+
+def _pooled(errors: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return each size's error rate over the (folds, sizes) errors, and its standard error."""
+    folds, rate = len(weights), errors.sum(axis=0) / weights.sum()
+    if folds == 1:
+        return rate, np.full(len(rate), np.nan)
+    residuals = (errors - np.outer(weights, rate)) / weights.sum()
+    return rate, np.sqrt((residuals**2).sum(axis=0) * folds / (folds - 1))
+
+
+def _assign_folds(problem: Problem, folds: Any, seed: int) -> Integers:
+    n, weighted = len(problem.X), problem.weights > 0
+    if np.ndim(folds) == 0:
+        count = whole_number(folds, "folds", minimum=2)
+        if count > weighted.sum():
+            raise InputError(
+                f"`folds` is {count} but only {weighted.sum()} rows have weight; choose fewer."
+            )
+        order = np.lexsort((np.random.default_rng(seed).random(n), problem.signs, ~weighted))
+        fold_of_row = np.empty(n, np.int64)
+        fold_of_row[order] = np.arange(n) % count
+        return fold_of_row
+    if np.shape(folds) != (n,):
+        raise InputError(
+            f"`folds` has shape {np.shape(folds)} but `X` has {n} rows; give a number of folds, "
+            "or one label per row."
+        )
+    labels, fold_of_row = np.unique(np.asarray(folds).astype(str), return_inverse=True)
+    if not 1 < len(labels) == len(np.unique(fold_of_row[weighted])):
+        raise InputError("`folds` has one label only, or a fold with no weight; label them anew.")
+    return fold_of_row
