@@ -38,6 +38,7 @@ class Families:
         self.slack = rounding_slack(problem)
         self.best = UNKNOWN
         self.ranked: Sequence[Scored] = ()  # the best irreducible supports in order, with no gap
+        self.unranked_bound = 0  # holds for the supports that contain none of those
         self._without: dict[int, Scored] = {}
 
     def fit(self, share: float) -> Result:
@@ -71,8 +72,7 @@ class Families:
         spec = self.spec
         if len(spec.groups) == 1 or self.size == 0:
             return self.containing((), share)
-        # No support that the ranking left out is better than its last.
-        floor = max(self.best.low, self.ranked[-1].low if self.ranked else 0)
+        floor = max(self.best.low, self.unranked_bound)
         if self.budget.interrupted:
             return Scored((), floor, UNKNOWN.high)
         entries = np.delete(np.arange(spec.size), spec.groups[group])

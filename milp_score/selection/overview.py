@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FIT_SHARE_BESIDE_THEOREM = 0.4
-_RANKING_SHARE = 0.6
+_TIES_SHARE, _NEXT_SHARE = 0.8, 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +41,9 @@ class Selection:
     fit: Result
     tied: tuple[Model, ...]  # the optimal models that contain no smaller optimal one
     ties_cut: bool  # whether more than `max_ties` exist
+    ties_complete: bool  # if not, `tied` holds only what was found in time
     next_best: tuple[Model, ...]  # each has fewer errors than all of its own subsets
-    ranking_complete: bool  # if not, the two lists hold only what was found in time
+    next_best_complete: bool
     margin: float | None  # to the best model that contains no tied one; infinite if none exists
     without: tuple[Omission, ...]
     theorem: TheoremCheck | None
@@ -65,8 +66,9 @@ class Selection:
             "fit": self.fit.to_dict(),
             "tied": [model.to_dict() for model in self.tied],
             "ties_cut": self.ties_cut,
+            "ties_complete": self.ties_complete,
             "next_best": [model.to_dict() for model in self.next_best],
-            "ranking_complete": self.ranking_complete,
+            "next_best_complete": self.next_best_complete,
             "margin": self.margin,
             "without": [omission.to_dict() for omission in self.without],
             "theorem": self.theorem and self.theorem.to_dict(),
@@ -110,8 +112,9 @@ def select(
     truth = None if all(value is None for value in given) else read_truth(problem, *given)
     fit = families.fit(1.0 if truth is None else _FIT_SHARE_BESIDE_THEOREM)
     chosen = families.best.support
-    ranking = Ranking(families, max_ties, max(1, next_best))  # the margin takes one
-    ranking.fill(_RANKING_SHARE)
+    ranking = Ranking(families, max_ties)
+    ties_complete = families.best.exact and ranking.fill(0, _TIES_SHARE)
+    complete = ties_complete and ranking.fill(max(1, next_best), _NEXT_SHARE)  # margin takes one
     theorem = None
     if truth is not None:
         theorem = decide(families, truth, later=len(set(chosen) - set(truth.support)))
@@ -119,17 +122,18 @@ def select(
 
     others = tuple(model_of(problem, scored) for scored in ranking.others)
     margin = None
-    if ranking.complete:
+    if complete:
         margin = others[0].errors - fit.errors if others else math.inf
-    proved = fit.status is Status.OPTIMAL and ranking.complete
+    proved = fit.status is Status.OPTIMAL and complete
     proved &= all(scored.exact for scored in omissions)
     proved &= theorem is None or theorem.status is Status.OPTIMAL
     selection = Selection(
         fit=fit,
         tied=tuple(model_of(problem, scored) for scored in ranking.tied),
         ties_cut=ranking.cut,
+        ties_complete=ties_complete,
         next_best=others[:next_best],
-        ranking_complete=ranking.complete,
+        next_best_complete=complete,
         margin=margin,
         without=tuple(_omission(families, *both) for both in zip(chosen, omissions, strict=True)),
         theorem=theorem,

@@ -7,6 +7,7 @@ tied one, so the first of those gives the margin.
 import bisect
 import itertools
 from collections.abc import Generator
+from functools import partial
 
 from milp_score.enumeration.conflicts import NOTHING
 from milp_score.enumeration.goal import Goal, Steps
@@ -17,43 +18,43 @@ from milp_score.selection.walking import Walker
 
 
 class Ranking:
-    """A leaderboard of bounded length, filled in one walk by rising size.
+    """A leaderboard of bounded length, filled in walks by rising size.
 
     When a support is visited, every smaller irreducible one below the limit is on the board. So
     the board alone says which count the support must beat to be irreducible too.
     """
 
-    def __init__(self, families: Families, max_ties: int, next_best: int) -> None:
-        self._families, self._max_ties, self._next_best = families, max_ties, next_best
+    def __init__(self, families: Families, max_ties: int) -> None:
+        self._families, self._max_ties, self._next_best = families, max_ties, 0
         self._tie = families.best.high + families.slack  # the most errors that count as optimal
         self.tied: list[Scored] = []
         self.others: list[Scored] = []
-        self.cut = self.walked = False
+        self.cut = False
         self._undecided = NOTHING
 
-    @property
-    def complete(self) -> bool:
-        """Whether the walk ended, and rounding left no support open that could be listed."""
-        return self.walked and self._undecided >= self._limit()
+    def fill(self, next_best: int, share: float) -> bool:
+        """Find the ties and this many others; say whether the board is proved complete.
 
-    def fill(self, share: float) -> None:
-        """Walk through all supports, provided that the optimum is proved."""
-        families = self._families
-        if not families.best.exact:
-            return
-        with families.budget.walk("ranking", share) as workers:
+        The screen refutes supports far faster against the optimum than against a runner-up. So a
+        first call with no others secures the ties at about the cost of the fit.
+        """
+        families, walked = self._families, False
+        self._next_best = next_best
+        with families.budget.walk("next best" if next_best else "ties", share) as workers:
             walker = Walker(families, workers)
-            walker.visit_all(
-                range(families.size + 1), self._limit, lambda found: self._visit(walker, found)
-            )
-            self.walked = True
-        if self.complete:
-            families.ranked = self.tied if self.cut else self.tied + self.others
+            walker.visit_all(range(families.size + 1), self._limit, partial(self._visit, walker))
+            walked = True
+        if not walked or self._undecided < self._limit():
+            return False
+        families.ranked = [*self.tied] if self.cut else self.tied + self.others
+        families.unranked_bound = 0 if self.cut else self._limit()
+        return True
 
     def _limit(self) -> int:
         if len(self.others) < self._next_best:
             return NOTHING
-        return max(self._tie + 1, self.others[-1].high - self._families.slack)
+        last = self.others[-1].high - self._families.slack if self.others else 0
+        return max(self._tie + 1, last)
 
     def _visit(self, walker: Walker, support: Support) -> Steps:
         members, slack = set(support), self._families.slack

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from milp_score.selection.validation import CrossValidation
 
 _WIDTH = 88
+_SO_FAR = ", as far as the search came"
 _NEEDED = {True: "yes", False: "no", None: "undecided"}
 
 
@@ -47,12 +48,13 @@ def _ranking(selection: Selection) -> list[str]:
     if selection.fit.status is not Status.OPTIMAL:
         return ["The optimum is not proved, so no models are ranked."]
     parts, header = [], ("errors", "columns")
-    so_far = "" if selection.ranking_complete else ", as far as the search came"
     if selection.tied:
+        so_far = "" if selection.ties_complete else _SO_FAR
         cut = f" (cut at {len(selection.tied)}; there are more)" if selection.ties_cut else ""
         rows = [(_errors(model), _columns(model)) for model in selection.tied]
         parts.append(f"Minimal optimal models{so_far}{cut}\n" + _table(header, rows))
     if selection.next_best:
+        so_far = "" if selection.next_best_complete else _SO_FAR
         rows = [(_errors(model), _columns(model)) for model in selection.next_best]
         title = f"Next best models, each better than its own subsets{so_far}"
         parts.append(f"{title}\n" + _table(header, rows))

@@ -1,29 +1,25 @@
 """Decide on one sample the events that Theorem 3.5 and Corollary 3.6 give probabilities for."""
 
-import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
 from milp_score.enumeration.conflicts import NOTHING
-from milp_score.enumeration.goal import Goal, Steps
-from milp_score.enumeration.supports import Support
 from milp_score.result import Status
 from milp_score.selection import text
 from milp_score.selection.budget import prepare, warn_if_unfinished
+from milp_score.selection.extremes import best_lacking, of_full_size, worst_containing
 from milp_score.selection.families import Families
 from milp_score.selection.models import (
     IMPOSSIBLE,
     Model,
     Scored,
-    best_of,
     model_of,
     selected_columns,
 )
 from milp_score.selection.theory import ASSUMED, PROVED, Theory
 from milp_score.selection.truth import Truth, read_truth
-from milp_score.selection.walking import Walker
 from milp_score.specification import Column
 
 
@@ -120,18 +116,13 @@ def decide(families: Families, truth: Truth, later: int = 0) -> TheoremCheck:
     best = worst = IMPOSSIBLE
     if spare >= 0:
         best = families.containing(true, quick, spare)
-        worst = _worst_containing(families, true, best, quick)
-    omissions = []
-    for position, group in enumerate(true):
-        left = len(true) - position + later + (not families.nested)
-        omissions.append(families.without(group, 1 / left))
-    lacking = rival = best_of(omissions)
-    if size == len(families.spec.groups) or not true:
-        rival = IMPOSSIBLE
-    elif not families.nested:
-        rival = _best_lacking_of_full_size(families, true, lacking, 1 / (1 + later))
-    elif rival.coefficients is not None:
-        rival = _padded(families, true, rival)
+        worst = worst_containing(families, true, best, quick)
+    lacking = rival = IMPOSSIBLE
+    if true:
+        to_beat = min(NOTHING, (worst if worst.exact else best).high + slack + 1)
+        lacking = best_lacking(families, true, to_beat, later)
+    if true and size < len(families.spec.groups):
+        rival = of_full_size(families, true, lacking, 1 / (1 + later))
 
     def contest(verdict: Verdict, *sides: Scored) -> Contest:
         models = [None if s.low >= NOTHING else model_of(families.problem, s) for s in sides]
@@ -164,68 +155,3 @@ def _optimal_models(containing: Scored, lacking: Scored, slack: int) -> Verdict:
     if containing.low >= NOTHING or lacking.high + slack < containing.low:
         return Verdict.NONE
     return Verdict.SOME if containing.exact and lacking.exact else Verdict.UNDECIDED
-
-
-def _worst_containing(families: Families, true: Support, best: Scored, share: float) -> Scored:
-    """Return the worst support of full size that contains the truth.
-
-    Its lower bound holds for the support returned. Its upper bound holds for all of them.
-    """
-    spare = families.size - len(true)
-    if not spare:
-        return best
-    ceiling = 2 * int(families.problem.counts.sum())
-    if families.nested:
-        ceiling = min(ceiling, families.containing(true, share).high)
-    others = [group for group in range(len(families.spec.groups)) if group not in true]
-    supports = (tuple(sorted(true + extra)) for extra in itertools.combinations(others, spare))
-    worst = families.containing(next(supports), share)
-    highest = worst.high
-    with families.budget.walk("worst model", share) as workers:
-        walker = Walker(families, workers)
-        for support in supports:
-            if worst.low >= ceiling:
-                break
-            goal = Goal(lambda: NOTHING)
-            for _ in walker.support(support, goal):
-                workers.poll()
-                if goal.count <= worst.low:  # one fit that good shows that it is no worse
-                    break
-            highest = max(highest, goal.count)
-            if goal.bound > worst.low:
-                worst = Scored(support, goal.bound, goal.count, goal.direction)
-        ceiling = min(ceiling, highest)
-    return worst if ceiling <= worst.high else Scored(worst.support, worst.low, ceiling)
-
-
-def _padded(families: Families, true: Support, scored: Scored) -> Scored:
-    """Fill a support up to full size and keep it lacking. Nested supports lose nothing by it."""
-    missing = next(group for group in true if group not in scored.support)
-    taken = {missing, *scored.support}
-    others = (group for group in range(len(families.spec.groups)) if group not in taken)
-    extra = itertools.islice(others, families.size - len(scored.support))
-    return replace(scored, support=tuple(sorted((*scored.support, *extra))))
-
-
-def _best_lacking_of_full_size(
-    families: Families, true: Support, smaller: Scored, share: float
-) -> Scored:
-    """Where supports are not nested, the best that lacks the truth may be too small for (b)."""
-    if len(smaller.support) == families.size and smaller.coefficients is not None:
-        return smaller
-    best, low = Scored((), 0, NOTHING), smaller.low
-    with families.budget.walk("best model lacking", share) as workers:
-        walker, bound = Walker(families, workers), NOTHING
-
-        def visit(support: Support) -> Steps:
-            nonlocal best, bound
-            if not set(true) <= set(support):
-                goal = Goal(lambda: best.high)
-                yield from walker.support(support, goal)
-                bound = min(bound, goal.undecided)
-                if goal.direction is not None:
-                    best = Scored(support, 0, goal.count, goal.direction)
-
-        walker.visit_all(range(families.size, families.size + 1), lambda: best.high, visit)
-        low = max(low, min(bound, best.high))
-    return replace(best, low=low)

@@ -68,7 +68,7 @@ def test_a_time_limit_leaves_the_questions_open():
     X, y, _ = generate("dense", 300, 60)
     with pytest.warns(UnprovedWarning, match="time_limit"):
         found = select(X, y, 8, time_limit=0.2)
-    assert (found.tied, found.margin, found.ranking_complete) == ((), None, False)
+    assert (found.tied, found.margin, found.ties_complete) == ((), None, False)
     assert {omission.needed for omission in found.without} == {None}
     assert "no models are ranked" in str(found)
 

@@ -85,7 +85,7 @@ def test_a_witness_decides_without_a_full_proof():
     X = rng.standard_normal((400, 3000))
     y = X[:, 0] + 0.5 * rng.standard_normal(400) > 0
     with pytest.warns(UnprovedWarning):
-        check = check_theorem(X, y, 3, [5, 6, 7], time_limit=3, n_jobs=1)
+        check = check_theorem(X, y, 3, [5, 6, 7], time_limit=1.5, n_jobs=1)
     assert (check.all_pairs.verdict, check.optimal_models.verdict) == ("fails", "none")
     assert 0 in check.optimal_models.lacking.columns
 
