@@ -76,10 +76,12 @@ class Search:
         inside = hint is not None and set(spec.groups_of(hint)) <= set(support)
         for cone in cones_of(self.problem, spec.columns_of(support)):
             if goal.cutoff > cone.offset:
-                yield from self._cone(cone, goal, hint if inside else None)
+                yield from self.cone(cone, goal, hint if inside else None)
             yield _SETUP_WORK + 20 * cone.rows.size
 
-    def _cone(self, cone: Cone, goal: Goal, hint: Floats | None) -> Steps:
+    def cone(self, cone: Cone, goal: Goal, hint: Floats | None) -> Steps:
+        """Search one cone, which may have more walls than the problem gave it."""
+
         def report(direction: Floats, count: int) -> None:
             coefficients, errors = cone.coefficients(direction), cone.offset + 2 * count
             # The search never saw the rows that cancel, so it may have left them on the plane.
