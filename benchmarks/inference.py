@@ -53,10 +53,11 @@ def coverage(method: str, design: int, arguments: argparse.Namespace) -> bool:
         found.names[1:], np.transpose(covered), np.transpose(lengths), strict=True
     ):
         ratio = length.mean() / PUBLISHED_LENGTHS.get(design, np.nan)
+        against = f", {ratio:.2f} x published" if design in PUBLISHED_LENGTHS else ""
         print(
             f"{method:12} design {design} {name:9} coverage {hits.mean():.3f} "
             f"± {hits.std() / root:.3f}  length {length.mean():.3f} ± {length.std() / root:.3f} "
-            f"(median {np.median(length):.3f}, {ratio:.2f} x published)  "
+            f"(median {np.median(length):.3f}{against})  "
             f"unproved {unproved}  refused {refused}",
             flush=True,
         )

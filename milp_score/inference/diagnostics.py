@@ -6,6 +6,7 @@ from milp_score.arrays import Booleans, Floats
 from milp_score.inference.sample import Sample
 
 _CLEAR_EFFECT = 3.0  # standard errors
+_FEWEST_ROWS = 5
 
 
 def moved_by(sample: Sample, steps: Floats) -> Booleans:
@@ -45,3 +46,13 @@ def open_ends(sample: Sample) -> tuple[Booleans, Booleans]:
     pushes = np.sign(columns) * sample.signs
     one_way = [sample.free & (pushes * side >= 0).all(axis=1) for side in (-1, 1)]
     return one_way[0], one_way[1]
+
+
+def too_rare(sample: Sample, rows_drawn: int) -> Booleans:
+    """Say which columns leave their usual value in too few of `rows_drawn` rows to be measured.
+
+    Resamples that miss those rows would make such a coefficient look precise.
+    """
+    columns = sample.problem.design(range(len(sample.names)))
+    unusual = (columns != np.median(columns, axis=1)[:, None]).sum(axis=1)
+    return sample.free & (unusual > 0) & (unusual * rows_drawn < _FEWEST_ROWS * sample.rows)

@@ -1,6 +1,6 @@
 """Horowitz's smoothed maximum score estimator and its standard errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from milp_score.arrays import Booleans, Floats
 from milp_score.errors import InputError
 from milp_score.inference.curvature import chosen_bandwidth, normal_density
+from milp_score.inference.diagnostics import scale_notes, too_rare
 from milp_score.inference.sample import Sample, sample_of
 from milp_score.inference.smooth_score import climb
 from milp_score.result import Result
@@ -50,7 +51,11 @@ def smoothed_maximum_score(
     Raises:
         InputError: As for `conf_int`, or the smoothed score has no strict maximum there.
     """
-    return smooth_fit(sample_of(result, frequency_weights), bandwidth)
+    sample = sample_of(result, frequency_weights)
+    fit, notes = smooth_fit(sample, bandwidth), scale_notes(sample)
+    if (rare := too_rare(sample, sample.rows)).any():
+        notes.append(f"Too few rows vary in {sample.named(rare)} to trust a standard error.")
+    return replace(fit, notes=(*fit.notes, *notes))
 
 
 def smooth_fit(sample: Sample, bandwidth: float | None) -> SmoothedFit:

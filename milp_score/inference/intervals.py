@@ -147,6 +147,10 @@ def conf_int(
         if shortfalls := _shortfalls(draws, resamples, bool(np.isinf(reach).all())):
             notes += shortfalls
             warnings.warn(" ".join(shortfalls), UnprovedWarning, stacklevel=2)
+    if (rare := diagnostics.too_rare(sample, subsample_size or sample.rows)).any():
+        reach = np.where(rare, np.inf, reach)
+        where = "a subsample" if subsample_size else "the sample"
+        notes.append(f"Too few rows of {where} vary in {sample.named(rare)} to bound an interval.")
     low, high = _ends(sample, estimate, reach, notes)
     return Intervals(
         names=sample.names,

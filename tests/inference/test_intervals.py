@@ -99,6 +99,16 @@ def test_a_dummy_that_predicts_perfectly_has_an_open_interval():
     assert noted(intervals, "predicted perfectly wherever x2")
 
 
+def test_a_dummy_that_subsamples_miss_does_not_look_precise():
+    X, y = logit_sample()
+    X[30:, 2] = 0
+    result = fit(X, y)
+    intervals = conf_int(result, method="subsampling", resamples=19)
+    assert ends(intervals)[:, 2].tolist() == [-np.inf, np.inf]
+    assert noted(intervals, "Too few rows of a subsample vary in x2")
+    assert np.isfinite(ends(conf_int(result, resamples=19))).all()
+
+
 def test_a_scale_covariate_without_effect_is_pointed_out():
     X, y = logit_sample()
     assert not conf_int(fit(X, y), resamples=19).notes
