@@ -75,6 +75,9 @@ def _report(results: pd.DataFrame, summary: pd.DataFrame) -> Report:
             if len(rows):
                 _draw(axes, model, rows, bound, slopes[-1], plots.style(series))
         axes.set(yscale="log", ylabel="mean distance to the truth")
+        axes.yaxis.get_major_locator().set_params(subs=(1, 2, 5))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.set_yticks([], minor=True)
         axes.set_title(f"{model}: p = {p}" + (f", sparsity {sparsity}" if sparsity else ""))
         plots.mark_values(axes, "n", _SIZES, log=True)
         if axes.lines:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from milp_score.errors import InputError
+from milp_score.studies.events import event_study
 from milp_score.studies.gaps import gap_study
 from milp_score.studies.rates import rate_study
 from milp_score.studies.study import Study
@@ -13,6 +14,7 @@ READY_MADE = {
     "paper-tables": table_study,
     "heuristic-gap": gap_study,
     "rates": rate_study,
+    "selection": event_study,
 }
 _SETTINGS = ("replications", "seed", "time_limit")
 
