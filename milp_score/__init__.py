@@ -21,6 +21,7 @@ _LAZY: dict[str, str] = {
     "load_result": "io.results",
     "solve_table": "io.fitting",
     "select": "selection",
+    "coefficient_ranges": "ranges",
     "check_theorem": "selection",
     "sparsity_path": "selection",
     "solve_penalised": "selection",

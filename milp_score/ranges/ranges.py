@@ -1,0 +1,158 @@
+"""`coefficient_ranges`, and what it returns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from milp_score.arrays import Booleans, Floats
+from milp_score.errors import InputError
+from milp_score.options import Options, Progress
+from milp_score.problem import Problem
+from milp_score.ranges.widening import SIGNS, Widening
+from milp_score.report.facts import entry_names
+from milp_score.result import Result, Status
+from milp_score.selection.budget import Budget, warn_if_unfinished
+from milp_score.specification import Column
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SAMPLE_ROWS = 2048
+_CONTINUOUS = 10  # distinct values
+_NAMED = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    """The arrays have an entry for each of `names`: the columns, then the intercept if any."""
+
+    names: tuple[str, ...]
+    low: Floats
+    high: Floats
+    exact: Booleans  # if not, optimal fits reach both ends, and others may lie beyond
+    low_at_bound: Booleans
+    high_at_bound: Booleans
+    identified: Booleans  # False for an infinite range, and for a collinear column
+    reference: str | None  # without `fix`, the coefficient whose size is held
+    notes: tuple[str, ...]
+    status: Status
+    seconds: float
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each coefficient."""
+        import pandas as pd
+
+        keys = "low", "high", "exact", "low_at_bound", "high_at_bound", "identified"
+        return pd.DataFrame({key: getattr(self, key) for key in keys}, index=list(self.names))
+
+
+def coefficient_ranges(
+    result: Result,
+    time_limit: float | None = 300,
+    *,
+    reference: Column | None = None,
+    n_jobs: int = -1,
+    progress: Callable[[Progress], None] | None = None,
+) -> Ranges:
+    """Return each coefficient's infimum and supremum over all fits with the fewest errors.
+
+    A range may be infinite or have holes, and is no confidence interval.
+
+    Args:
+        result: A proved fit, with its data.
+        time_limit: Seconds, or None. After it, or after Ctrl-C, the ranges are inner ones.
+        reference: For a fit without `fix`, the column whose coefficient keeps its absolute value.
+            By default it is the most influential one, a continuous one if there is any.
+
+    Warns:
+        UnprovedWarning: Some range is not exact.
+    """
+    problem, options = _data_of(result), Options("enumerate", time_limit, n_jobs, 0, progress)
+    held, spec = _reference(problem, result.coefficients, reference), problem.spec
+    budget, widening = Budget(problem, options), Widening(problem, result.coefficients, held)
+    budget.run.offer(result.coefficients)
+    budget.run.prove(budget.run.errors)
+    with budget.walk("ranges", 1.0) as workers:
+        widening.own_cell()
+        for _ in widening.other_cells(workers):
+            workers.poll()
+    low, high = (sign * widening.ends[sign] + 0.0 for sign in SIGNS)  # adding 0.0 removes -0.0
+    exact, names = widening.is_exact(-1) & widening.is_exact(1), entry_names(spec)
+    at_low, at_high = np.isfinite(low) & (low == spec.low), np.isfinite(high) & (high == spec.high)
+    infinite = np.isinf(low) | np.isinf(high)
+    status = budget.status(bool(exact.all()))
+
+    notes = ["The ranges cover the fits with the fewest errors, and are no confidence intervals."]
+    if held is not None:
+        notes.append(
+            f"With no fixed coefficient, the ranges hold that of {names[held]} at its fitted "
+            "size, of either sign."
+        )
+    if held is not None and widening.lacks_reference:
+        notes.append(
+            f"Some optimal models leave out {names[held]}, which makes their coefficients "
+            "infinite on that scale; another `reference` may avoid that."
+        )
+    findings = {
+        "A bound is active for {}: an optimal fit reaches it.": at_low | at_high,
+        "Not identified, as collinear in an optimal model: {}.": widening.collinear,
+        "Not identified, as the range is infinite: {}.": infinite & ~widening.collinear,
+        f"The search ended early ({status}), so the range may be wider for {{}}.": ~exact,
+    }
+    notes += [note.format(_some(names, which)) for note, which in findings.items() if which.any()]
+    if not exact.all():
+        warn_if_unfinished(status, "The search for the ranges")
+    return Ranges(
+        names=names,
+        low=low,
+        high=high,
+        exact=exact,
+        low_at_bound=at_low,
+        high_at_bound=at_high,
+        identified=~(infinite | widening.collinear),
+        reference=None if held is None else names[held],
+        notes=tuple(notes),
+        status=status,
+        seconds=budget.seconds,
+    )
+
+
+def _data_of(result: Result) -> Problem:
+    if not isinstance(result, Result):
+        raise InputError(f"`result` is a {type(result).__name__}; pass what `solve` returned.")
+    if result.problem is None:
+        raise InputError("A result loaded from a file holds no data to search; fit it again.")
+    if result.status is not Status.OPTIMAL:
+        raise InputError(
+            f"Ranges are over the optimal fits, and this fit is not proved optimal "
+            f"({result.status}); fit again with an exact `method` and a longer `time_limit`."
+        )
+    return result.problem
+
+
+def _reference(problem: Problem, fit: Floats, given: Column | None) -> int | None:
+    """Choose the entry that sets the scale on the unit sphere."""
+    spec = problem.spec
+    if given is not None:
+        column = spec.index_of(given, "reference")
+        if spec.fixed:
+            raise InputError(
+                f"`reference` is {given!r}, but `fix` sets the scale already; drop it."
+            )
+        if not fit[column]:
+            raise InputError(f"`reference` is {given!r}, which the fit does not use; name another.")
+        return column
+    if spec.fixed:
+        return None
+    used = np.flatnonzero(fit).tolist()
+    sample = problem.design(used, slice(None, None, -(-len(problem.X) // _SAMPLE_ROWS)))
+    continuous = [len(np.unique(column)) > _CONTINUOUS for column in sample]
+    return int(used[np.lexsort((np.abs(fit[used]) * sample.std(axis=1), continuous))[-1]])
+
+
+def _some(names: Sequence[str], which: Booleans) -> str:
+    chosen = np.flatnonzero(which)
+    more = f" and {len(chosen) - _NAMED} more" if len(chosen) > _NAMED else ""
+    return ", ".join(names[j] for j in chosen[:_NAMED]) + more

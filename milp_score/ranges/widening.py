@@ -1,0 +1,156 @@
+"""Widen the ranges cell by cell, until the exact search finds no optimal cell beyond them."""
+
+import math
+from collections.abc import Generator
+from dataclasses import replace
+
+import numpy as np
+
+from milp_score.arrays import Booleans, Floats
+from milp_score.enumeration.goal import Goal, Steps
+from milp_score.enumeration.search import Search
+from milp_score.enumeration.supports import Support
+from milp_score.enumeration.workers import Workers
+from milp_score.presolve import Cone, cone_around, cones_of
+from milp_score.problem import Problem
+from milp_score.ranges.cells import Chart
+from milp_score.scaling import half_counts
+from milp_score.selection.families import rounding_slack
+
+TOLERANCE = 1e-6
+_ROUNDING = 1e-11
+SIGNS = (-1, 1)
+Cells = list[tuple[Chart, Floats]]  # a cone, and an optimal direction in it
+
+
+class Widening:
+    """`ends[sign][j]` is the largest value of `sign` times entry j that an optimal fit approaches.
+
+    On the unit sphere, `reference` is the entry that is held at plus or minus its fitted value.
+    """
+
+    def __init__(self, problem: Problem, fit: Floats, reference: int | None) -> None:
+        spec = problem.spec
+        self.problem, self._fit, self._reference = problem, fit, reference
+        self._scaled = problem if reference is None else _held(problem, reference, fit[reference])
+        self._limit = half_counts(problem, fit) + rounding_slack(problem) + 1
+        self._bounds = {-1: -spec.low, 1: spec.high}
+        self.ends = {sign: sign * fit for sign in SIGNS}
+        self.settled = {sign: np.zeros(spec.size, bool) for sign in SIGNS}
+        self.doubtful = {sign: np.zeros(spec.size, bool) for sign in SIGNS}
+        self.collinear = np.zeros(spec.size, bool)
+        self.lacks_reference = False
+
+    def own_cell(self) -> None:
+        """Take in the fit's own cell, so that even an instant time limit gives a range."""
+        chart = Chart(cone_around(self._scaled, self._fit))
+        self._take_cell(chart, chart.cone.direction(self._fit))
+
+    def other_cells(self, workers: Workers) -> Steps:
+        """Search every support that may hold an optimal fit."""
+        search = Search(self.problem, workers)
+        own = self.problem.spec.groups_of(self._fit)
+
+        def visit(support: Support) -> Steps:
+            if support != own:
+                yield from self._support(support, workers, only=search.supports == 1)
+
+        yield from self._support(own, workers, only=not self.problem.spec.groups)
+        for size in search.sizes:
+            yield from search.each_support(size, lambda: self._limit, visit)
+        for sign in SIGNS:
+            self.settled[sign][:] = True
+
+    def _support(self, support: Support, workers: Workers, only: bool) -> Steps:
+        columns = self.problem.spec.columns_of(support)
+        has_scale = self._reference is None or self._reference in columns
+        search = Search(self._scaled if has_scale else self.problem, workers)
+        cells: Cells = []
+        for cone in cones_of(search.problem, columns):
+            goal = yield from self._any_optimal(search, cone, self._fit)
+            if goal.direction is not None:
+                cells.append((Chart(cone), cone.direction(goal.direction)))
+                self._take_cell(*cells[-1])
+            elif goal.undecided < self._limit:
+                for sign in SIGNS:
+                    self.doubtful[sign][:] = True
+        self.lacks_reference |= bool(cells) and not has_scale
+        for j in columns:
+            for sign in SIGNS:
+                for chart, direction in cells:
+                    if j in chart.free:
+                        yield from self._push(search, chart, direction, j, sign)
+                self.settled[sign][j] = only
+
+    def _any_optimal(self, search: Search, cone: Cone, hint: Floats) -> Generator[int, None, Goal]:
+        goal = Goal(lambda: self._limit)
+        if cone.offset < self._limit:
+            for work in search.cone(cone, goal, hint):
+                yield work
+                if goal.direction is not None:
+                    break
+        yield 0
+        return goal
+
+    def _take_cell(self, chart: Chart, direction: Floats) -> None:
+        """Widen every range by one optimal cell."""
+        values = np.zeros(len(self._fit))  # a column that is not selected has the coefficient 0
+        values[list(chart.cone.pinned)] = list(chart.cone.pinned.values())
+        values[chart.free] = np.nan
+        for sign in SIGNS:
+            np.fmax(self.ends[sign], sign * values, out=self.ends[sign])
+        for j in chart.free:
+            self.collinear[j] |= chart.is_collinear(j)
+            for sign in SIGNS:
+                if chart.is_loose(j):
+                    self.ends[sign][j] = math.inf
+                elif chart.cone.pinned and not self._is_widest(j, sign):
+                    self._extend(chart, direction, j, sign)
+
+    def _is_widest(self, j: int, sign: int) -> bool:
+        return bool(self.ends[sign][j] >= self._bounds[sign][j])
+
+    def _extend(self, chart: Chart, direction: Floats, j: int, sign: int) -> None:
+        reach, bound = chart.reach(direction, j, sign), self._bounds[sign][j]
+        if reach is None:
+            return
+        noise = _ROUNDING * chart.unit(j)
+        if math.isclose(reach, bound, rel_tol=_ROUNDING, abs_tol=noise) or reach > bound:
+            reach = bound
+        self.ends[sign][j] = max(self.ends[sign][j], 0.0 if abs(reach) < noise else reach)
+
+    def _push(self, search: Search, chart: Chart, direction: Floats, j: int, sign: int) -> Steps:
+        """Move one end outward until no optimal cell of the cone lies beyond it."""
+        cone, ends = chart.cone, self.ends[sign]
+        hint = cone.coefficients(direction)
+        while not self._is_widest(j, sign):
+            wall = ends[j] + TOLERANCE * (abs(ends[j]) + chart.unit(j)) if cone.pinned else 0.0
+            goal = yield from self._any_optimal(search, chart.beyond(j, sign, wall), hint)
+            if goal.direction is None:
+                self.doubtful[sign][j] |= goal.undecided < self._limit
+                return
+            hint, before = goal.direction, ends[j]
+            if cone.pinned:
+                self._extend(chart, cone.direction(hint), j, sign)
+            else:  # relative to a reference of 0, any nonzero coefficient is infinite
+                ends[j] = math.inf
+            if ends[j] == before:
+                self.doubtful[sign][j] = True
+                return
+
+    def is_exact(self, sign: int) -> Booleans:
+        """Say of each end whether it is proved. One that cannot move needs no search."""
+        stuck = self.ends[sign] >= self._bounds[sign]
+        if self.problem.spec.groups:  # beyond a bound that excludes 0, 0 is still to be had
+            stuck &= (self.ends[sign] >= 0) | np.isin(range(len(stuck)), self.problem.spec.always)
+        for j, values in self.problem.spec.fixed.items():
+            stuck[j] = self.ends[sign][j] >= max(sign * value for value in values)
+        return stuck | (self.settled[sign] & ~self.doubtful[sign])
+
+
+def _held(problem: Problem, reference: int, value: float) -> Problem:
+    """Return the problem with its scale fixed on one entry, of either sign."""
+    spec = problem.spec
+    group = next((group for group in spec.groups if reference in group), ())
+    fixed = {reference: (float(value), -float(value))}
+    return replace(problem, spec=replace(spec, fixed=fixed, keep=spec.keep + group))
