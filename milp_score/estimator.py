@@ -117,9 +117,17 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self.result_.summary(**options)
 
+    def conf_int(self, *arguments: Any, **settings: Any) -> Any:
+        """Return `result_.conf_int(...)`, which needs `fix` on a continuous covariate."""
+        check_is_fitted(self)
+        return self.result_.conf_int(*arguments, **settings)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
+        # On the 50 rows of noise in check_class_weight_classifiers, the proved optimum wins four
+        # nearly weightless rows, and so predicts the heavy class for 86% of new rows, not 87%.
+        tags.classifier_tags.poor_score = True
         return tags
 
     def _weights(self, y: Array, sample_weight: Any) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from milp_score.problem import Problem
 from milp_score.specification import Specification
 
 if TYPE_CHECKING:
+    from milp_score.inference import Intervals, SplitInference
     from milp_score.io.encoding import Encoding
     from milp_score.io.files import FilePath
     from milp_score.report.summary import Summary
@@ -76,13 +77,40 @@ class Result:
         """`coef`, followed by the intercept if the model has one."""
         return np.append(self.coef, self.intercept) if self.spec.intercept else self.coef
 
+    def labels_at(self, index: Floats) -> Array:
+        """Return the positive label where the index is positive, and else the negative one."""
+        return np.array(self.labels)[(index > 0).astype(int)]
+
     # The methods below import on use, which keeps pandas and matplotlib out of a plain fit.
 
-    def summary(self) -> Summary:
-        """Return the fit as a table that prints as text and converts to HTML, LaTeX or a frame."""
+    def summary(self, intervals: Intervals | None = None, ranges: Any = None) -> Summary:
+        """Return the fit as a table that prints as text and converts to HTML, LaTeX or a frame.
+
+        What `conf_int` and `ranges` returned can be added as columns.
+        """
         from milp_score.report.summary import summarise
 
-        return summarise(self)
+        return summarise(self, intervals, ranges)
+
+    def conf_int(self, *arguments: Any, **settings: Any) -> Intervals:
+        """Return confidence intervals; the arguments are those of `inference.conf_int`."""
+        from milp_score.inference import conf_int
+
+        return conf_int(self, *arguments, **settings)
+
+    def split_conf_int(self, share: float = 0.5, **settings: Any) -> SplitInference:
+        """Select on a share of the rows and infer on the rest; see `inference.split_conf_int`."""
+        from milp_score.inference import split_conf_int
+
+        split = split_conf_int(self, share, **settings)
+        if self.encoding is None:
+            return split
+        recipes = tuple(self.encoding.recipes[j] for j in split.columns)
+        return replace(
+            split,
+            selection=replace(split.selection, encoding=self.encoding),
+            fit=replace(split.fit, encoding=replace(self.encoding, recipes=recipes)),
+        )
 
     def decision_function(self, data: Any, formula: str | None = None) -> Floats:
         """Return `X @ coef + intercept` for an array, a data frame or a file.
@@ -95,8 +123,8 @@ class Result:
         return index_values(self, data, formula)
 
     def predict(self, data: Any, formula: str | None = None) -> Array:
-        """Return the positive label where `decision_function` is positive, else the negative."""
-        return np.array(self.labels)[(self.decision_function(data, formula) > 0).astype(int)]
+        """Return the label of each row; the arguments are those of `decision_function`."""
+        return self.labels_at(self.decision_function(data, formula))
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `save` writes and `--json` prints."""

@@ -128,6 +128,12 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
         taken.add(target)
 
 
+def check_plot(path: str | None) -> None:
+    """Refuse, before any search, a kind of picture that cannot be written."""
+    if path and Path(path).suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"--plot is {path}; end the name in .png, .pdf or .svg.")
+
+
 def layout(arguments: argparse.Namespace) -> Layout:
     """Return what the flags say about the file's layout."""
     delimiter = "\t" if arguments.delimiter in (r"\t", "tab") else arguments.delimiter

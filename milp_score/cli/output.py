@@ -28,23 +28,19 @@ def status_line(quiet: bool = False) -> Iterator[Callable[..., None]]:
     A message is printed once, and also where standard error is no terminal.
     """
     told: set[str] = set()
-    live: Any = None
+    update: Callable[[str], None] | None = None
 
     def show(text: str, message: str | None = None) -> None:
-        nonlocal live
+        nonlocal update
         if quiet:
             return
         if message is not None and message not in told:
             told.add(message)
             print(printable(message), file=sys.stderr, flush=True)
-        if live is None and sys.stderr.isatty():
-            from rich.console import Console  # most fits end before their first report
-
-            live = stack.enter_context(_spinner(Console(stderr=True)))
-        if live is not None:
-            from rich.text import Text
-
-            live.renderable.update(text=Text(printable(text)))
+        if update is None and sys.stderr.isatty():
+            update = stack.enter_context(_spinner())
+        if update is not None:
+            update(printable(text))
 
     with ExitStack() as stack:
         yield show
@@ -64,11 +60,16 @@ def live_progress(quiet: bool = False) -> Iterator[Callable[[Progress], None]]:
         yield report
 
 
-def _spinner(console: Any) -> Any:
+@contextmanager
+def _spinner() -> Iterator[Callable[[str], None]]:
+    from rich.console import Console  # most fits end before their first report
     from rich.live import Live
     from rich.spinner import Spinner
+    from rich.text import Text
 
-    return Live(Spinner("dots"), console=console, transient=True, redirect_stdout=False)
+    spinner = Spinner("dots")
+    with Live(spinner, console=Console(stderr=True), transient=True, redirect_stdout=False):
+        yield lambda text: spinner.update(text=Text(text))
 
 
 def _describe(progress: Progress) -> str:
@@ -78,6 +79,8 @@ def _describe(progress: Progress) -> str:
         f"bound {number(progress.lower_bound)}",
         _duration(progress.seconds),
     ]
+    if progress.stage == "resampling":  # the fit is over, so its errors are no news
+        del parts[1:3]
     if progress.share_done is not None:
         parts.append(f"{progress.share_done:.1%} done")
     if progress.seconds_left is not None and math.isfinite(progress.seconds_left):

@@ -1,18 +1,17 @@
 """`milp-score predict`: apply a saved fit to a new file."""
 
 import argparse
-import sys
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from milp_score.cli import arguments as shared
-from milp_score.cli.output import print_json, printable
+from milp_score.cli.output import print_json
 from milp_score.io import atomic, columns
 from milp_score.io.loading import read_data
 from milp_score.io.prediction import needed_columns
 from milp_score.io.results import load_result
+from milp_score.report.spreadsheet import csv_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,22 +35,16 @@ def run(arguments: argparse.Namespace) -> int:
         complete = ~columns.incomplete_rows(used, allowed=arguments.drop_missing)
         data, rows = data[complete], np.flatnonzero(complete)
     index = result.decision_function(data, arguments.formula)
-    positive = (index > 0).astype(int)
-    table = {"row": 1 + (np.arange(len(index)) if rows is None else rows), "index": index}
-    cells = np.array([_inert(label) for label in result.labels])[positive]
-    frame = pd.DataFrame({**table, "prediction": cells})
+    table = {
+        "row": 1 + (np.arange(len(index)) if rows is None else rows),
+        "index": index,
+        "prediction": result.labels_at(index),
+    }
     if arguments.output:
         with atomic(arguments.output) as temporary:
-            frame.to_csv(temporary, index=False)
+            temporary.write_text(csv_text(pd.DataFrame(table)), encoding="utf-8")
     if arguments.json:
-        print_json({"version": 1, **table, "prediction": np.array(result.labels)[positive]})
+        print_json({"version": 1, **table})
     elif not arguments.output:
-        frame.to_csv(sys.stdout, index=False, lineterminator="\n")
+        print(csv_text(pd.DataFrame(table)), end="")
     return 0
-
-
-def _inert(label: Any) -> Any:
-    """Keep a spreadsheet from running a label as a formula."""
-    if not isinstance(label, str):
-        return label
-    return "'" * label.startswith(("=", "+", "-", "@")) + printable(label)

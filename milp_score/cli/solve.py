@@ -1,22 +1,50 @@
 """`milp-score solve`: fit one model and print what was proved."""
 
 import argparse
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
-from milp_score.cli import INTERRUPTED
+from milp_score.cli import INTERRUPTED, intervals
 from milp_score.cli import arguments as shared
 from milp_score.cli.output import live_progress, print_json
-from milp_score.errors import InputError
 from milp_score.io import atomic
-from milp_score.io.results import write_json
-from milp_score.result import Status
+from milp_score.io.results import intervals_document, write_json
+from milp_score.options import Progress
+from milp_score.report.summary import Summary
+from milp_score.result import Result, Status
 from milp_score.solve import solve
+
+
+@dataclass
+class _Findings:
+    """A fit and what has been added to it so far."""
+
+    result: Result
+    intervals: Any = None
+    ranges: Any = None
+    split: Any = None
+
+    def document(self) -> dict[str, Any]:
+        document = self.result.to_dict()
+        if self.intervals is not None:
+            document["intervals"] = intervals_document(self.intervals)
+        if self.split is not None:
+            document["held_out"] = _Findings(self.split.fit, self.split.intervals).document()
+        return document
+
+    def summaries(self) -> list[Summary]:
+        summaries = [self.result.summary(self.intervals, self.ranges)]
+        if self.split is not None:
+            summaries.append(self.split.fit.summary(self.split.intervals))
+        return summaries
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_data_arguments(parser)
     shared.add_model_arguments(parser)
     shared.add_search_arguments(parser)
+    intervals.add_arguments(parser)
     shared.add_json_argument(parser)
     add = parser.add_argument_group("files to write").add_argument
     add("--output", metavar="OUT", help="the fit as JSON, which `milp-score predict` reads")
@@ -26,27 +54,51 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     shared.check_outputs([arguments.output, arguments.latex, arguments.plot], [arguments.file])
-    if arguments.plot and Path(arguments.plot).suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise InputError(f"--plot is {arguments.plot}; end the name in .png, .pdf or .svg.")
+    shared.check_plot(arguments.plot)
     instance = shared.load_instance(arguments)
     problem = shared.problem_arguments(instance, arguments)
+    settings = intervals.settings(arguments, problem)
     with live_progress(arguments.quiet) as progress:
         result = solve(**problem, **shared.search_arguments(arguments), progress=progress)
-    result = instance.describe(result)
-    document, summary = result.to_dict(), result.summary()
+    findings = _Findings(instance.describe(result))
+    # From here on, neither Ctrl-C, a refusal of intervals nor a full disk may lose the fit.
+    try:
+        if result.status is not Status.INTERRUPTED:
+            with live_progress(arguments.quiet) as progress:
+                _examine(findings, arguments, settings, progress)
+    finally:
+        _deliver(findings, arguments)
+    return INTERRUPTED if result.status is Status.INTERRUPTED else 0
+
+
+def _examine(
+    findings: _Findings,
+    arguments: argparse.Namespace,
+    settings: dict[str, Any] | None,
+    progress: Callable[[Progress], None],
+) -> None:
+    result = findings.result
+    if settings is not None and arguments.split is None:
+        findings.intervals = result.conf_int(**settings, progress=progress)
+    elif settings is not None:
+        findings.split = result.split_conf_int(arguments.split, **settings, progress=progress)
+
+
+def _deliver(findings: _Findings, arguments: argparse.Namespace) -> None:
+    document, summaries = findings.document(), findings.summaries()
     try:
         if arguments.output:
             write_json(arguments.output, document)
         if arguments.latex:
             with atomic(arguments.latex) as temporary:
-                temporary.write_text(summary.as_latex(), encoding="utf-8")
+                tables = "\n".join(summary.as_latex() for summary in summaries)
+                temporary.write_text(tables, encoding="utf-8")
         if arguments.plot:
             from milp_score import plots
 
-            plots.save(plots.plot_boundary, result, arguments.plot)
-    finally:  # a full disk must not lose the answer, nor a closed pipe the files
+            plots.save(plots.plot_boundary, findings.result, arguments.plot)
+    finally:
         if arguments.json:
             print_json(document)
         else:
-            print(summary)
-    return INTERRUPTED if result.status is Status.INTERRUPTED else 0
+            print(*summaries, sep="\n\n\n")

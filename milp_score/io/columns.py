@@ -114,8 +114,9 @@ def categories(column: pd.Series) -> pd.Series:
     levels = list(dict.fromkeys(spelled))
     if not isinstance(column.dtype, pd.CategoricalDtype) and pd.api.types.is_string_dtype(values):
         levels.sort(key=str.casefold)
-    positions = pd.Categorical(spelled, categories=levels).codes
-    recoded = pd.Categorical.from_codes(positions.take(codes), levels, validate=False)
+    if levels != spelled:
+        codes = pd.Index(levels).get_indexer(spelled)[codes]
+    recoded = pd.Categorical.from_codes(codes, levels, validate=False)
     return pd.Series(recoded, index=column.index, name=column.name)
 
 
@@ -136,11 +137,10 @@ def outcome(column: pd.Series) -> tuple[Array, Any]:
             labels = np.array([int(label) for label in labels])
     else:
         coded = categories(column).cat
-        merged, _ = pd.factorize(coded.categories.str.casefold())  # "Yes" and "yes" are one
-        codes = merged.take(coded.codes)
-        labels = np.array(list(coded.categories), dtype=str)[
-            np.unique(merged, return_index=True)[1]
-        ]
+        codes, labels = coded.codes.to_numpy(), np.array(list(coded.categories), dtype=str)
+        merged, distinct = pd.factorize(coded.categories.str.casefold())  # "Yes" is "yes"
+        if len(distinct) < len(labels):
+            codes, labels = merged[codes], labels[np.unique(merged, return_index=True)[1]]
     if len(labels) != 2:
         raise InputError(_not_binary(column, codes, labels.tolist()))
     return labels.take(codes), _positive(labels.tolist())

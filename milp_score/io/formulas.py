@@ -112,7 +112,7 @@ class ModelFormula:
             for name in self.covariates
         }
         matrix = self._evaluate(spec, table)
-        if set(matrix.columns) - {"Intercept"} != set(names):
+        if not set(names) <= set(matrix.columns):
             raise InputError(
                 f"`formula` gives the columns {columns.listed(matrix.columns)}, but the fit has "
                 f"{columns.listed(names)}; pass the formula that it was fitted with."
@@ -122,7 +122,7 @@ class ModelFormula:
     def _columns_in(self, side: Any) -> list[str]:
         frame = self._frame
         columns.require(frame, [f.expr for f in _factors(side) if _is_column(f)], "`formula`")
-        used = set()
+        used: set[str] = set()
         for factor in _factors(side):
             # formulaic's `required_variables` misses the arguments of transforms like center().
             mentions = [(factor.expr,)] if _is_column(factor) else _MENTION.findall(factor.expr)

@@ -49,6 +49,16 @@ def result_document(result: Result) -> dict[str, Any]:
     return dict(plain(document))
 
 
+def intervals_document(intervals: Any) -> dict[str, Any]:
+    """Return confidence intervals by name; an infinite end becomes null in JSON."""
+    keys = ("level", "method", "resamples", "unproved", "bandwidth", "subsample_size", "notes")
+    return {
+        "coefficients": _ends(intervals),
+        "estimate": dict(zip(intervals.names, intervals.estimate, strict=True)),
+        **{key: getattr(intervals, key) for key in keys},
+    }
+
+
 def write_json(path: FilePath, document: Mapping[str, Any]) -> None:
     """Write strict JSON atomically."""
     with atomic(path) as temporary:
@@ -73,6 +83,10 @@ def load_result(path: FilePath) -> Result:
             return _result(document)
         except KeyError as error:
             raise ValueError(f"it has no {error}") from None
+
+
+def _ends(limits: Any) -> dict[str, tuple[float, float]]:
+    return dict(zip(limits.names, zip(limits.low, limits.high, strict=True), strict=True))
 
 
 def _model(spec: Specification) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def model_facts(result: Result) -> list[tuple[str, str]]:
     target = "y" if result.encoding is None else result.encoding.target
     weighted = f", total weight {number(result.total_weight)}" if _is_weighted(result) else ""
     facts = [
-        ("Outcome", f"{target}: {positive} is positive, {negative} is negative"),
+        ("Outcome", f"{target} ({positive} is positive, {negative} is negative)"),
         ("Observations", f"{result.rows}{weighted}"),
         ("Intercept", "yes" if spec.intercept else "no"),
         ("Normalisation", _normalisation(spec)),

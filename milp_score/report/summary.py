@@ -8,7 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from milp_score.arrays import Floats
+from milp_score.errors import InputError
 from milp_score.report import facts
 from milp_score.report.text import printable
 from milp_score.result import Result
@@ -115,13 +118,17 @@ class Summary:
     _repr_html_ = as_html
 
 
-def summarise(result: Result) -> Summary:
+def summarise(result: Result, intervals: Any = None, ranges: Any = None) -> Summary:
     """Summarise a fit. A sparse one lists only the columns it uses."""
     spec, coefficients = result.spec, result.coefficients
     shown = list(spec.columns_of(spec.groups_of(coefficients)))
     columns = {"coef": coefficients}
     notes = list(result.notes)
     names = facts.entry_names(spec)
+    if intervals is not None:
+        _check_same_fit(result, intervals.names, "intervals")
+        columns |= _interval_columns(intervals)
+        notes += [f"{intervals.description}.", *intervals.notes]
     return Summary(
         facts.model_facts(result),
         facts.fit_facts(result),
@@ -130,6 +137,19 @@ def summarise(result: Result) -> Summary:
         {title: values[shown] for title, values in columns.items()},
         list(dict.fromkeys(notes)),
     )
+
+
+def _check_same_fit(result: Result, names: Sequence[str], argument: str) -> None:
+    if len(names) != result.spec.size or tuple(names[: len(result.coef)]) != result.feature_names:
+        raise InputError(f"`{argument}` belong to another fit; summarise that one.")
+
+
+def _interval_columns(intervals: Any) -> dict[str, Floats]:
+    level = f"{100 * intervals.level:g}%"
+    columns = {f"{level} low": intervals.low, f"{level} high": intervals.high}
+    if intervals.method == "horowitz":  # its intervals surround an estimate of its own
+        columns = {"smoothed": intervals.estimate, **columns}
+    return {title: np.where(intervals.free, ends, np.nan) for title, ends in columns.items()}
 
 
 def _cell(value: float) -> str:
