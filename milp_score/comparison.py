@@ -44,6 +44,7 @@ SPARSE_METHODS = (
 COLUMNS = ("method", "status", "errors", "gap", "gap_low", "gap_high", "nonzeros", "seconds")
 TRUTH_COLUMNS = ("distance", "true_discoveries", "false_discoveries")
 FAILED = "failed"
+_TOY_ROWS = 40, 400  # boosting has one kernel for few rows and another for many
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +178,8 @@ def compare_problem(
 def fit_by(method: Method, problem: Problem, options: Options) -> Fit:
     """Run one method. The time of a built-in one leaves out importing and compiling."""
     if isinstance(method, str):
-        _load(method, problem.spec.sparsity is not None, options.progress)
+        rows = int(np.clip(len(problem.X), *_TOY_ROWS))
+        _load(method, rows, problem.spec.sparsity is not None, options.progress)
     return _fit(method, problem, options)
 
 
@@ -248,12 +250,14 @@ def _fit(method: Method, problem: Problem, options: Options) -> Fit:
     return Fit(_coefficients(answer, problem), seconds)
 
 
-@lru_cache(maxsize=2 * len(METHODS))
-def _load(method: str, sparse: bool, progress: Callable[[Progress], None] | None) -> None:
+@lru_cache
+def _load(
+    method: str, rows: int, sparse: bool, progress: Callable[[Progress], None] | None
+) -> None:
     """Fit a toy problem once, which imports and compiles what the method needs."""
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((40, 3))
-    toy = make_problem(X, X.sum(axis=1) > rng.standard_normal(40), sparsity=2 if sparse else None)
+    X = rng.standard_normal((rows, 3))
+    toy = make_problem(X, X.sum(axis=1) > rng.standard_normal(rows), sparsity=2 if sparse else None)
     if _fit(method, toy, Options(n_jobs=1, progress=progress)).status == Status.INTERRUPTED:
         raise KeyboardInterrupt
 

@@ -85,7 +85,7 @@ def _report(results: pd.DataFrame, summary: pd.DataFrame) -> Report:
     """Plot against the first field that varies, with a row of panels for each of the others."""
     fields = varying(summary)
     x = next((name for name in fields if name != "design" and summary[name].notna().all()), "n")
-    others = [name for name in fields if name != x]
+    others = [name for name in fields if summary.groupby(x)[name].nunique(dropna=False).max() > 1]
     groups = list(summary.groupby(others, dropna=False, sort=False)) if others else [((), summary)]
     groups = groups[:_MAX_PLOTTED_GROUPS]
     all_proved = "gap" in results and results["gap"].count() == results["errors"].count()

@@ -43,13 +43,18 @@ def side_by_side(summary: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
 
 
 def caveats(results: pd.DataFrame) -> list[str]:
-    """Say what the means leave out."""
+    """Say what the means leave out or hide."""
     notes = []
     failed = results[results["status"] == FAILED]
     for method, rows in failed.groupby("method", sort=False):
         notes.append(
             f"Failed in {len(rows)} replication(s) and left out of the means: {method}. "
             f"The first: {rows['note'].iloc[0]}"
+        )
+    if "gap_low" in results and len(below := results[results["gap_low"] < 0]):
+        notes.append(
+            f"{len(below)} fit(s) of {', '.join(below['method'].unique())} have a negative gap, "
+            "which takes more columns than the exact fit was allowed; see their notes."
         )
     if unproved := int(results["method"].str.endswith(UNPROVED).sum()):
         notes.append(

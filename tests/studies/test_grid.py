@@ -39,6 +39,12 @@ def test_an_unproved_fit_is_never_averaged_in_as_exact(monkeypatch):
     assert "1 exact fit(s) ended without a proof" in caveats(results)[0]
 
 
+def test_a_fit_that_wins_by_using_more_columns_is_pointed_out():
+    study = grid_study(n=60, p=8, sparsity=1, noise=2, methods=["exact", "logistic"])
+    results = pd.DataFrame(study.measure(study, study.designs[0], 0))
+    assert "1 fit(s) of logistic have a negative gap" in caveats(results)[0]
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
