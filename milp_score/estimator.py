@@ -117,6 +117,11 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self.result_.summary(**options)
 
+    def ranges(self, *arguments: Any, **settings: Any) -> Any:
+        """Return `result_.ranges(...)`: each coefficient's range over all optimal fits."""
+        check_is_fitted(self)
+        return self.result_.ranges(*arguments, **settings)
+
     def conf_int(self, *arguments: Any, **settings: Any) -> Any:
         """Return `result_.conf_int(...)`, which needs `fix` on a continuous covariate."""
         check_is_fitted(self)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from milp_score.inference import Intervals, SplitInference
     from milp_score.io.encoding import Encoding
     from milp_score.io.files import FilePath
+    from milp_score.ranges import Ranges
     from milp_score.report.summary import Summary
 
 
@@ -83,7 +84,7 @@ class Result:
 
     # The methods below import on use, which keeps pandas and matplotlib out of a plain fit.
 
-    def summary(self, intervals: Intervals | None = None, ranges: Any = None) -> Summary:
+    def summary(self, intervals: Intervals | None = None, ranges: Ranges | None = None) -> Summary:
         """Return the fit as a table that prints as text and converts to HTML, LaTeX or a frame.
 
         What `conf_int` and `ranges` returned can be added as columns.
@@ -91,6 +92,12 @@ class Result:
         from milp_score.report.summary import summarise
 
         return summarise(self, intervals, ranges)
+
+    def ranges(self, *arguments: Any, **settings: Any) -> Ranges:
+        """Return each coefficient's range over all optimal fits; see `coefficient_ranges`."""
+        from milp_score.ranges import coefficient_ranges
+
+        return coefficient_ranges(self, *arguments, **settings)
 
     def conf_int(self, *arguments: Any, **settings: Any) -> Intervals:
         """Return confidence intervals; the arguments are those of `inference.conf_int`."""

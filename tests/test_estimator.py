@@ -41,6 +41,7 @@ def test_columns_go_by_name_and_intervals_see_every_row():
     model = MaximumScoreClassifier(fix={"c": -1}).fit(frame, Y)
     intervals = model.conf_int(resamples=19)
     assert intervals.low[0] < model.coef_[0, 0] < intervals.high[0]
+    assert model.ranges().low[0] < model.coef_[0, 0]
     assert model.summary(intervals=intervals).as_frame().loc["c", "coef"] == -1
 
 

@@ -79,7 +79,7 @@ def _describe(progress: Progress) -> str:
         f"bound {number(progress.lower_bound)}",
         _duration(progress.seconds),
     ]
-    if progress.stage == "resampling":  # the fit is over, so its errors are no news
+    if progress.stage in ("resampling", "ranges"):  # the fit is over, so its errors are no news
         del parts[1:3]
     if progress.share_done is not None:
         parts.append(f"{progress.share_done:.1%} done")

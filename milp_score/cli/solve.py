@@ -8,8 +8,9 @@ from typing import Any
 from milp_score.cli import INTERRUPTED, intervals
 from milp_score.cli import arguments as shared
 from milp_score.cli.output import live_progress, print_json
+from milp_score.errors import InputError
 from milp_score.io import atomic
-from milp_score.io.results import intervals_document, write_json
+from milp_score.io.results import intervals_document, ranges_document, write_json
 from milp_score.options import Progress
 from milp_score.report.summary import Summary
 from milp_score.result import Result, Status
@@ -27,6 +28,8 @@ class _Findings:
 
     def document(self) -> dict[str, Any]:
         document = self.result.to_dict()
+        if self.ranges is not None:
+            document["ranges"] = ranges_document(self.ranges)
         if self.intervals is not None:
             document["intervals"] = intervals_document(self.intervals)
         if self.split is not None:
@@ -45,6 +48,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_model_arguments(parser)
     shared.add_search_arguments(parser)
     intervals.add_arguments(parser)
+    parser.add_argument(
+        "--ranges", action="store_true", help="add each coefficient's range over all optimal fits"
+    )
     shared.add_json_argument(parser)
     add = parser.add_argument_group("files to write").add_argument
     add("--output", metavar="OUT", help="the fit as JSON, which `milp-score predict` reads")
@@ -55,6 +61,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     shared.check_outputs([arguments.output, arguments.latex, arguments.plot], [arguments.file])
     shared.check_plot(arguments.plot)
+    if arguments.ranges and arguments.method == "heuristic":
+        raise InputError("--ranges needs a proved fit; choose another --method than heuristic.")
     instance = shared.load_instance(arguments)
     problem = shared.problem_arguments(instance, arguments)
     settings = intervals.settings(arguments, problem)
@@ -78,6 +86,11 @@ def _examine(
     progress: Callable[[Progress], None],
 ) -> None:
     result = findings.result
+    if arguments.ranges:
+        limits = {"time_limit": arguments.time_limit, "n_jobs": arguments.n_jobs}
+        findings.ranges = result.ranges(**limits, progress=progress)
+        if findings.ranges.status is Status.INTERRUPTED:
+            raise KeyboardInterrupt
     if settings is not None and arguments.split is None:
         findings.intervals = result.conf_int(**settings, progress=progress)
     elif settings is not None:

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,20 @@ def intervals_document(intervals: Any) -> dict[str, Any]:
         "coefficients": _ends(intervals),
         "estimate": dict(zip(intervals.names, intervals.estimate, strict=True)),
         **{key: getattr(intervals, key) for key in keys},
+    }
+
+
+def ranges_document(ranges: Any) -> dict[str, Any]:
+    """Return the ranges over all optimal fits by name, and the names that each remark is about."""
+    remarks = {
+        "inexact": ~ranges.exact,
+        "at_bound": ranges.low_at_bound | ranges.high_at_bound,
+        "unidentified": ~ranges.identified,
+    }
+    return {
+        "coefficients": _ends(ranges),
+        **{key: list(compress(ranges.names, which)) for key, which in remarks.items()},
+        **{key: getattr(ranges, key) for key in ("reference", "status", "notes")},
     }
 
 

@@ -125,6 +125,12 @@ def summarise(result: Result, intervals: Any = None, ranges: Any = None) -> Summ
     columns = {"coef": coefficients}
     notes = list(result.notes)
     names = facts.entry_names(spec)
+    if ranges is not None:
+        _check_same_fit(result, ranges.names, "ranges")
+        columns |= {"range low": ranges.low, "range high": ranges.high}
+        notes += ranges.notes
+        tied = np.flatnonzero((ranges.low != 0) | (ranges.high != 0))  # in another optimal model
+        shown = sorted({*shown, *tied.tolist()})
     if intervals is not None:
         _check_same_fit(result, intervals.names, "intervals")
         columns |= _interval_columns(intervals)

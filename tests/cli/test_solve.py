@@ -84,6 +84,14 @@ def test_ctrl_c_prints_and_saves_the_best_answer(tmp_path, capsys, monkeypatch):
     assert document["errors"] == load_result(tmp_path / "fit.json").errors <= found[0]
 
 
+def test_ranges(tmp_path, capsys):
+    (path := tmp_path / "a.csv").write_text("a,y\n1,0\n2,0\n5,1\n6,1\n")
+    flags = "--fix a=1 --bounds -4 4 --ranges"
+    ranges = fit(capsys, *flags.split(), file=path)["ranges"]
+    assert ranges["coefficients"]["intercept"] == pytest.approx([-4, -2])
+    assert (ranges["at_bound"], ranges["unidentified"]) == (["intercept"], [])
+
+
 def test_intervals(capsys):
     flags = "--columns", "hours_saved", "--fix", "hours_saved=1", "--ci", "--resamples", 19
     document = fit(capsys, *flags)
@@ -123,6 +131,7 @@ def test_a_refusal_of_intervals_does_not_lose_the_fit(capsys):
         ("--formula flies~income-1 --intercept", "removes it"),
         ("--plot a.doc", "end the name in"),
         ("--output no/such/fit.json", "does not exist"),
+        ("--ranges --method heuristic", "needs a proved fit"),
         ("--ci", "--fix"),
         ("--level 0.9", "--level needs --ci"),
         ("--ci bootstrap --fix income", "inconsistent"),

@@ -66,3 +66,11 @@ def test_intervals_become_columns_and_notes():
     assert any("19 resamples" in note for note in frame.attrs["Notes"])
     with pytest.raises(InputError, match="another fit"):
         solve_table(TABLE, "y ~ a").summary(intervals=intervals)
+
+
+def test_ranges_show_the_columns_of_tied_models():
+    result = solve_table(TABLE.assign(twin=TABLE.g), fix={"a": 1}, sparsity=1)
+    frame = result.summary(ranges=result.ranges()).as_frame()
+    assert frame.index.tolist() == ["a", "g[T.v]", "twin[T.v]", "intercept"]
+    assert frame["coef"].between(frame["range low"], frame["range high"]).all()
+    assert any("no confidence intervals" in note for note in frame.attrs["Notes"])
