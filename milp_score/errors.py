@@ -1,4 +1,4 @@
-"""The exception and the warning that users meet."""
+"""The exception and the warning that users meet, and how to recognise Ctrl-C."""
 
 
 class InputError(ValueError):
@@ -7,3 +7,10 @@ class InputError(ValueError):
 
 class UnprovedWarning(UserWarning):
     """An exact method ended without a proof; the result holds its best answer and bound."""
+
+
+def is_interrupt(error: BaseException | None) -> bool:
+    """Numba wraps a Ctrl-C in `SystemError` when it lands in a kernel that returns arrays."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)

@@ -12,7 +12,7 @@ from milp_score.arrays import Floats
 from milp_score.centring import centre, is_quick_to_centre
 from milp_score.compiled import on_compile
 from milp_score.enumeration.engine import OUT_OF_REACH, solve_by_enumeration
-from milp_score.errors import UnprovedWarning
+from milp_score.errors import UnprovedWarning, is_interrupt
 from milp_score.options import Options, Progress
 from milp_score.problem import Problem, make_problem
 from milp_score.result import Result, Status
@@ -127,7 +127,9 @@ def solve_problem(
                 _prove(run)
         except OutOfTime:
             ending = Status.TIME_LIMIT
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemError) as error:
+            if not is_interrupt(error):
+                raise
             ending = Status.INTERRUPTED
         return _result(run, ending, heuristic)
     finally:
