@@ -38,8 +38,8 @@ class BoxedModel:
         rows, scale = box.frame.rows, task.units.scale
         walls = [Wall(rows[:, i], -SLACK) for i in open_walls]
         costs, constant = 2 * self.cone.counts[self.open] / scale, signs.errors / scale
-        data = BigM(rows[:, self.open], costs, box.low, box.high, -SLACK, constant, walls)
-        self._solver = Solver(data, task.watch)
+        self._data = BigM(rows[:, self.open], costs, box.low, box.high, -SLACK, constant, walls)
+        self._solver = Solver(self._data, task.watch)
         self._wrong = self._solver.columns(self._solver.model.wrong)
 
     @property
@@ -133,14 +133,11 @@ class BoxedModel:
     def _start(self) -> Start:
         """Return the incumbent as a solution of this model, if it is one."""
         if not self._may_start:
-            return []
+            return None
         direction = self.cone.direction(self.task.fits[-1][0] if self.task.fits else self.task.best)
         b = self.box.point(direction)
         errors = self.cone.offset + 2 * self.cone.count(direction)
-        if b is None or errors > self.errors:
-            return []
-        wrong = (b @ self.box.frame.rows[:, self.open] <= 0).astype(float)
-        return [(self._solver.columns(self._solver.model.b), b), (self._wrong, wrong)]
+        return None if b is None or errors > self.errors else self._data.solution(b)
 
 
 def recount(box: Box, required: Booleans, errors: int, task: Task) -> tuple[Integers | None, int]:

@@ -60,6 +60,26 @@ class BigM:
         least = terms[~counted].sum(axis=0)
         return least + np.sort(optional, axis=0)[:room].sum(axis=0) if optional else least
 
+    def solution(self, b: Floats, support: Sequence[int] = ()) -> dict[str, Floats]:
+        """Return the value of every variable of the model at `b`, with these groups selected."""
+        wrong = b @ self.rows < self.margin / 2
+        stuck = {i for i, groups in self.needs if set(support).isdisjoint(groups)}
+        face = [b[j] == sign for j, sign in self.faces]
+        misfit = np.zeros(sum(map(len, self.choices)))
+        for wall in self.walls:
+            if wall.choice is not None:
+                misfit[wall.choice] += abs(wall.normal @ b)
+        taken = [min(choices, key=misfit.__getitem__) for choices in self.choices]
+        values = {
+            "b": b,
+            "wrong": wrong,
+            "tied": [i in stuck for i in self.ties],
+            "selected": np.isin(np.arange(len(self.groups)), support),
+            "face": (np.cumsum(face) == 1) & np.array(face, dtype=bool),
+            "choice": np.isin(np.arange(len(misfit)), taken),
+        }
+        return {name: np.asarray(value, dtype=float) for name, value in values.items()}
+
 
 def formulate(data: BigM) -> pyo.ConcreteModel:
     """Build the Pyomo model."""
@@ -105,9 +125,9 @@ def _add_rows(model: pyo.ConcreteModel, data: BigM) -> None:
 def _add_faces(model: pyo.ConcreteModel, data: BigM) -> None:
     """Put `b` on the surface of the cube, which holds every direction once and excludes 0."""
     faces = data.faces
+    model.face = pyo.Var(range(len(faces)), domain=pyo.Binary)
     if not faces:
         return
-    model.face = pyo.Var(range(len(faces)), domain=pyo.Binary)
     model.one_face = pyo.Constraint(expr=sum(model.face.values()) == 1)
     model.on_face = pyo.ConstraintList()
     for face, (j, sign) in zip(model.face.values(), faces, strict=True):

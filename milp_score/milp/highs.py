@@ -11,12 +11,13 @@ import numpy as np
 from pyomo.repn.plugins.standard_form import LinearStandardFormCompiler
 
 from milp_score.arrays import Floats, Integers
+from milp_score.milp.branching import branch, branch_apart, check, configure
 from milp_score.milp.formulation import BigM, formulate
 
 # Pieces let a row fall this far below the plane and still be right. That is ten times HiGHS's
 # feasibility tolerance, so every true fit is feasible with room to spare.
 SLACK = 1e-5
-_INTERRUPTIBLE_ENTRIES = 20_000  # below this, asking whether to stop costs more than an LP
+_LARGE_ENTRIES = 30_000  # from here on, one step of HiGHS can outlast a time limit
 
 _Status = highspy.HighsModelStatus
 _EXHAUSTED = (_Status.kOptimal, _Status.kInfeasible)
@@ -42,7 +43,9 @@ _OPTIONS = {
 }
 PYOMO = threading.Lock()  # Pyomo keeps global state while it builds and compiles
 
-Start = Sequence[tuple[Integers, Floats]]  # columns, and their values in the incumbent
+# The incumbent's value for every variable. HiGHS would complete a partial start by a search of its
+# own, and report that narrower search's bounds as the model's.
+Start = Mapping[str, Floats] | None
 
 
 class Stopped(Exception):
@@ -85,10 +88,10 @@ class Solver:
         self._position = {id(variable): k for k, variable in enumerate(form.columns)}
         self._costs, self._constant = form.c.toarray()[0], float(form.c_offset[0])
         self.highs = highspy.Highs()
-        self._set(_OPTIONS)
-        _check(self.highs.passModel(_linear_program(form)))
+        configure(self.highs, _OPTIONS)
+        check(self.highs.passModel(_linear_program(form)))
         self.highs.cbMipInterrupt.subscribe(_report_bound, watch)
-        if data.rows.size > _INTERRUPTIBLE_ENTRIES:
+        if self.highs.getNumNz() > _LARGE_ENTRIES:  # these calls would slow a small model down
             self.highs.cbSimplexInterrupt.subscribe(_stop_if_told, watch)
 
     def columns(self, variables: Any) -> Integers:
@@ -102,74 +105,66 @@ class Solver:
             starts, count, entries = np.cumsum([0, *sizes[:-1]]), len(cuts), sum(sizes)
             low, high = np.ones(count), np.full(count, math.inf)
             columns, ones = np.concatenate(cuts), np.ones(entries)
-            _check(self.highs.addRows(count, low, high, entries, starts, columns, ones))
+            check(self.highs.addRows(count, low, high, entries, starts, columns, ones))
 
     def forbid(self, ones: Integers, zeros: Integers) -> None:
         """Forbid that the first binary columns are all 1 while the second are all 0."""
         signs = np.repeat([-1.0, 1.0], [len(ones), len(zeros)])
         columns = np.concatenate([ones, zeros])
-        _check(self.highs.addRow(1.0 - len(ones), math.inf, len(columns), columns, signs))
+        check(self.highs.addRow(1.0 - len(ones), math.inf, len(columns), columns, signs))
 
     def relax(self, limit: float) -> Answer:
         """Solve the linear relaxation."""
-        status = self._run({"solve_relaxation": True, "presolve": "off"})
-        if status == _Status.kInfeasible:
-            return Answer(math.inf, None)
-        if status != _Status.kOptimal:
+        self._watch.check()
+        configure(self.highs, {"solve_relaxation": True, "presolve": "off"})
+        self.highs.run()
+        status, objective = self.highs.getModelStatus(), self.highs.getObjectiveValue()
+        if status not in _EXHAUSTED:
             return Answer(0.0, None, failed=True)
-        objective = self.highs.getObjectiveValue()
-        if objective > limit:
+        if status == _Status.kInfeasible or objective > limit:
             return Answer(math.inf, None)
         self._watch.bound = max(self._watch.bound, objective)
-        return Answer(objective, self._values())
+        return Answer(objective, _padded(self.highs.getSolution().col_value))
 
-    def search(self, limit: float, nodes: int, start: Start = ()) -> Answer:
+    def search(self, limit: float, nodes: int, start: Start = None) -> Answer:
         """Branch until a solution is within `limit`, none can be, or `nodes` are spent.
 
         HiGHS prunes by the incumbent where it gets one as `start`. Elsewhere a row holds the
         objective under the limit, because the option `objective_bound` does not prune.
         """
+        self._watch.check()
         self._watch.limit = limit
-        if not start:
-            self._cap(limit)
-        _check(self.highs.clearSolver())  # or HiGHS would take its last solution for a start
+        columns, values = np.zeros(0, np.int64), np.zeros(0)
         if start:
-            columns, values = map(np.concatenate, zip(*start, strict=True))
-            columns, values = columns[columns >= 0], values[columns >= 0]
-            _check(self.highs.setSolution(len(columns), columns.astype(np.int32), values))
-        limits = {"objective_target": limit, "mip_max_nodes": nodes}
-        status = self._run({"solve_relaxation": False, "presolve": "on", **limits})
-        info = self.highs.getInfo()
-        spent, bound = max(1, info.mip_node_count), min(info.mip_dual_bound, limit)
-        solved = info.primal_solution_status == highspy.kSolutionStatusFeasible
-        if status not in (*_EXHAUSTED, *_CUT_SHORT):
-            answer = Answer(0.0, None, spent, failed=True)
-        elif solved and (not start or info.objective_function_value <= limit):
-            answer = Answer(bound, self._values(), spent)
+            columns = np.concatenate([self.columns(self.model.component(name)) for name in start])
+            values = np.concatenate(list(start.values()))
         else:
-            answer = Answer(math.inf if status in _EXHAUSTED else bound, None, spent)
+            self._cap(limit)
+        limits = {"objective_target": limit, "mip_max_nodes": nodes}
+        options = _OPTIONS | limits | {"solve_relaxation": False, "presolve": "on"}
+        arguments = self.highs, options, columns[columns >= 0], values[columns >= 0]
+        if self.highs.getNumNz() > _LARGE_ENTRIES:
+            outcome = branch_apart(*arguments, self._watch.check)
+        else:
+            outcome = branch(*arguments)
         if not start:
-            _check(self.highs.deleteRows(1, [self.highs.getNumRow() - 1]))
-        return answer
+            check(self.highs.deleteRows(1, [self.highs.getNumRow() - 1]))
+        status, spent = _Status(outcome.status), max(1, outcome.nodes)
+        bound = min(outcome.bound, limit)
+        if status not in (*_EXHAUSTED, *_CUT_SHORT):
+            return Answer(0.0, None, spent, failed=True)
+        if outcome.objective <= limit or (outcome.objective < math.inf and not start):
+            return Answer(bound, _padded(outcome.values), spent)
+        return Answer(math.inf if status in _EXHAUSTED else bound, None, spent)
 
     def _cap(self, limit: float) -> None:
         columns = np.flatnonzero(self._costs)
         room = limit - self._constant
-        _check(self.highs.addRow(-math.inf, room, len(columns), columns, self._costs[columns]))
+        check(self.highs.addRow(-math.inf, room, len(columns), columns, self._costs[columns]))
 
-    def _run(self, options: Mapping[str, Any]) -> Any:
-        self._set(options)
-        self._watch.check()
-        self.highs.run()
-        self._watch.check()
-        return self.highs.getModelStatus()
 
-    def _values(self) -> Floats:
-        return np.append(self.highs.getSolution().col_value, 0.0)  # so that column -1 reads 0
-
-    def _set(self, options: Mapping[str, Any]) -> None:
-        for name, value in options.items():
-            _check(self.highs.setOptionValue(name, value))
+def _padded(values: Sequence[float]) -> Floats:
+    return np.append(values, 0.0)  # so that column -1 reads 0
 
 
 def _stop_if_told(event: Any) -> None:
@@ -196,8 +191,3 @@ def _linear_program(form: Any) -> highspy.HighsLp:
     program.a_matrix_.index_ = matrix.indices
     program.a_matrix_.value_ = matrix.data
     return program
-
-
-def _check(status: Any) -> None:
-    if status == highspy.HighsStatus.kError:  # HiGHS itself never raises
-        raise RuntimeError("HiGHS refused part of the model; please report this with the data.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from milp_score.arrays import Booleans
+from milp_score.milp.formulation import BigM
 from milp_score.milp.highs import SLACK, Solver, Start
 from milp_score.milp.pieces import Report, Task
 from milp_score.milp.units import Units
@@ -59,7 +60,7 @@ class SparsePiece:
             inside = np.isin(np.arange(len(selected)), support)
             solver.forbid(selected[inside & ~self.optional], selected[~inside])
         limit = task.units.limit(task.errors, self._step(task.errors))
-        answer = solver.search(limit, task.nodes, self._start(solver, task))
+        answer = solver.search(limit, task.nodes, self._start(data, task))
         if answer.failed or answer.bound == np.inf:
             return Report(self.bound if answer.failed else task.errors, answer.nodes)
         rest = replace(self, bound=max(self.bound, task.units.bound(answer.bound)))
@@ -81,14 +82,10 @@ class SparsePiece:
         selected[spare[: self.whole.data.sparsity - selected.sum()]] = True
         return tuple(np.flatnonzero(selected).tolist())
 
-    def _start(self, solver: Solver, task: Task) -> Start:
+    def _start(self, data: BigM, task: Task) -> Start:
         """Return the incumbent as a solution of this model, if it is one."""
-        support = self.whole.problem.spec.groups_of(task.best)
-        b, model = self.whole.point(task.best), solver.model
+        support, b = self.whole.problem.spec.groups_of(task.best), self.whole.point(task.best)
         elsewhere = self.face is not None and b[self.face[0]] != self.face[1]
         if elsewhere or any(set(support) <= set(settled) for settled in task.settled):
-            return []
-        selected = np.isin(np.arange(len(model.selected)), support).astype(float)
-        wrong = (b @ self.whole.data.rows < -SLACK / 2).astype(float)
-        values = (model.b, b), (model.wrong, wrong), (model.selected, selected)
-        return [(solver.columns(variables), value) for variables, value in values]
+            return None
+        return data.solution(b, support)

@@ -2,8 +2,13 @@ import itertools
 
 import numpy as np
 import pytest
+from pyomo.core import Constraint
 
-from milp_score.milp.formulation import BigM
+from milp_score import solve
+from milp_score.milp.formulation import BigM, formulate
+from milp_score.milp.highs import SLACK
+from milp_score.milp.whole import whole_model
+from tests.cases import small_case
 
 ROWS = np.random.default_rng(0).standard_normal((5, 8))
 GROUPS = [(1,), (2, 3), (4,)]
@@ -22,3 +27,18 @@ def test_each_m_is_the_least_that_is_valid(sparsity, face):
     ]
     data = BigM(ROWS, np.ones(8), low, high, 0.0, groups=GROUPS, sparsity=sparsity)
     np.testing.assert_allclose(data.least(ROWS), (corners @ ROWS).min(axis=0))
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_a_fit_is_a_solution_of_the_model_at_no_more_than_its_errors(is_sparse):
+    for seed in range(100):
+        X, y, options = small_case(seed, is_sparse)
+        fit = solve(X, y, **options, method="enumerate")
+        whole = whole_model(fit.problem, -SLACK, fit.problem.weights)
+        model, support = formulate(whole.data), fit.spec.groups_of(fit.coefficients)
+        for name, values in whole.data.solution(whole.point(fit.coefficients), support).items():
+            for variable, value in zip(model.component(name).values(), values, strict=True):
+                assert variable.lb - 1e-9 <= value <= variable.ub + 1e-9, seed
+                variable.set_value(value, skip_validation=True)
+        assert all(c.slack() >= -1e-9 for c in model.component_data_objects(Constraint)), seed
+        assert model.errors() <= fit.errors + 1e-9, seed

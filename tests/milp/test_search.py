@@ -1,3 +1,4 @@
+import subprocess
 import threading
 
 import highspy
@@ -143,11 +144,33 @@ def test_stopping_keeps_the_bound_and_ends_the_workers(ending):
 
 @pytest.mark.parametrize("sparsity", [None, 2])
 def test_a_solver_that_fails_gives_no_false_bound(monkeypatch, sparsity):
-    monkeypatch.setattr(highs.Solver, "_run", lambda *_: highspy.HighsModelStatus.kSolveError)
+    monkeypatch.setattr(highspy.Highs, "run", lambda _: highspy.HighsStatus.kError)
     X, y = noisy(20, 3, noise=2)
     run = new_run(X, y, sparsity=sparsity)
     solve_milp(run)
     assert run.bound <= 2 * fewest_errors(X, y, sparsity)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_child_process_gives_the_same_optimum(monkeypatch, seed):
+    monkeypatch.setattr(highs, "_LARGE_ENTRIES", 0)
+    X, y = noisy(12, 4, seed, noise=2)
+    assert optimum(X, y, sparsity=2) == fewest_errors(X, y, 2)
+
+
+def test_stopping_ends_a_child_process(monkeypatch):
+    children, popen = [], subprocess.Popen
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda *a, **k: children.append(popen(*a, **k)) or children[-1]
+    )
+
+    def stop_once_there_is_a_child(_):
+        if children:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        solve_milp(new_run(*noisy(400, 100), progress=stop_once_there_is_a_child, sparsity=5))
+    assert children[0].wait() != 0
 
 
 def test_proves_caesarian_silently(capfd):
