@@ -41,7 +41,8 @@ def listed(values: Iterable[Any], limit: int = 5) -> str:
 
 def incomplete_rows(frame: pd.DataFrame, allowed: bool) -> Booleans:
     """Mark the rows with a missing value; unless they are `allowed`, name them in a refusal."""
-    missing = {name: mask for name in frame.columns if (mask := _missing(frame[name])).any()}
+    suspects = frame.columns[frame.isna().any().to_numpy() | [t.kind == "O" for t in frame.dtypes]]
+    missing = {name: mask for name in suspects if (mask := _missing(frame[name])).any()}
     rows = np.logical_or.reduce([np.zeros(len(frame), dtype=bool), *missing.values()])
     for name, mask in missing.items():
         if mask.all():
@@ -53,6 +54,12 @@ def incomplete_rows(frame: pd.DataFrame, allowed: bool) -> Booleans:
             remedy = "no row is complete, so leave out some of these columns"
         raise InputError(f"Values are missing in {listed(places, 4)}; {remedy}.")
     return rows
+
+
+def plain_numbers(frame: pd.DataFrame) -> set[str]:
+    """Return the columns that `covariate` would leave as they are, at once for a wide table."""
+    plain = frame.loc[:, [isinstance(t, np.dtype) and t.kind in "iuf" for t in frame.dtypes]]
+    return set(plain.columns[np.isfinite(plain).all()])
 
 
 def covariate(column: pd.Series, categorical: bool = False) -> pd.Series:

@@ -12,6 +12,8 @@ from milp_score.io.encoding import Encoding, Factor, product
 from milp_score.io.instance import Instance
 from milp_score.io.tables import unnamed
 
+_WIDE = 100
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -38,11 +40,15 @@ def table_instance(
 ) -> Instance:
     """Build the design matrix, with a formula or with each chosen column as it is."""
     notes = list(frame.attrs.get("notes", ()))
+    if frame.shape[1] > _WIDE:
+        frame = frame.copy()  # joins the columns into blocks, which pandas then handles at once
     for argument in ("columns", "drop", "categorical"):
         columns.require(frame, getattr(choices, argument), f"`{argument}`")
     if choices.target is not None:
         columns.require(frame, [choices.target], "`target`")
     frame, weights = _with_weights(frame, weights)
+    if weights is not None and weights == choices.target:
+        raise InputError(f"`weights` names the outcome {weights!r}; choose another column.")
     left_out = {weights, choices.target, *choices.drop, *_row_labels(frame, choices, notes)}
     available = [name for name in frame.columns if name not in left_out]
     if choices.formula is None:
@@ -138,7 +144,12 @@ def _plain_instance(
     frame: pd.DataFrame, covariates: list[str], target: str, choices: Choices, intercept: bool
 ) -> Instance:
     y, positive = columns.outcome(frame[target])
-    table = {n: columns.covariate(frame[n], n in choices.categorical) for n in covariates}
+    declared = set(choices.categorical)
+    ready = columns.plain_numbers(frame) - declared
+    table = {
+        name: frame[name] if name in ready else columns.covariate(frame[name], name in declared)
+        for name in covariates
+    }
     recipes: list[tuple[str, Factor]] = []
     levels, terms, notes = {}, {}, []
     spans_constant = intercept

@@ -55,6 +55,8 @@ class ModelFormula:
         if self.target is None:
             raise InputError(f"`formula` {self.text!r} has no outcome; write it as 'Y ~ A + B'.")
         outcome = [self.target] if self.left is None else self._columns_in(self.left)
+        if self.target in self.covariates:
+            raise InputError(f"`formula` has the outcome {self.target!r} on both sides; drop one.")
         return [*self.covariates, *outcome]
 
     def instance(

@@ -19,6 +19,7 @@ from milp_score.io.layout import Layout
 # pandas' own list includes "None", which in a survey is an answer.
 MISSING = ("", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
 _HEAD_ROWS = 200
+_FEWEST_HEAD_ROWS, _HEAD_CHARACTERS = 20, 200_000  # less is looked at in a very wide file
 _DELIMITERS = "\t;|, "  # a comma or space inside a cell is common, so they are tried last
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _VALUE = re.compile(r"\d|^(true|false|[-+]?inf)$", re.IGNORECASE)
@@ -70,7 +71,8 @@ def read_workbook(path: Path, layout: Layout) -> pd.DataFrame:
 
 def _read_text(path: Path, layout: Layout) -> pd.DataFrame:
     with path.open(encoding=layout.encoding, newline="") as file:
-        lines = list(itertools.islice(file, _HEAD_ROWS + (layout.header_row or 0)))
+        lines = list(itertools.islice(file, _FEWEST_HEAD_ROWS + (layout.header_row or 0)))
+        lines += file.readlines(_HEAD_CHARACTERS)[: _HEAD_ROWS - _FEWEST_HEAD_ROWS]
     if any("\0" in line for line in lines):
         raise UnicodeError
     delimiter = layout.delimiter or _delimiter(lines)
@@ -125,6 +127,8 @@ def _split(lines: list[str], delimiter: str) -> Rows:
 def _delimiter(lines: list[str]) -> str:
     """Return the first delimiter that splits most lines."""
     for delimiter in _DELIMITERS:
+        if not any(delimiter in line for line in lines):
+            continue
         widths = [len(row) for row in _split(lines, delimiter) if any(row)]
         if 2 * sum(width > 1 for width in widths) > len(widths):
             return delimiter

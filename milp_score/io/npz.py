@@ -64,12 +64,12 @@ def instance_of(arrays: Mapping[str, Array], path: FilePath) -> Instance:
     for key in ("X", "y"):
         if key not in arrays:
             raise InputError(_lacks(path, key, list(arrays)))
-    X = arrays["X"]
+    X, y = arrays["X"], arrays["y"]
     columns = X.shape[1] if X.ndim > 1 else 1
     names = arrays.get("feature_names", np.char.add("x", np.arange(columns).astype(str)))
     return Instance(
         X,
-        arrays["y"],
+        y.astype(str) if y.dtype.kind == "S" else y,
         tuple(names.astype(str).ravel().tolist()),
         weights=arrays.get("weights"),
         sparsity=_whole(arrays, "sparsity", path),

@@ -49,6 +49,7 @@ def test_a_column_name_is_never_run():
         ("a + age", "no outcome"),
         ("y + a ~ age", "one outcome"),
         ("y ~ a | age", "several parts"),
+        ("y ~ a + y", "both sides"),
         ("y ~ 1", "no covariate"),
         ("y ~ log(`cars owned`)", "-inf in row 0"),
     ],
