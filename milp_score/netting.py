@@ -10,9 +10,10 @@ _GRID = 2.0**42
 
 
 @kernel
-def net_rows(rows: Floats, counts: Integers) -> tuple[Floats, Integers, int]:
-    """Return the distinct rows of a (d, n) array, their net counts, and the count that is lost.
+def net_rows(rows: Floats, counts: Integers) -> tuple[Floats, Integers, int, Integers]:
+    """Return a (d, n) array's distinct rows, their net counts, the count lost, and each row's twin.
 
+    A row's twin is the first row on its plane.
     Off their common plane exactly one of two opposite rows is wrong, so the smaller count is
     always lost and only the difference is at stake. Rows that net to zero are dropped.
     """
@@ -23,6 +24,7 @@ def net_rows(rows: Floats, counts: Integers) -> tuple[Floats, Integers, int]:
     table = np.zeros(slots, np.int32)  # 1 + the first row with this key
     orientation = np.empty(n, np.float64)
     net = np.zeros(n, np.int64)
+    firsts = np.empty(n, np.int64)
     total = 0
     for i in range(n):
         sign, key = 0.0, 0
@@ -45,6 +47,7 @@ def net_rows(rows: Floats, counts: Integers) -> tuple[Floats, Integers, int]:
                 break
             slot = (slot + 1) & (slots - 1)
         net[first] += int(relative) * counts[i]
+        firsts[i] = first
         total += counts[i]
     kept = 0
     for i in range(n):
@@ -59,4 +62,4 @@ def net_rows(rows: Floats, counts: Integers) -> tuple[Floats, Integers, int]:
             at_stake[kept] = abs(net[i])
             total -= abs(net[i])
             kept += 1
-    return merged, at_stake, total // 2
+    return merged, at_stake, total // 2, firsts

@@ -34,6 +34,7 @@ class Cone:
     basis: Floats | None  # orthonormal (dimension, columns) in scaled coordinates; None: identity
     pinned: Mapping[int, float]  # coefficient entries with one admissible value
     problem: Problem
+    twins: Integers | None = None  # for each row that can leave the plane, the first on its own
 
     @property
     def dimension(self) -> int:
@@ -140,12 +141,12 @@ def make_cone(
     if basis is not None:
         rows = basis @ rows
     movable = np.einsum("ji,ji->i", rows, rows) > 1e-28
-    offset = 0
+    offset, twins = 0, None
     if not movable.all():
         offset = int(counts[~movable].sum())
         rows, counts = np.ascontiguousarray(rows[:, movable]), counts[movable]
     if netted:
-        rows, counts, lost = net_rows(rows, counts)
+        rows, counts, lost, twins = net_rows(rows, counts)
         offset += 2 * lost
     if walls.size:
         rows = np.hstack([rows, walls])
@@ -153,7 +154,7 @@ def make_cone(
     span = row_span(rows)
     if span is not None:
         rows, basis = span @ rows, span if basis is None else span @ basis
-    return Cone(rows, counts, walls.shape[1], offset, scaling, basis, pinned, problem)
+    return Cone(rows, counts, walls.shape[1], offset, scaling, basis, pinned, problem, twins)
 
 
 def admissible_space(

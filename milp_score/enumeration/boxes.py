@@ -2,10 +2,20 @@
 
 import numpy as np
 
-from milp_score.arrays import Array, Floats, Integers
+from milp_score.arrays import Floats, Integers
 from milp_score.compiled import kernel, subroutine
-from milp_score.enumeration.conflicts import NOTHING, branch_on_conflicts
-from milp_score.enumeration.margin import CLEAR, padded
+from milp_score.enumeration.conflicts import NOTHING
+from milp_score.enumeration.endgame import close_by_conflicts, keep_if_better
+from milp_score.enumeration.logs import (
+    BY_FLOOR,
+    BY_SWEEP,
+    BY_WRONG_ROWS,
+    SIDES_PER_ENTRY,
+    new_log,
+    note_root,
+    reserve,
+    write,
+)
 from milp_score.enumeration.sweep import (
     FOUND_LEVEL,
     FOUND_PATH,
@@ -23,9 +33,8 @@ from milp_score.enumeration.undecided import (
     move_to_front,
     note_wrong_rows,
     span_is_smaller,
-    value_and_radius,
 )
-from milp_score.enumeration.vectors import FLOAT_LANES, SHORT_LANES, negative_lanes
+from milp_score.enumeration.vectors import FLOAT_LANES, SHORT_LANES
 
 # A box is d centres, d half-widths and these notes, indexed from the end:
 # the table's prefix that its parent left undecided, and the count of the wrong rows beyond it;
@@ -54,19 +63,19 @@ def cube_faces(d: int) -> Floats:
 def explore_boxes(
     rows: Floats,
     counts: Integers,
-    floors: Integers,
     axes: Floats,
     whole_table: Floats,
     n: int,
+    floors: Integers,
     boxes: Floats,
     cutoff: int,
     budget: int,
-) -> tuple[Floats, int, Floats, int, int, Integers]:
+    recording: bool,
+) -> tuple[Floats, int, Floats, int, int, Integers, Integers]:
     """Search `boxes`, the last first, for a count below `cutoff`, for about `budget` ns.
 
     `rows` and `counts` are the cone's. The table holds n of them in the frame `axes`. Returns the
-    open boxes, the new cutoff and its direction, the least bound of a box that rounding left
-    undecided, the work done, and the rows of a flat if the last open box is stuck on one.
+    fields of a `frontier.Outcome`.
     """
     d, stride = len(axes), whole_table.shape[1]
     table = _copy_of(whole_table, len(whole_table))
@@ -87,6 +96,7 @@ def explore_boxes(
     for i in range(len(charged)):
         charged[i] = counts[i]  # a row outside the table gives no support to a floor
     flat = np.zeros(0, np.int64)
+    log = new_log(top, recording)
     undecided_bound, work = NOTHING, n * d
 
     while top > 0 and top + PLAN_SHAPE[1] < len(stack):
@@ -94,27 +104,31 @@ def explore_boxes(
         if work > (budget if 4 * stack[top - 1, _PREFIX] > n else 3 * budget):
             break
         top -= 1
+        note_root(log, top, len(boxes))
+        log = reserve(log, 2 * PLAN_SHAPE[1])
         for j in range(len(box)):
             box[j] = stack[top, j]
         prefix = int(box[_PREFIX])
         wrong, at_centre, undecided = classify(table, box, prefix, masks)
         wrong, at_centre = wrong + int(box[_WRONG]), at_centre + int(box[_WRONG])
         work += 100 + prefix * (d + 4) // 4
-        # Safe: rows wrong on the whole box are errors of every direction in it.
-        if wrong >= cutoff:
-            continue
         if at_centre < cutoff:
             for j in range(len(rows)):
                 direction[j] = 0.0
                 for k in range(d):
                     direction[j] += box[k] * axes[k, j]
-            cutoff = _keep_if_better(rows, whole_table, n, direction, best, cutoff)
+            cutoff = keep_if_better(rows, whole_table, n, direction, best, cutoff)
             work += 2 * n * d
-            if wrong >= cutoff:
-                continue
+        # Safe: rows wrong on the whole box are errors of every direction in it.
+        if wrong >= cutoff:
+            write(log, np.int64(BY_WRONG_ROWS))
+            continue
         if len(floors):
             note_wrong_rows(table, prefix, masks, charged)
-            if _floor_closes(floors, charged, cutoff - wrong):
+            closing = _closing_floor(floors, charged, cutoff - wrong)
+            if closing >= 0:
+                write(log, np.int64(BY_FLOOR))
+                write(log, closing)
                 continue
         move_to_front(table, prefix, undecided, masks, places)
         box[_PREFIX], box[_WRONG] = undecided, wrong
@@ -130,17 +144,18 @@ def explore_boxes(
             break
         if undecided <= d or (stalled and undecided <= 8 * d * box[_STALLS]):
             allowance = int(min(2000.0 * d * 3.0 ** box[_STALLS], 1e8))
-            closed, cutoff, spent = _close_by_conflicts(
-                rows, whole_table, table, n, box, cutoff, allowance, best
+            closed, cutoff, spent, log = close_by_conflicts(
+                rows, whole_table, table, n, box, undecided, wrong, cutoff, allowance, best, log
             )
             work += spent
-            if closed or wrong >= cutoff:
+            if closed:
                 continue
         widest = 0.0
         for j in range(d):
             widest = max(widest, box[d + j])
-        if widest < _TINY or undecided == 0:
-            undecided_bound = min(undecided_bound, wrong)
+        if wrong >= cutoff or widest < _TINY or undecided == 0:
+            undecided_bound = min(undecided_bound, wrong if wrong < cutoff else NOTHING)
+            write(log, np.int64(BY_WRONG_ROWS))
             continue
 
         gap = cutoff - wrong
@@ -153,10 +168,12 @@ def explore_boxes(
             lanes, width, d, weighted, int(np.ceil(gap * factor)), plan, 1 + budget // node_cost
         )
         work += 300 + undecided * d + nodes * node_cost
+        if recording:
+            _write_sweep(log, plan, levels, found)
         for k in range(found - 1, -1, -1):
             _write_part(box, d, plan, plan[FOUND_LEVEL, k], plan[FOUND_PATH, k], stack[top])
             top += 1
-    return _copy_of(stack[:top], top), cutoff, best, undecided_bound, work, flat
+    return _copy_of(stack[:top], top), cutoff, best, undecided_bound, work, log, flat
 
 
 @subroutine
@@ -202,13 +219,25 @@ def _write_part(box: Floats, d: int, plan: Integers, level: int, path: int, part
 
 
 @subroutine
-def _floor_closes(floors: Integers, charged: Integers, gap: int) -> bool:
-    """Say whether a solved flat adds `gap` to the box's bound.
+def _write_sweep(log: Integers, plan: Integers, levels: int, found: int) -> None:
+    write(log, BY_SWEEP + (levels << 8) + (found << 16))
+    for first in range(0, levels, SIDES_PER_ENTRY):
+        sides = 0
+        for level in range(first, min(levels, first + SIDES_PER_ENTRY)):
+            sides |= plan[SIDE, level] << (4 * (level - first))
+        write(log, sides)
+    for k in range(found):
+        write(log, plan[FOUND_PATH, k] | (1 << plan[FOUND_LEVEL, k]))
+
+
+@subroutine
+def _closing_floor(floors: Integers, charged: Integers, gap: int) -> int:
+    """Return the number of a solved flat that adds `gap` to the box's bound, or -1.
 
     `floors` is runs of (floor, size, rows...): these rows have at least `floor` in errors under
     every direction. Safe: whatever part of that the box has not charged yet is still to come.
     """
-    start = 0
+    start, number = 0, 0
     while start < len(floors):
         spare, stop = floors[start] - gap, start + 2 + floors[start + 1]
         k = start + 2
@@ -216,83 +245,9 @@ def _floor_closes(floors: Integers, charged: Integers, gap: int) -> bool:
             spare -= charged[floors[k]]
             k += 1
         if spare >= 0:
-            return True
-        start = stop
-    return False
-
-
-@subroutine
-def _count_of(rows: Floats, whole_table: Floats, n: int, direction: Floats) -> int:
-    d, square, count = len(whole_table) - 2, 0.0, 0.0
-    for j in range(len(rows)):
-        square += direction[j] ** 2
-    threshold = CLEAR * np.sqrt(square)
-    for i in range(n):
-        number, value = int(whole_table[d + 1, i]), 0.0
-        for j in range(len(rows)):
-            value += rows[j, number] * direction[j]
-        count += whole_table[d, i] if value <= threshold else 0.0
-    return int(count)
-
-
-@subroutine
-def _keep_if_better(
-    rows: Floats, whole_table: Floats, n: int, direction: Floats, best: Floats, cutoff: int
-) -> int:
-    count = _count_of(rows, whole_table, n, direction)
-    if count < cutoff:
-        for j in range(len(best)):
-            best[j] = direction[j]
-    return min(count, cutoff)
-
-
-@kernel
-def _close_by_conflicts(
-    rows: Floats,
-    whole_table: Floats,
-    table: Floats,
-    n: int,
-    box: Floats,
-    cutoff: int,
-    budget: int,
-    best: Floats,
-) -> tuple[bool, int, int]:
-    """Try to settle a box exactly by conflicts among its undecided rows.
-
-    Some rows that are right on the whole box fence it in. Safe: the fenced region holds the box.
-    The fence grows while the best direction inside it is wrong on rows that were left out.
-    Returns whether the box is closed, the new cutoff, and the work done.
-    """
-    d, undecided, wrong = len(table) - 2, int(box[_PREFIX]), int(box[_WRONG])
-    counts = np.zeros(undecided, np.int64)
-    for i in range(undecided):
-        counts[i] = int(table[d, i])
-    root = np.zeros((1, undecided), np.int8)
-    reach, work = min(n, 4 * undecided + 32 * d), 0
-    while True:
-        local = np.zeros((len(rows), padded(reach)), np.float64)
-        size, right = 0, 0
-        for i in range(reach):
-            if i % FLOAT_LANES == 0:
-                value, radius = value_and_radius(table, box, i)
-                right = ~negative_lanes(value - radius)
-            if i < undecided or (right >> (i % FLOAT_LANES)) & 1:
-                for j in range(len(rows)):
-                    local[j, size] = rows[j, int(table[d + 1, i])]
-                size += 1
-        gap = cutoff - wrong
-        unfinished, least, direction, undecided_bound, spent = branch_on_conflicts(
-            local, counts, undecided, size, root, gap, budget
-        )
-        work += spent + 2 * reach * d
-        if least < gap:
-            cutoff = _keep_if_better(rows, whole_table, n, direction, best, cutoff)
-            work += 2 * n * d
-        if len(unfinished) or undecided_bound < least:
-            return False, cutoff, work
-        if wrong + least >= cutoff or reach == n:
-            return wrong + least >= cutoff, cutoff, work
-        reach = min(n, 8 * reach)
+            return number
+        start, number = stop, number + 1
+    return -1
 
 
 @kernel

@@ -8,10 +8,12 @@ import numpy as np
 
 from milp_score.arrays import Array, Floats, Integers
 from milp_score.compiled import kernel, subroutine
+from milp_score.enumeration.logs import new_log, note_root, reserve, write
 from milp_score.enumeration.margin import (
     CLEAR,
     CONFLICT,
     IGNORED,
+    MULTIPLIERS,
     POINT,
     ROUGHLY,
     SEPARABLE,
@@ -26,14 +28,21 @@ _OVERRUN = 30
 
 @kernel
 def branch_on_conflicts(
-    rows: Floats, counts: Integers, first: int, total: int, nodes: Array, cutoff: int, budget: int
-) -> tuple[Array, int, Floats, int, int]:
+    rows: Floats,
+    counts: Integers,
+    numbers: Integers,
+    first: int,
+    total: int,
+    nodes: Array,
+    cutoff: int,
+    budget: int,
+    recording: bool,
+) -> tuple[Array, int, Floats, int, int, Integers]:
     """Search depth-first for a direction whose count is below `cutoff`, for about `budget` ns.
 
-    `rows` is (d, padded). Those from `len(counts)` to `total` must be right, and those from `first`
-    on are looked at last. Each of `nodes` marks every counted row FREE, RIGHT or WRONG. Returns the
-    open nodes, the new cutoff and its direction, the least bound of any node that rounding left
-    undecided, and the work done.
+    `rows` is (d, padded), and `numbers` names them in the log. Those from `len(counts)` to `total`
+    must be right, and those from `first` on are looked at last. Each of `nodes` marks every counted
+    row FREE, RIGHT or WRONG. Returns the fields of a `frontier.Outcome`.
     """
     d, free = len(rows), len(counts)
     scratch = np.zeros(scratch_shape(d), np.float64)
@@ -47,16 +56,22 @@ def branch_on_conflicts(
     node = np.zeros(free, np.int8)
     top = len(nodes)
     stack = _with_room(nodes, top, top + 4 * d + 4)
+    log = new_log(top, recording)
     undecided, work = NOTHING, 0
     while top > 0 and work < budget:
         top -= 1
+        note_root(log, top, len(nodes))
+        log = reserve(log, 3)
+        header = log[0] if recording else 0
+        for _ in range(3):
+            write(log, np.int64(0))
         bound = 0
         for i in range(free):
             node[i] = stack[top, i]
             unspent[i] = counts[i] if node[i] == FREE else NOTHING
             needs[i] = IGNORED if node[i] == WRONG else ROUGHLY
             bound += counts[i] if node[i] == WRONG else 0
-        width = 0
+        width, found, chosen = 0, 0, 0
         # Each conflict holds an error. Charging it to counts that no earlier conflict has spent
         # keeps the sum a lower bound.
         while bound < cutoff and (width == 0 or work < _OVERRUN * budget):
@@ -70,6 +85,9 @@ def branch_on_conflicts(
                         best[j] = scratch[POINT, j]
             if outcome != CONFLICT:
                 break
+            found += 1
+            log = reserve(log, 1 + 2 * size)
+            _write_conflict(log, numbers, active, size, scratch)
             charge, candidates = NOTHING, 0
             for k in range(size):
                 i = active[k]
@@ -83,18 +101,31 @@ def branch_on_conflicts(
                 if unspent[active[k]] == 0:
                     needs[active[k]] = IGNORED
             if width == 0 or candidates < width:
-                width = candidates
+                width, chosen = candidates, found
                 for k in range(width):
                     branches[k] = active[k]
-        if bound >= cutoff:
-            continue
-        if width == 0:
-            undecided = min(undecided, bound)
+        is_leaf = bound >= cutoff or width == 0
+        if recording:
+            log[header] = min(bound, cutoff) if is_leaf else cutoff
+            log[header + 1], log[header + 2] = found, 0 if is_leaf else chosen
+        if is_leaf:
+            undecided = min(undecided, bound if bound < cutoff else NOTHING)
             continue
         if top + width > len(stack):
             stack = _with_room(stack, top, 2 * (top + width))
         top = _push_children(stack, top, node, unspent, cutoff - bound, branches, width)
-    return stack[:top], cutoff, best, undecided, work
+    return stack[:top], cutoff, best, undecided, work, log
+
+
+@subroutine
+def _write_conflict(
+    log: Integers, numbers: Integers, active: Integers, size: int, scratch: Floats
+) -> None:
+    write(log, size)
+    for k in range(size):
+        write(log, numbers[active[k]])
+    for k in range(size):
+        write(log, int(scratch[MULTIPLIERS, k] * 2.0**52))
 
 
 @subroutine

@@ -44,7 +44,7 @@ def separate(
     `rows` is (d, padded). `needs[i]` is at most 1, and `IGNORED` for rows left out and for
     padding. Rows below `first` are tried before the rest. Returns the outcome and a size k:
     `SEPARABLE` leaves x in `scratch[POINT]`; `CONFLICT` leaves in `active[:k]` rows that no
-    direction gets right with a margin of `THINNEST`.
+    direction gets right with a margin of `THINNEST`, and their shares in `scratch[MULTIPLIERS]`.
     """
     d = len(rows)
     for j in range(d):
@@ -219,7 +219,7 @@ def _confirm_conflict(
     kept = 0
     for k in range(size):
         if scratch[shares, k] > floor:
-            active[kept] = active[k]
+            active[kept], scratch[MULTIPLIERS, kept] = active[k], scratch[shares, k] / largest
             kept += 1
     return kept
 

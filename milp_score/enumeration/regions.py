@@ -1,7 +1,6 @@
-"""Drive the searches over one cone's directions, piece by piece."""
+"""The two searches over one cone's directions, and the flats that they solve on the way."""
 
-from collections.abc import Callable, Generator
-from functools import partial
+from collections.abc import Generator
 from typing import Any
 
 import numpy as np
@@ -11,95 +10,140 @@ from milp_score.enumeration.boxes import cube_faces, explore_boxes
 from milp_score.enumeration.conflicts import NOTHING, branch_on_conflicts
 from milp_score.enumeration.flats import flats_within
 from milp_score.enumeration.frames import choose_frame
+from milp_score.enumeration.frontier import Frontier, Outcome
 from milp_score.enumeration.goal import Goal, Steps
+from milp_score.enumeration.ledger import Ledger, State, fingerprint
 from milp_score.enumeration.margin import CLEAR, pad_rows, widest_direction
-from milp_score.enumeration.workers import PIECE_OVERHEAD, Pipeline, Workers
+from milp_score.enumeration.transcript import Lemma, joined
+from milp_score.enumeration.workers import PIECE_OVERHEAD, Shared, Workers
 
-_FIRST_BUDGET, _LAST_BUDGET = 1_000_000, 10_000_000
-_MAX_TAKEN = 512
 _CHEAP_RANK = 4
 
 
 class Regions:
-    """Searches over the directions of one set of (d, n) rows, which share the flats they solve.
+    """Searches over the directions of one set of (d, n) rows.
 
     With dummies and counts many rows' planes meet in one flat, and no box along it is ever decided.
     Those rows span fewer dimensions, so they are solved on their own, once. Their least count is a
     floor that holds for every direction, and closes the boxes along the flat.
+
+    When `recording`, `lemmas` proves each floor, and `conclusion` the best bound on all rows.
     """
 
-    def __init__(self, rows: Floats, counts: Integers, workers: Workers) -> None:
+    def __init__(
+        self,
+        rows: Floats,
+        counts: Integers,
+        workers: Workers,
+        ledger: Ledger | None = None,
+        recording: bool = False,
+    ) -> None:
         self.rows, self.counts, self.workers = rows, counts, workers
+        self.lemmas: list[Lemma] = []
+        self.conclusion: Lemma | None = None
+        self._ledger, self._recording = ledger, recording
         self._solved: dict[bytes, Goal] = {}
         self._floors = np.zeros(0, np.int64)
+        self.key = "" if ledger is None else fingerprint(rows, counts)
+        if ledger is not None:
+            self._floors = (ledger.saved(self.key) or {}).get("floors", self._floors)
+            ledger.track(self.key, lambda: {"floors": self._floors})
 
     def by_boxes(self, goal: Goal, hint: Floats | None, members: Integers | None = None) -> Steps:
         """Bisect boxes; `members` limits the count to some rows."""
         rows = self.rows if members is None else self.rows[:, members]
-        members = np.arange(len(self.counts)) if members is None else members
-        if not len(members):
+        numbers = np.arange(len(self.counts)) if members is None else members
+        if not len(numbers):
             goal.offer(np.eye(1, len(rows))[0], 0)
             return
-        axes = np.ascontiguousarray(choose_frame(rows, hint))
-        table = pad_rows(np.vstack([axes @ rows, self.counts[members], members]))
+        key = self._key("boxes", numbers)
+        start = self._resume(key, goal)
+        axes = start["layout"] if start else np.ascontiguousarray(choose_frame(rows, hint))
+        frontier = self._frontier(
+            key, goal, start["nodes"] if start else cube_faces(len(axes)), axes
+        )
+        table = pad_rows(np.vstack([axes @ rows, self.counts[numbers], numbers]))
+        shared = Shared((self.rows, self.counts, axes, table, len(numbers)))
 
-        def prepare() -> Callable[..., Any]:
-            fixed = self.rows, self.counts, self._floors, axes, table, len(members)
-            return partial(explore_boxes, *fixed)
+        def settle(outcome: Outcome) -> Steps:
+            if outcome.flat is not None and len(outcome.flat):
+                centre, radii = outcome.open_nodes[-1, : 2 * len(axes)].reshape(2, -1)
+                coordinates = table[:-2, : len(numbers)]
+                wrong = numbers[centre @ coordinates + radii @ np.abs(coordinates) < 0]
+                yield from self._settle_flat(goal, numbers, wrong, outcome.flat, len(axes))
 
-        def settle(boxes: Floats, flat: Integers) -> Steps:
-            if len(flat):
-                values, radii = boxes[-1, : len(axes)], boxes[-1, len(axes) : 2 * len(axes)]
-                coordinates = table[:-2, : len(members)]
-                wrong = values @ coordinates + radii @ np.abs(coordinates) < 0
-                yield from self._settle_flat(goal, members, members[wrong], flat, len(axes))
-
-        yield from self._drive(goal, cube_faces(len(axes)), prepare, settle, 30 * table.size)
+        yield from frontier.drive(
+            self.workers, lambda: (_box_piece, shared, self._floors), settle, 30 * table.size
+        )
+        self._conclude(frontier, members, axes)
+        if members is not None and self._ledger is not None:
+            self._ledger.forget(key)
 
     def by_conflicts(self, goal: Goal, hint: Floats | None) -> Steps:
         """Branch on conflicts."""
+        key = self._key("conflicts", self.counts[:0])
+        start = self._resume(key, goal)
         # With the hint's errors last, each conflict tends to use up only one of them.
         wrong = np.zeros(len(self.counts), bool) if hint is None else hint @ self.rows <= 0
+        wrong = start["layout"] if start else wrong
         order = np.argsort(wrong, kind="stable")
-        fixed = pad_rows(self.rows[:, order]), self.counts[order], int((~wrong).sum()), len(order)
-        piece = partial(branch_on_conflicts, *fixed)
-        root = np.zeros((1, len(order)), np.int8)
-        yield from self._drive(goal, root, lambda: piece, lambda _: iter(()), 0)
+        roots = start["nodes"] if start else np.zeros((1, len(order)), np.int8)
+        frontier = self._frontier(key, goal, roots, wrong)
+        rows = pad_rows(self.rows[:, order])
+        shared = Shared((rows, self.counts[order], order, int((~wrong).sum()), len(order)))
+        yield from frontier.drive(self.workers, lambda: (_conflict_piece, shared))
+        self._conclude(frontier, None, None)
 
-    def _drive(
-        self,
-        goal: Goal,
-        roots: Array,
-        prepare: Callable[[], Callable[..., Any]],
-        settle: Callable[..., Steps],
-        least_budget: int,
-    ) -> Steps:
-        """Hand out open nodes, the newest first, until none is left."""
-        pipeline: Pipeline[Any] = Pipeline(self.workers)
-        stack, spent = [roots], 0
-        while (stack or pipeline) and goal.cutoff > 0:
-            budget = max(least_budget, min(_LAST_BUDGET, _FIRST_BUDGET + spent // 64))
-            while stack and pipeline.room > 0:
-                nodes = _take(stack, len(roots) if spent == 0 else 0)
-                pipeline.submit(_run_piece, prepare(), nodes, goal.cutoff, budget)
-            cutoff, (nodes, count, direction, undecided, work, *rest) = pipeline.next()
-            if count < cutoff:
-                goal.offer(direction, count)
-            goal.undecided = min(goal.undecided, undecided)
-            yield from settle(nodes, *rest)
-            if len(nodes):
-                stack.append(nodes)
-            spent += work + PIECE_OVERHEAD
-            yield work + PIECE_OVERHEAD
+    def _key(self, kind: str, numbers: Integers) -> str:
+        return "" if self._ledger is None else f"{self.key}-{kind}-{fingerprint(numbers)}"
+
+    def _resume(self, key: str, goal: Goal) -> State | None:
+        """Return a saved search, if what it has closed is closed for this goal too."""
+        saved = None if self._ledger is None else self._ledger.saved(key)
+        if saved is None:
+            return None
+        cutoff, count, undecided = saved["counts"].tolist()
+        if len(saved["direction"]):
+            goal.offer(saved["direction"], count)
+        if goal.cutoff > cutoff:
+            return None
+        goal.undecided = min(goal.undecided, undecided)
+        return saved
+
+    def _frontier(self, key: str, goal: Goal, roots: Array, layout: Array) -> Frontier:
+        frontier = Frontier(roots, goal, self._recording)
+
+        def state() -> State:
+            return {
+                "nodes": frontier.open_nodes(),
+                "layout": layout,
+                "counts": np.array([goal.cutoff, goal.count, goal.undecided]),
+                "direction": np.zeros(0) if goal.direction is None else goal.direction,
+            }
+
+        if self._ledger is not None:
+            self._ledger.track(key, state)
+        return frontier
+
+    def _conclude(self, frontier: Frontier, members: Integers | None, axes: Floats | None) -> None:
+        bound = frontier.goal.bound
+        if not 0 < bound < NOTHING:
+            return
+        if members is not None:
+            self._floors = np.concatenate([self._floors, [bound, len(members)], members])
+        if self._recording:
+            lemma = Lemma(members, bound, axes, joined(frontier.parts))
+            if members is not None:
+                self.lemmas.append(lemma)
+            elif self.conclusion is None or bound > self.conclusion.floor:
+                self.conclusion = lemma
 
     def _settle_flat(
         self, goal: Goal, members: Integers, wrong: Integers, undecided: Integers, rank: int
     ) -> Steps:
-        """Solve a box's undecided rows alone, and try their best direction just off the flat."""
-        charged = np.zeros(len(self.counts), bool)
-        charged[wrong] = True
-        counted = np.zeros(len(self.counts), bool)
-        counted[members] = True
+        """Solve the flats behind a stalled box, and try their best direction just off the flat."""
+        charged, counted = np.zeros((2, len(self.counts)), bool)
+        charged[wrong] = counted[members] = True
         yield 5 * PIECE_OVERHEAD
         flats = flats_within(self.rows, undecided, rank)
         for flat in flats:
@@ -126,23 +170,13 @@ class Regions:
             solved = Goal(lambda: cutoff)
             yield from self.by_boxes(solved, None, members)
             self._solved[members.tobytes()] = solved
-            if 0 < solved.bound < NOTHING:
-                self._floors = np.concatenate([self._floors, [solved.bound, len(members)], members])
         return solved
 
 
-def _run_piece(kernel: Callable[..., Any], nodes: Array, cutoff: int, budget: int) -> Any:
-    return cutoff, kernel(nodes, cutoff, budget)
+# Plain functions travel to a cluster by name, so its workers use their own compiled kernels.
+def _box_piece(shared: tuple[Any, ...], *arguments: Any) -> Outcome:
+    return Outcome(*explore_boxes(*shared, *arguments))
 
 
-def _take(stack: list[Array], at_least: int) -> Array:
-    """Remove nodes from the top: many when many are open, so that a piece is worth starting."""
-    wanted = max(at_least, min(_MAX_TAKEN, 1 + sum(map(len, stack)) // 8))
-    taken = []
-    while stack and wanted > 0:
-        nodes = stack.pop()
-        if len(nodes) > wanted:
-            stack.append(nodes[:-wanted])
-        taken.append(nodes[-wanted:])
-        wanted -= len(nodes)
-    return np.concatenate(taken[::-1])
+def _conflict_piece(shared: tuple[Any, ...], *arguments: Any) -> Outcome:
+    return Outcome(*branch_on_conflicts(*shared, *arguments))

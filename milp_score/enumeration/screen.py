@@ -47,11 +47,12 @@ LEVELS, MOSTLY_ZERO = 0, 1
 @kernel
 def round_columns(
     X: Floats, signs: Floats, centre: Floats, dimension: int, short: Array, nonpositive: Integers
-) -> None:
+) -> Floats:
     """Fill `short` with the centred, scaled and signed columns, and `nonpositive` with their signs.
 
     A last column of ones is added if `short` has room. Any `dimension` entries of a row add up
     inside an int16, and an entry is 0 only if it is exactly 0. `nonpositive` is (words, columns).
+    Returns the factors that scaled the columns.
     """
     n, p = X.shape
     scale = np.zeros(p, np.float64)
@@ -80,6 +81,7 @@ def round_columns(
         for j in range(len(short)):
             for k in range(rows):
                 short[j, first + k] = block[k, j]
+    return scale
 
 
 @kernel
@@ -88,7 +90,7 @@ def screen_supports(
 ) -> tuple[int, Integers, int]:
     """Test `count` supports in lexicographic order from `chosen`, for about `budget` ns.
 
-    `data` and `groups` are those of `supports.Screen`. Returns how many were tested, those that
+    `data` and `groups` are those of `rounded.Screen`. Returns how many were tested, those that
     may hold a count below `cutoff`, and the work done.
     """
     short, nonpositive, heavy, least_count, short_counts, factor, codes, signed, facts = data
@@ -179,7 +181,7 @@ def _wrong_in_cones(
             for word in range(len(heavy)):
                 mask = 0
                 for half in range(2):
-                    largest = spread(np.int16(d - 1))
+                    largest = spread(np.int16(d))
                     for j in range(d):
                         entries = load(short, columns[j] * width + 64 * word + SHORT_LANES * half)
                         entries = zero - entries if (orthant >> j) & 1 else entries

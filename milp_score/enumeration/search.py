@@ -1,16 +1,18 @@
 """Search a whole problem: every support, every cone of it, by whichever branching suits."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from functools import cached_property
 
 from milp_score.arrays import Floats
 from milp_score.centring import centre
 from milp_score.enumeration.conflicts import NOTHING
 from milp_score.enumeration.goal import Goal, Steps
+from milp_score.enumeration.ledger import Ledger
 from milp_score.enumeration.regions import Regions
+from milp_score.enumeration.rounded import Screen
 from milp_score.enumeration.sharing import Task, share_work
-from milp_score.enumeration.supports import Screen, Support, over_supports
+from milp_score.enumeration.supports import Support, over_supports
 from milp_score.enumeration.workers import Workers
 from milp_score.presolve import Cone, cones_of
 from milp_score.problem import Problem
@@ -22,11 +24,21 @@ _MAX_BOX_DIMENSION = 13
 
 
 class Search:
-    """Exact searches of one problem. Their goals count half-counts and hold coefficient vectors."""
+    """Exact searches of one problem. Their goals count half-counts and hold coefficient vectors.
+
+    `hint` gives the best fit so far. With a `ledger` the search can be resumed. A `witness` makes
+    it record proofs, and is shown each cone once that is finished.
+    """
 
     def __init__(
-        self, problem: Problem, workers: Workers, hint: Callable[[], Floats | None] = lambda: None
+        self,
+        problem: Problem,
+        workers: Workers,
+        hint: Callable[[], Floats | None] = lambda: None,
+        ledger: Ledger | None = None,
+        witness: Callable[[Support, Cone, Regions], None] | None = None,
     ) -> None:
+        self._ledger, self._witness = ledger, witness
         self.problem, self.workers, self._hint = problem, workers, hint
         spec = problem.spec
         self.largest = min(spec.sparsity or 0, len(spec.groups))
@@ -37,7 +49,7 @@ class Search:
 
     @cached_property
     def screen(self) -> Screen:
-        return Screen(self.problem, self.largest)
+        return Screen(self.problem, self.largest, plain=self._witness is not None)
 
     def everything(self, goal: Goal, tally: Callable[[int], None] = lambda _: None) -> Steps:
         """Search all admissible fits. `tally` hears how many more supports are done."""
@@ -51,7 +63,11 @@ class Search:
 
         def visit(support: Support) -> Steps:
             if support != first:
-                yield from self.support(support, goal)
+                keys = yield from self.support(support, goal)
+                # The walk through the supports remembers that this one is done.
+                if self._ledger is not None and len(support) < len(spec.groups):
+                    for key in keys:
+                        self._ledger.forget(key)
 
         for size in self.sizes:
             yield from self.each_support(size, lambda: goal.cutoff, visit, tally)
@@ -68,19 +84,30 @@ class Search:
             yield from visit(tuple(range(size)))
             tally(1)
         else:
-            yield from over_supports(self.screen, size, limit, visit, self.workers, tally)
+            yield from over_supports(
+                self.screen, size, limit, visit, self.workers, tally, self._ledger
+            )
 
-    def support(self, support: Sequence[int], goal: Goal) -> Steps:
-        """Search the fits that use these groups at most."""
+    def support(self, support: Sequence[int], goal: Goal) -> Generator[int, None, list[str]]:
+        """Search the fits that use these groups at most; return their cones' keys in the ledger."""
         spec, hint = self.problem.spec, self._hint()
         inside = hint is not None and set(spec.groups_of(hint)) <= set(support)
+        keys, recording = [], self._witness is not None
         for cone in cones_of(self.problem, spec.columns_of(support)):
+            regions = Regions(cone.rows, cone.counts, self.workers, self._ledger, recording)
             if goal.cutoff > cone.offset:
-                yield from self.cone(cone, goal, hint if inside else None)
+                yield from self.cone(cone, goal, hint if inside else None, regions)
+            if self._witness is not None:
+                self._witness(tuple(support), cone, regions)
+            keys.append(regions.key)
             yield _SETUP_WORK + 20 * cone.rows.size
+        return keys
 
-    def cone(self, cone: Cone, goal: Goal, hint: Floats | None) -> Steps:
+    def cone(
+        self, cone: Cone, goal: Goal, hint: Floats | None, regions: Regions | None = None
+    ) -> Steps:
         """Search one cone, which may have more walls than the problem gave it."""
+        regions = regions or Regions(cone.rows, cone.counts, self.workers)
 
         def report(direction: Floats, count: int) -> None:
             coefficients, errors = cone.coefficients(direction), cone.offset + 2 * count
@@ -91,7 +118,6 @@ class Search:
 
         inner = Goal(lambda: cone.cutoff(goal.cutoff), report)
         direction = None if hint is None else cone.direction(hint)
-        regions = Regions(cone.rows, cone.counts, self.workers)
         undecided = []
 
         def attempt(steps: Callable[[Goal, Floats | None], Steps]) -> Steps:
@@ -108,7 +134,7 @@ class Search:
         tasks = [
             Task(attempt(regions.by_boxes), lambda: shares()[0]),
             Task(attempt(regions.by_conflicts), lambda: shares()[1]),
-        ]
+        ][cone.dimension > _MAX_BOX_DIMENSION :]
         # Either search covers the cone. The second is needed only if rounding stopped the first.
         yield from share_work(tasks, lambda: max(undecided, default=-1) >= inner.cutoff)
         if max(undecided) < min(inner.cutoff, NOTHING):
@@ -121,8 +147,6 @@ def branching_shares(dimension: int, errors: float) -> tuple[float, float]:
     Boxes cost about tenfold per dimension and conflicts about threefold per error. They break even
     near `dimension + 3` errors; the likely loser keeps a small share in case the data differ.
     """
-    if dimension > _MAX_BOX_DIMENSION:
-        return 0.0, 1.0
     if dimension >= 7 and errors <= dimension + 3:
         return _HEDGE_SHARE, 1.0
     return 1.0, _HEDGE_SHARE if errors <= 2 * dimension else 0.0

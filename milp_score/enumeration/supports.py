@@ -2,88 +2,22 @@
 
 import bisect
 import math
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Array, Floats, Integers
 from milp_score.enumeration.goal import Steps
-from milp_score.enumeration.screen import (
-    LEVELS,
-    MAX_DIMENSION,
-    MOSTLY_ZERO,
-    round_columns,
-    screen_supports,
-)
-from milp_score.enumeration.vectors import FLOAT_LANES
+from milp_score.enumeration.ledger import Ledger, State
+from milp_score.enumeration.rounded import Screen
+from milp_score.enumeration.screen import screen_supports
 from milp_score.enumeration.workers import PIECE_OVERHEAD, Pipeline, Workers
-from milp_score.problem import Problem
 
 Support = tuple[int, ...]  # ascending indices into `Specification.groups`
 
 _BUDGET = 5_000_000
-_PROBE_ROWS = 33
-_MAX_LEVELS = 16
-_MOSTLY = 0.65
-
-
-class Screen:
-    """A problem's columns as the screening kernel reads them, for supports of up to `size`."""
-
-    def __init__(self, problem: Problem, size: int) -> None:
-        spec, counts = problem.spec, problem.counts
-        lengths = np.fromiter(map(len, spec.groups), np.int64, len(spec.groups))
-        # Single columns come last, so that eight at a time can end a support.
-        self.order = np.argsort(lengths == 1, kind="stable")
-        members = np.array([j for g in self.order.tolist() for j in spec.groups[g]], np.int64)
-        starts = np.concatenate([[0], np.cumsum(lengths[self.order])])
-        self.groups = np.array(spec.always, np.int64), starts, members, int((lengths > 1).sum())
-
-        n = len(counts)
-        words = -(-n // 64)
-        dimension = min(MAX_DIMENSION, len(spec.always) + size * int(lengths.max()))
-        probe = np.sort(problem.X[:: max(1, n // _PROBE_ROWS)], axis=0)
-        centre = probe[len(probe) // 2] * spec.intercept  # only an intercept absorbs a shift
-        short = np.zeros((spec.size, 64 * words), np.int16)
-        by_column = np.zeros((words, spec.size), np.int64)
-        round_columns(problem.X, problem.signs, centre, dimension, short, by_column)
-        by_group = np.zeros((words, len(lengths) + FLOAT_LANES), np.int64)
-        by_group[:, : len(lengths)] = by_column[:, members[starts[:-1]]]
-        signed = counts * problem.signs.astype(np.int64)
-        codes, facts = _discrete_columns(problem, probe, short)
-        self.data = short, by_group, *_weighting(counts, 64 * words), codes, signed, facts
-
-
-def _weighting(counts: Integers, width: int) -> tuple[Integers, int, Array, float]:
-    """Round the counts down for both tests.
-
-    The sign test counts the rows marked heavy, each at the least count among them. The box test
-    takes 16-bit counts, scaled by a factor, or none if all are 1.
-    """
-    descending = np.sort(counts)[::-1]
-    least = int(descending[np.argmax(descending * np.arange(1.0, len(counts) + 1))])
-    heavy = np.zeros(width, bool)
-    heavy[: len(counts)] = counts >= least
-    factor = 2.0 ** min(0, -math.ceil(math.log2(counts.mean() / 256)))
-    short = np.zeros(0 if (counts == 1).all() else width, np.int16)
-    short[: len(counts)] = np.minimum(counts * factor, 2**14)[: len(short)]
-    return np.packbits(heavy, bitorder="little").view("<i8"), least, short, factor
-
-
-def _discrete_columns(problem: Problem, probe: Floats, short: Array) -> tuple[Array, Integers]:
-    n, p = problem.X.shape
-    facts = np.zeros((2, problem.spec.size), np.int64)
-    facts[LEVELS, p:] = 1
-    codes = np.zeros((problem.spec.size, n), np.int8)
-    distinct = 1 + (probe[1:] != probe[:-1]).sum(axis=0)
-    for j in np.flatnonzero(distinct <= _MAX_LEVELS):
-        values, code = np.unique(problem.X[:, j], return_inverse=True)
-        if len(values) <= _MAX_LEVELS:
-            facts[LEVELS, j], codes[j] = len(values), code
-        facts[MOSTLY_ZERO, j] = np.count_nonzero(short[j]) < (1 - _MOSTLY) * n
-    return codes, facts
 
 
 def over_supports(
@@ -92,40 +26,61 @@ def over_supports(
     limit: Callable[[], int],
     visit: Callable[[Support], Steps],
     workers: Workers,
-    tally: Callable[[int], None] = lambda _: None,
+    tally: Callable[[int], None],
+    ledger: Ledger | None,
 ) -> Steps:
     """Visit every support of `size` groups that may hold a fit with under `limit()` half-counts.
 
     `limit` may fall during the walk, but not rise. `tally` hears how many more supports are done.
     Only ranges of ranks are stored, so memory does not grow with the number of supports.
     """
-    groups = len(screen.order)
-    ranges = [range(math.comb(groups, size))]
+    groups, budget = len(screen.order), _BUDGET * workers.patience
+    waiting, taken = [range(math.comb(groups, size))], deque[range]()
+    unvisited = deque[Support]()
+
+    def state() -> State:
+        return {
+            "ranks": np.array([(hex(r.start), hex(r.stop)) for r in (*waiting, *taken)], dtype=str),
+            "unvisited": np.array(unvisited, np.int64),
+            "limit": np.array(limit()),
+        }
+
+    if ledger is not None:
+        saved = ledger.saved(key := f"supports-{size}")
+        if saved is not None and limit() <= saved["limit"]:
+            waiting[:] = [range(int(a, 16), int(b, 16)) for a, b in saved["ranks"].tolist()]
+            unvisited += map(tuple, saved["unvisited"].tolist())
+            tally(math.comb(groups, size) - sum(r.stop - r.start for r in waiting) - len(unvisited))
+        ledger.track(key, state)
+
     pipeline: Pipeline[Any] = Pipeline(workers)
     length = 4096
-    while (ranges or pipeline) and limit() > 0:
-        while ranges and pipeline.room > 0:
-            ranks = ranges.pop()
-            if rest := ranks[length:]:
-                ranges.append(rest)
-            first = np.array(_combination(ranks.start, groups, size), np.int64)
-            piece = partial(screen_supports, screen.data, screen.groups, first)
-            pipeline.submit(_run_piece, piece, ranks[:length], min(limit() + 1, 2**61) // 2)
-        ranks, (tested, unrefuted, work) = pipeline.next()
-        if ranks[tested:]:
-            ranges.append(ranks[tested:])
+    while (waiting or taken or unvisited) and limit() > 0:
+        if unvisited:
+            yield from visit(unvisited[0])
+            unvisited.popleft()
+            tally(1)
+            continue
+        while waiting and pipeline.room > 0:
+            ranks = waiting.pop()
+            waiting += filter(None, [ranks[length:]])
+            taken.append(ranks[:length])
+            first = _combination(ranks.start, groups, size)
+            cutoff = min(limit() + 1, 2**61) // 2
+            pipeline.submit(_screen_piece, screen.shared, first, len(taken[-1]), cutoff, 2 * budget)
+        tested, unrefuted, work = pipeline.next()
+        if rest := taken.popleft()[tested:]:
+            waiting.append(rest)
             length = max(8, tested)
-        elif work < _BUDGET / 2 and tested >= length:
+        elif work < budget / 2 and tested >= length:
             length *= 2
+        unvisited += (tuple(sorted(screen.order[chosen].tolist())) for chosen in unrefuted)
         tally(tested - len(unrefuted))
         yield work + PIECE_OVERHEAD
-        for chosen in unrefuted:
-            yield from visit(tuple(sorted(screen.order[chosen].tolist())))
-            tally(1)
 
 
-def _run_piece(kernel: Callable[..., Any], ranks: range, cutoff: int) -> Any:
-    return ranks, kernel(len(ranks), cutoff, 2 * _BUDGET)
+def _screen_piece(shared: tuple[Any, ...], first: list[int], *arguments: Any) -> Any:
+    return screen_supports(*shared, np.array(first, np.int64), *arguments)
 
 
 def _combination(rank: int, groups: int, size: int) -> list[int]:

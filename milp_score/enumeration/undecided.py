@@ -106,7 +106,8 @@ def fill_lanes(
     for i in range(0, undecided, FLOAT_LANES):
         value, radius = value_and_radius(table, box, i)
         scale = spread(FULL_RANGE / 2) / larger(radius, spread(1e-200))
-        store(lanes, (d + 1) * width + i, (value + radius) * scale)
+        # The spare unit leaves a proof's checker room for rounding of its own.
+        store(lanes, (d + 1) * width + i, (value + radius) * scale + spread(1.0))
         counts = zero - larger(zero - _counts_before(table, i, undecided), spread(-float(gap)))
         at_stake = at_stake + counts
         for j in range(d):

@@ -65,7 +65,7 @@ class Frame:
         spanning = np.hstack([rows, walls]) if fixed else rows
         self._whiten, self._colour, stretch = _whitening(spanning, self.complete)
         poll()
-        rows, self.counts, lost = net_rows(rows, counts)
+        rows, self.counts, lost, _ = net_rows(rows, counts)
         self.unavoidable = halves + 2 * lost if self.complete else 0  # in half-counts
         self.margin = max(1e-6, 1e-8 * stretch)  # well above the resolution, once mapped back
         self.rows = self._whitened(rows)
@@ -144,7 +144,7 @@ class Frame:
             if self.complete:
                 rows, counts = rows.take(band, axis=1), counts[band]
             else:
-                rows, counts, _ = net_rows(*self._movable_rows(band)[:2])
+                rows, counts, *_ = net_rows(*self._movable_rows(band)[:2])
                 rows = self._whitened(rows)
         if self.fixed:
             rows = np.hstack([rows, self.walls])

@@ -1,0 +1,92 @@
+"""The open nodes of a tree search, handed out in pieces, and what a checkpoint keeps of them."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from milp_score.arrays import Array, Floats, Integers
+from milp_score.enumeration.goal import Goal, Steps
+from milp_score.enumeration.transcript import Part, splice
+from milp_score.enumeration.workers import PIECE_OVERHEAD, Pipeline, Workers
+
+_FIRST_BUDGET, _LAST_BUDGET = 1_000_000, 10_000_000
+_MAX_TAKEN = 512
+
+
+class Outcome(NamedTuple):
+    """What a piece returns."""
+
+    open_nodes: Array
+    count: int  # the cutoff that it was given, unless `direction` beats that
+    direction: Floats
+    undecided: int  # the least bound of a node that rounding left open
+    work: int
+    log: Integers
+    flat: Integers | None = None  # the undecided rows of the last open box, if it is stuck on them
+
+
+class Frontier:
+    """Every direction outside the open nodes has a count of at least the goal's bound."""
+
+    def __init__(self, roots: Array, goal: Goal, recording: bool) -> None:
+        self.goal = goal
+        self.parts = [Part() for _ in roots] if recording else []
+        self._empty = roots[:0]
+        self._waiting = [roots] if len(roots) else []
+        self._waiting_parts = list(self.parts)
+        self._taken: deque[tuple[Array, list[Part], int]] = deque()
+
+    def open_nodes(self) -> Array:
+        """Return the nodes that wait, then those of the pieces still out."""
+        return np.concatenate([self._empty, *self._waiting, *(taken[0] for taken in self._taken)])
+
+    def drive(
+        self,
+        workers: Workers,
+        piece: Callable[[], tuple[Any, ...]],
+        settle: Callable[[Outcome], Steps] = lambda _: iter(()),
+        least_budget: int = 0,
+    ) -> Steps:
+        """Hand out nodes, the newest first, until none is left.
+
+        `piece()` gives a function and its first arguments; the nodes, the cutoff, the budget and
+        whether to record follow. A piece's nodes stay open until its outcome has been settled.
+        """
+        goal, spent = self.goal, 0
+        pipeline: Pipeline[Outcome] = Pipeline(workers)
+        while (self._waiting or pipeline) and goal.cutoff > 0:
+            budget = min(_LAST_BUDGET * workers.patience, _FIRST_BUDGET + spent // 64)
+            budget = max(budget, least_budget)
+            while self._waiting and pipeline.room > 0:
+                nodes = self._take(at_least=0 if spent else _MAX_TAKEN)
+                pipeline.submit(*piece(), nodes, self._taken[-1][2], budget, bool(self.parts))
+            outcome = pipeline.next()
+            _, parts, cutoff = self._taken[0]
+            if outcome.count < cutoff:
+                goal.offer(outcome.direction, outcome.count)
+            goal.undecided = min(goal.undecided, outcome.undecided)
+            yield from settle(outcome)
+            if len(outcome.open_nodes):
+                self._waiting.append(outcome.open_nodes)
+            if parts:
+                self._waiting_parts += splice(parts, outcome.log, len(outcome.open_nodes))
+            self._taken.popleft()
+            spent += outcome.work + PIECE_OVERHEAD
+            yield outcome.work + PIECE_OVERHEAD
+
+    def _take(self, at_least: int) -> Array:
+        """Remove nodes from the top: many when many wait, so that a piece is worth starting."""
+        wanted = max(at_least, min(_MAX_TAKEN, 1 + sum(map(len, self._waiting)) // 8))
+        runs = []
+        while self._waiting and wanted > 0:
+            nodes = self._waiting.pop()
+            if len(nodes) > wanted:
+                self._waiting.append(nodes[:-wanted])
+            runs.append(nodes[-wanted:])
+            wanted -= len(nodes)
+        nodes = np.concatenate(runs[::-1])
+        self._taken.append((nodes, self._waiting_parts[-len(nodes) :], self.goal.cutoff))
+        del self._waiting_parts[-len(nodes) :]
+        return nodes

@@ -1,0 +1,45 @@
+"""Where searches leave the state that lets another process carry on from them."""
+
+import hashlib
+from collections.abc import Callable
+
+from milp_score.arrays import Array
+
+State = dict[str, Array]
+
+
+class Ledger:
+    """States by key. A key is derived from the search's input, so a state fits whoever asks for it.
+
+    `snapshot` is consistent whenever the searches are paused between two steps.
+    """
+
+    def __init__(self, saved: dict[str, State] | None = None) -> None:
+        self._saved = dict(saved or {})
+        self._live: dict[str, Callable[[], State]] = {}
+
+    def saved(self, key: str) -> State | None:
+        """Return what an earlier process left under this key."""
+        return self._saved.get(key)
+
+    def track(self, key: str, state: Callable[[], State]) -> None:
+        """Have snapshots ask `state` for this key from now on."""
+        self._live[key] = state
+
+    def forget(self, prefix: str) -> None:
+        """Drop the states that a larger, finished search has made unnecessary."""
+        for states in (self._saved, self._live):
+            for key in [key for key in states if key.startswith(prefix)]:
+                del states[key]
+
+    def snapshot(self) -> dict[str, State]:
+        return self._saved | {key: state() for key, state in self._live.items()}
+
+
+def fingerprint(*arrays: Array) -> str:
+    """Return a short name for the exact contents of some arrays."""
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(f"{array.dtype.str}{array.shape}".encode())
+        digest.update(array.data if array.flags.c_contiguous else array.tobytes())
+    return digest.hexdigest()[:32]
