@@ -11,7 +11,7 @@ from typing import Any
 from milp_score.arrays import Floats
 from milp_score.compiled import on_compile
 from milp_score.enumeration.workers import Workers
-from milp_score.errors import UnprovedWarning
+from milp_score.errors import UnprovedWarning, is_interrupt
 from milp_score.options import Options
 from milp_score.problem import Problem, make_problem
 from milp_score.result import Result, Status
@@ -71,6 +71,8 @@ class Budget:
     def solve(self, problem: Problem, share: float, start: Floats | None = None) -> Result:
         """Solve a problem. With no time left, it still returns an admissible fit."""
         result = solve_problem(problem, self.share(share), start=start)
+        if self.interrupted and result.status is Status.TIME_LIMIT:
+            result = replace(result, status=Status.INTERRUPTED)
         self.interrupted |= result.status is Status.INTERRUPTED
         self.timed_out |= result.status is Status.TIME_LIMIT
         return result
@@ -95,7 +97,9 @@ class Budget:
                 yield workers
         except OutOfTime:
             self.timed_out = True
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemError) as error:
+            if not is_interrupt(error):
+                raise
             self.interrupted = True
         finally:
             on_compile.reset(watching)

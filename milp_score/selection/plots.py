@@ -27,7 +27,8 @@ def plot_path(path: SparsityPath, ax: Any = None) -> Any:
         label = "\n".join(map(_literal, changes[:_NAMED] + ["..."] * (len(changes) > _NAMED)))
         ax.annotate(label, (size, fit.errors), (5, 5), textcoords="offset points", size="small")
         before = names
-    ax.margins(0.15)
+    ax.margins(y=0.15)
+    ax.set_xlim(0.75, 1.35 * sizes[-1])  # room for the last names
     ax.set(xlabel="columns allowed", ylabel="errors", xticks=sizes)
     ax.set_title(f"The best model of each size: {path.status}")
     return ax

@@ -81,7 +81,7 @@ def cross_validate(
     problem, options = prepare(X, y, {"sparsity": size, **arguments})
     fold_of_row = _assign_folds(problem, folds, options.seed)
     budget, count = Budget(problem, options), int(fold_of_row.max()) + 1
-    errors, weights, proofs = [], [], []
+    errors, weights, proofs, starts = [], [], [], []
     for fold in range(count):
         training = take_rows(problem, np.flatnonzero(fold_of_row != fold))
         part = Budget(training, budget.share(1 / (1 + count - fold)))
@@ -90,8 +90,9 @@ def cross_validate(
         if part.interrupted:
             budget.interrupted = True
             break
+        starts = [fit.coefficients for fit in fits]
         held_out = problem.weights * (fold_of_row == fold)
-        errors.append([held_out @ problem.losses(fit.coefficients) for fit in fits])
+        errors.append([held_out @ problem.losses(start) for start in starts])
         weights.append(held_out.sum())
         proofs.append([fit.status is Status.OPTIMAL for fit in fits])
     if not errors:
@@ -99,7 +100,7 @@ def cross_validate(
     rate, standard_error = _pooled(np.array(errors), np.array(weights))
     best = int(np.argmax(rate <= rate.min() + _ROUNDING))
     close = int(np.argmax(rate <= rate[best] + np.nan_to_num(standard_error[best]) + _ROUNDING))
-    fit = budget.solve(with_sparsity(problem, best + 1), 1.0)
+    fit = budget.solve(with_sparsity(problem, best + 1), 1.0, starts[best])
     status = budget.status(bool(np.all(proofs)) and fit.status is Status.OPTIMAL)
     warn_if_unfinished(status, "The cross-validation")
     return CrossValidation(

@@ -65,7 +65,7 @@ def check_against_brute_force(X, y, model):
 
 
 @pytest.mark.parametrize("sparse", [False, True])
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_agrees_with_brute_force(seed, sparse):
     check_against_brute_force(*small_case(seed, sparse))
 

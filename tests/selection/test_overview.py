@@ -73,8 +73,11 @@ def test_a_time_limit_leaves_the_questions_open():
     assert "no models are ranked" in str(found)
 
 
-def test_ctrl_c_during_the_ranking_keeps_the_fit(monkeypatch):
+@pytest.mark.parametrize("in_a_kernel", [False, True])
+def test_ctrl_c_during_the_ranking_keeps_the_fit(monkeypatch, in_a_kernel):
     def press(*_):
+        if in_a_kernel:
+            raise SystemError from KeyboardInterrupt()
         raise KeyboardInterrupt
 
     monkeypatch.setattr("milp_score.selection.walking.Walker.support", press)
@@ -101,3 +104,11 @@ def test_refuses_bad_arguments(arguments, message):
     X, y, model, _ = case("joint")
     with pytest.raises(InputError, match=message):
         select(X, y, **model | arguments)
+
+
+@pytest.mark.parametrize("key", ["joint", "away from zero"])
+def test_the_milp_gives_the_same_answers(key):
+    X, y, model, _ = case(key)
+    found = [select(X, y, true_support=[1], method=m, **model) for m in ("milp", "enumerate")]
+    figures = [(f.status, f.margin, f.theorem.optimal_models.containing.errors) for f in found]
+    assert figures[0] == figures[1]
