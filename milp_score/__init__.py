@@ -26,6 +26,8 @@ _LAZY: dict[str, str] = {
     "sparsity_path": "selection",
     "solve_penalised": "selection",
     "cross_validate": "selection",
+    "verify": "proof.checker",
+    "ProofRejected": "proof.format",
     "build_model": "milp.export",
     "write_model": "milp.export",
     "recount_solution": "milp.solutions",

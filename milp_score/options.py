@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
+from typing import Any
 
 from milp_score.errors import InputError
 from milp_score.specification import whole_number
@@ -33,6 +34,9 @@ class Options:
     n_jobs: int = -1
     seed: int = 0
     progress: Callable[[Progress], None] | None = None
+    proof: str | os.PathLike[str] | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    client: Any = None  # a `distributed.Client`
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -47,6 +51,24 @@ class Options:
         whole_number(self.seed, "seed", minimum=0)
         if self.progress is not None and not callable(self.progress):
             raise InputError(f"`progress` is {self.progress!r}; pass a function, such as print.")
+        if self.client is not None and not hasattr(self.client, "nthreads"):
+            raise InputError(f"`client` is {self.client!r}; pass a `distributed.Client`.")
+        for name in ("proof", "checkpoint"):
+            if not isinstance(getattr(self, name), str | os.PathLike | None):
+                raise InputError(f"`{name}` is {getattr(self, name)!r}; give the path of a file.")
+        if self.proof is not None and self.method == "heuristic":
+            raise InputError("The heuristic proves nothing; drop `proof`, or use method 'auto'.")
+        for name in ("checkpoint", "client"):
+            if getattr(self, name) is not None and self.method in ("milp", "heuristic"):
+                raise InputError(
+                    f"`{name}` works with an enumeration, not with method {self.method!r}; "
+                    "drop it, or use method 'auto'."
+                )
+        paths = [
+            os.path.realpath(path) for path in (self.proof, self.checkpoint) if path is not None
+        ]
+        if len(set(paths)) < len(paths):
+            raise InputError("`proof` and `checkpoint` are the same file; name two.")
 
     @property
     def threads(self) -> int:

@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,14 @@ import numpy as np
 from milp_score import heuristics
 from milp_score.arrays import Floats
 from milp_score.centring import centre, is_quick_to_centre
+from milp_score.checkpoint import Checkpoint
 from milp_score.compiled import on_compile
 from milp_score.enumeration.engine import OUT_OF_REACH, solve_by_enumeration
-from milp_score.errors import UnprovedWarning, is_interrupt
+from milp_score.errors import InputError, UnprovedWarning, is_interrupt
+from milp_score.io.files import FilePath, check_writable
 from milp_score.options import Options, Progress
 from milp_score.problem import Problem, make_problem
+from milp_score.proof.writer import Draft
 from milp_score.result import Result, Status
 from milp_score.run import OutOfTime, Run
 from milp_score.specification import Column
@@ -44,6 +48,9 @@ def solve(
     positive: Any = None,
     feature_names: Sequence[str] | None = None,
     progress: Callable[[Progress], None] | None = None,
+    proof: FilePath | None = None,
+    checkpoint: FilePath | None = None,
+    client: Any = None,
 ) -> Result:
     """Maximise the weighted sum of `y * sgn(X @ b)` and prove that no admissible `b` does better.
 
@@ -66,6 +73,9 @@ def solve(
         positive: The label to code as +1.
         feature_names: Names for the columns of an array.
         progress: Called several times a second with a `Progress`.
+        proof: Where to write a proof that `verify` checks.
+        checkpoint: A file that saves the search as it goes, and resumes it if it exists.
+        client: A `distributed.Client` whose workers take the place of the local threads.
 
     Raises:
         InputError: The data or options cannot be used.
@@ -74,7 +84,7 @@ def solve(
         UnprovedWarning: An exact method ended without a proof.
     """
     started = time.perf_counter()
-    options = Options(method, time_limit, n_jobs, seed, progress)
+    options = Options(method, time_limit, n_jobs, seed, progress, proof, checkpoint, client)
     problem = make_problem(
         X,
         y,
@@ -114,39 +124,78 @@ def solve_problem(
     run = Run(problem, options, started)
     ending = Status.HEURISTIC if options.method == "heuristic" else Status.NUMERICAL_LIMIT
     heuristic = None
+    drafts: list[Draft] | None = None
+    if options.proof is not None:
+        check_writable(options.proof)
+        drafts = []
     watching = on_compile.set(lambda: run.report("compiling"))
     try:
         try:
             if start is not None:
                 run.offer(start)
+            checkpoint = None if options.checkpoint is None else Checkpoint(options.checkpoint, run)
             heuristics.warm_start(run)
             if options.method == "heuristic":
                 heuristics.search_thoroughly(run)
             else:
                 heuristic = run.errors, time.perf_counter() - run.started
-                _prove(run)
+                _prove(run, checkpoint, drafts)
         except OutOfTime:
             ending = Status.TIME_LIMIT
         except (KeyboardInterrupt, SystemError) as error:
             if not is_interrupt(error):
                 raise
             ending = Status.INTERRUPTED
-        return _result(run, ending, heuristic)
+        result = _result(run, ending, heuristic)
     finally:
         on_compile.reset(watching)
+    if options.proof is None or drafts is None:
+        return result
+    return _with_proof(result, problem, options.proof, drafts)
 
 
-def _prove(run: Run) -> None:
+def _prove(run: Run, checkpoint: Checkpoint | None, drafts: list[Draft] | None) -> None:
     if not run.counted:
         run.offer(run.best)
     if not run.proved and run.options.method == "milp":
         from milp_score.milp import solve_milp  # Pyomo is slow to import
 
         solve_milp(run)
+    elif checkpoint is not None:
+        with checkpoint.saving():
+            solve_by_enumeration(run, checkpoint)
     elif not run.proved:
-        solve_by_enumeration(run)
+        solve_by_enumeration(run, drafts=drafts)
+    if drafts == [] and run.bound > 0:
+        # HiGHS records nothing and a resumed search has lost its records, so search once more.
+        bound, engine, run.bound = run.bound, run.engine, 0
+        try:
+            solve_by_enumeration(run, drafts=drafts)
+        finally:
+            if run.bound < bound <= run.errors:
+                run.bound, run.engine = bound, engine
     if run.proved and run.problem.spec.sparsity is not None:
         trim_exactly(run)
+
+
+def _with_proof(result: Result, problem: Problem, path: FilePath, drafts: list[Draft]) -> Result:
+    """Write the best proof that the run completed, and say so if it shows less than the result."""
+    draft = drafts[0] if drafts else Draft()
+    errors = int(problem.counts @ (2 * problem.losses(result.coefficients)).astype(np.int64))
+    shown = problem.weight_of(draft.bound)
+    try:
+        draft.write(path, problem, result.coefficients, errors, result.status)
+    except InputError as error:
+        shortfall = f"{error} The fit stands, but it has no proof file."
+    else:
+        if draft.bound >= errors or shown >= result.lower_bound:
+            return result
+        shortfall = (
+            f"The proof file shows a bound of {shown:g} only, because the rest was not recorded "
+            "within the limits on time and size."
+        )
+    warnings.warn(shortfall, UnprovedWarning, stacklevel=4)
+    return replace(result, notes=(*result.notes, shortfall))
 
 
 def _result(run: Run, ending: Status, heuristic: tuple[int, float] | None) -> Result:

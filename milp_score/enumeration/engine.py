@@ -6,13 +6,17 @@ import time
 from collections.abc import Callable
 
 from milp_score import heuristics
+from milp_score.arrays import Floats
+from milp_score.checkpoint import Checkpoint
 from milp_score.enumeration.goal import Goal, Steps
-from milp_score.enumeration.search import Search
+from milp_score.enumeration.ledger import Ledger
+from milp_score.enumeration.search import Search, no_tally
 from milp_score.enumeration.sharing import Task, share_work
 from milp_score.enumeration.workers import Workers
+from milp_score.proof.writer import Draft
 from milp_score.run import Run
 
-# Beyond this rows * columns * min(rows, columns), one linear program outlasts any time limit's grace.
+# Beyond this rows * columns * min(rows, columns), one linear program would overrun a time limit.
 MAX_SIZE = 2e10
 _SIDE_SHARE = 1 / 24
 _HEURISTIC_STEP = 10_000_000
@@ -25,21 +29,28 @@ OUT_OF_REACH = (
 )
 
 
-def solve_by_enumeration(run: Run, rival: Callable[["Attempt"], Task] | None = None) -> None:
-    """Search until the run is proved or out of time. `rival` adds another engine's task."""
+def solve_by_enumeration(
+    run: Run, checkpoint: Checkpoint | None = None, drafts: list[Draft] | None = None
+) -> None:
+    """Search until the run is proved or out of time. Each bound proved adds to `drafts`."""
     run.stage = "enumerate"
-    with Workers(run.options.threads, run.poll) as workers:
-        attempt = Attempt(run, Search(run.problem, workers, lambda: run.best))
-        tasks = attempt.tasks() + ([] if rival is None else [rival(attempt)])
-        for _ in share_work(tasks, lambda: run.proved or attempt.ended):
+    with Workers(run.options.threads, run.poll, run.options.client) as workers:
+        attempt = Attempt(run, workers, checkpoint, drafts)
+        for _ in share_work(attempt.tasks(), lambda: run.proved or attempt.ended):
+            if checkpoint is not None:
+                checkpoint.tick()
             run.poll()
 
 
 class Attempt:
     """The tasks of one run, and its estimate of the work that the proof will take."""
 
-    def __init__(self, run: Run, search: Search) -> None:
-        self.run, self.search = run, search
+    def __init__(
+        self, run: Run, workers: Workers, checkpoint: Checkpoint | None, drafts: list[Draft] | None
+    ) -> None:
+        self.run, self._drafts = run, drafts
+        self.search = search = Search(run.problem, workers, lambda: run.best)
+        self._ledger = None if checkpoint is None else checkpoint.ledger
         self.ended = False
         self.work = 0
         self._supports_done = 0
@@ -82,16 +93,29 @@ class Attempt:
             pace = math.log10(self.work / (1 + self._supports_done))
         return max(one_support, pace + math.log10(supports))
 
-    def _goal(self, ceiling: float = math.inf) -> Goal:
-        run = self.run
-        return Goal(lambda: int(min(ceiling, run.errors)), lambda found, _: run.offer(found))
+    def _search_below(
+        self, ceiling: float, ledger: Ledger | None = None, tally: Callable[[int], None] = no_tally
+    ) -> Steps:
+        """Look everywhere for a fit below both the ceiling and the best; then prove that bound."""
+        run, draft = self.run, None if self._drafts is None else Draft()
+
+        def report(coefficients: Floats, _: int) -> None:
+            run.offer(coefficients)
+
+        goal = Goal(lambda: int(min(ceiling, run.errors)), report)
+        search = self.search
+        if ledger is not None or draft is not None:
+            search = Search(run.problem, search.workers, lambda: run.best, ledger, draft)
+        yield from search.everything(goal, tally)
+        if self._drafts is not None and draft is not None:
+            draft.finish(search, goal.bound)
+            self._drafts[:] = [max([*self._drafts, draft], key=lambda kept: kept.bound)]
+        run.prove(goal.bound)
 
     def _prove(self) -> Steps:
-        goal = self._goal()
-        for work in self.search.everything(goal, self._tally):
+        for work in self._search_below(math.inf, self._ledger, self._tally):
             self.work += work
             yield work
-        self.run.prove(goal.bound)
         self.ended = True
 
     def _tally(self, supports: int) -> None:
@@ -101,20 +125,19 @@ class Attempt:
             self.run.seconds_left = (time.perf_counter() - self._started) * (1 / share - 1)
 
     def _raise_bound(self) -> Steps:
-        """Prove ever higher bounds. Each costs a multiple of the last, so little work is repeated."""
+        """Prove ever higher bounds. Each costs a multiple of the last, so little is repeated."""
         run = self.run
         least_step = max(2, int(run.problem.counts.mean() / 8))
         step, previous = max(least_step, run.errors // 16), 0
         while run.bound + least_step < run.errors:
             step = min(step, max(least_step, (run.errors - run.bound) // 3))
-            goal, spent, before = self._goal(run.bound + step), 0, run.bound
-            for work in self.search.everything(goal):
+            spent, before = 0, run.bound
+            for work in self._search_below(run.bound + step):
                 spent += work
                 yield work
                 if step > least_step and spent > 8 * previous + 2e7:
                     break
             else:
-                run.prove(goal.bound)
                 if run.bound == before:
                     return
                 step, previous = step * 2 if spent < 1.5 * previous else step, spent

@@ -13,6 +13,7 @@ from milp_score.enumeration.workers import PIECE_OVERHEAD, Pipeline, Workers
 
 _FIRST_BUDGET, _LAST_BUDGET = 1_000_000, 10_000_000
 _MAX_TAKEN = 512
+_MAX_RECORDS = 2**27
 
 
 class Outcome(NamedTuple):
@@ -33,6 +34,7 @@ class Frontier:
     def __init__(self, roots: Array, goal: Goal, recording: bool) -> None:
         self.goal = goal
         self.parts = [Part() for _ in roots] if recording else []
+        self._records = 0
         self._empty = roots[:0]
         self._waiting = [roots] if len(roots) else []
         self._waiting_parts = list(self.parts)
@@ -70,11 +72,18 @@ class Frontier:
             yield from settle(outcome)
             if len(outcome.open_nodes):
                 self._waiting.append(outcome.open_nodes)
-            if parts:
-                self._waiting_parts += splice(parts, outcome.log, len(outcome.open_nodes))
+            if self.parts:
+                self._record(parts, outcome)
             self._taken.popleft()
             spent += outcome.work + PIECE_OVERHEAD
             yield outcome.work + PIECE_OVERHEAD
+
+    def _record(self, parts: list[Part], outcome: Outcome) -> None:
+        """Add a piece to the proof, or give the proof up once it outgrows what a file may hold."""
+        self._waiting_parts += splice(parts, outcome.log, len(outcome.open_nodes))
+        self._records += outcome.log[0]
+        if self._records > _MAX_RECORDS:
+            self.parts = self._waiting_parts = []
 
     def _take(self, at_least: int) -> Array:
         """Remove nodes from the top: many when many wait, so that a piece is worth starting."""

@@ -41,6 +41,7 @@ class Regions:
         self.rows, self.counts, self.workers = rows, counts, workers
         self.lemmas: list[Lemma] = []
         self.conclusion: Lemma | None = None
+        self.overflowed = False
         self._ledger, self._recording = ledger, recording
         self._solved: dict[bytes, Goal] = {}
         self._floors = np.zeros(0, np.int64)
@@ -131,7 +132,9 @@ class Regions:
             return
         if members is not None:
             self._floors = np.concatenate([self._floors, [bound, len(members)], members])
-        if self._recording:
+        if self._recording and not frontier.parts:
+            self.overflowed = True
+        elif self._recording:
             lemma = Lemma(members, bound, axes, joined(frontier.parts))
             if members is not None:
                 self.lemmas.append(lemma)

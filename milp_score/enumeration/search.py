@@ -23,6 +23,10 @@ _HEDGE_SHARE = 1 / 8
 _MAX_BOX_DIMENSION = 13
 
 
+def no_tally(supports: int) -> None:
+    """Ignore a report of progress."""
+
+
 class Search:
     """Exact searches of one problem. Their goals count half-counts and hold coefficient vectors.
 
@@ -45,13 +49,14 @@ class Search:
         # A larger support holds a smaller one's fits, unless `bounds` keep a column away from 0.
         nested = all(spec.admits_zero(group) for group in spec.groups) if spec.fixed else True
         self.sizes = range(self.largest if nested else 0, self.largest + 1)
+        self.screens = any(0 < size < len(spec.groups) for size in self.sizes)
         self.supports = sum(math.comb(len(spec.groups), size) for size in self.sizes)
 
     @cached_property
     def screen(self) -> Screen:
         return Screen(self.problem, self.largest, plain=self._witness is not None)
 
-    def everything(self, goal: Goal, tally: Callable[[int], None] = lambda _: None) -> Steps:
+    def everything(self, goal: Goal, tally: Callable[[int], None] = no_tally) -> Steps:
         """Search all admissible fits. `tally` hears how many more supports are done."""
         spec, hint = self.problem.spec, self._hint()
         # The best fit so far is the likeliest to improve, which helps to refute the rest.
@@ -77,7 +82,7 @@ class Search:
         size: int,
         limit: Callable[[], int],
         visit: Callable[[Support], Steps],
-        tally: Callable[[int], None] = lambda _: None,
+        tally: Callable[[int], None] = no_tally,
     ) -> Steps:
         """Visit every support of `size` groups that may hold a fit with under `limit()`."""
         if size in (0, len(self.problem.spec.groups)):

@@ -23,6 +23,8 @@ def atomic(path: FilePath) -> Iterator[Path]:
     temporary = target.with_name(f".{secrets.token_hex(6)}{''.join(target.suffixes[-2:])}")
     try:
         yield temporary
+        with temporary.open("rb+") as file:
+            os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
         os.replace(temporary, target)
     except OSError as error:
         raise InputError(f"Cannot write {path} ({error.strerror or error}).") from None

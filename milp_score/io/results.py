@@ -43,7 +43,7 @@ def result_document(result: Result) -> dict[str, Any]:
         "rows": result.rows,
         "labels": {"negative": result.labels[0], "positive": result.labels[1]},
         "notes": result.notes,
-        "model": _model(result.spec),
+        "model": model_document(result.spec),
         "encoding": None if result.encoding is None else _encoding(result.encoding),
         "history": result.history,
     }
@@ -104,7 +104,8 @@ def _ends(limits: Any) -> dict[str, tuple[float, float]]:
     return dict(zip(limits.names, zip(limits.low, limits.high, strict=True), strict=True))
 
 
-def _model(spec: Specification) -> dict[str, Any]:
+def model_document(spec: Specification) -> dict[str, Any]:
+    """Return the admissible coefficients, for a result, a proof or a checkpoint."""
     bounded = np.flatnonzero(np.isfinite(spec.low) | np.isfinite(spec.high))
     return {
         "columns": spec.names,  # JSON tools may reorder the keys of `coef`
@@ -117,14 +118,21 @@ def _model(spec: Specification) -> dict[str, Any]:
     }
 
 
+def model_specification(document: Mapping[str, Any]) -> Specification:
+    """Invert `model_document`."""
+    model = dict(document)
+    names = [str(name) for name in model.pop("columns")]
+    model.update(fix=dict(model["fix"]), bounds=dict(model["bounds"]) or None)
+    return specify(names, **model)
+
+
 def _encoding(encoding: Any) -> dict[str, Any]:
     return {key: getattr(encoding, key) for key in ("target", "recipes", "levels", "learnt")}
 
 
 def _result(document: Mapping[str, Any]) -> Result:
-    model = dict(document["model"])
-    names = [str(name) for name in model.pop("columns")]
-    model.update(fix=dict(model["fix"]), bounds=dict(model["bounds"]) or None)
+    spec = model_specification(document["model"])
+    names = spec.names
     numbers: dict[str, Any] = {key: _finite(document[key]) for key in _NUMBERS}
     return Result(
         coef=np.array([_finite(document["coef"][name]) for name in names]),
@@ -134,7 +142,7 @@ def _result(document: Mapping[str, Any]) -> Result:
         rows=int(document["rows"]),
         labels=(document["labels"]["negative"], document["labels"]["positive"]),
         notes=tuple(map(str, document["notes"])),
-        spec=specify(names, **model),
+        spec=spec,
         history=np.array(document["history"], dtype=float).reshape(-1, 3),
         encoding=document["encoding"] and _loaded_encoding(document["encoding"], len(names)),
         **numbers,

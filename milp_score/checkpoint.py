@@ -1,0 +1,101 @@
+"""Save an enumeration as it goes, and carry on from the file."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from milp_score.enumeration.ledger import Ledger, State
+from milp_score.errors import InputError
+from milp_score.io.archive import data_digest, read_archive, write_archive
+from milp_score.io.files import FilePath, check_writable, reading
+from milp_score.io.plain import plain
+from milp_score.io.results import model_document
+from milp_score.run import OutOfTime, Run
+
+VERSION = 1
+SAVE_SECONDS = 10.0
+_SNAPSHOT_SECONDS = 0.5
+
+
+class Checkpoint:
+    """The file of one run. Creating it resumes from what is there."""
+
+    def __init__(self, path: FilePath, run: Run) -> None:
+        self.path, self.run = path, run
+        self.ledger = Ledger()
+        self._identity = {
+            "data": data_digest(run.problem),
+            "model": plain(model_document(run.problem.spec)),
+        }
+        if Path(path).expanduser().exists():
+            self._resume()
+        check_writable(path)
+        self._states = self.ledger.snapshot()
+        self._next_snapshot = self._next_save = time.monotonic()
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        """Save however the search ends.
+
+        Ctrl-C can strike while its state is half updated, so only then is an older snapshot used.
+        """
+        try:
+            yield
+            self._take_snapshot()
+        except OutOfTime:
+            self._take_snapshot()
+            raise
+        finally:
+            self._save()
+
+    def tick(self) -> None:
+        """Call between two steps of the search, when its state is whole."""
+        if time.monotonic() >= self._next_snapshot:
+            self._take_snapshot()
+        if time.monotonic() >= self._next_save:
+            self._save()
+
+    def _take_snapshot(self) -> None:
+        self._states = self.ledger.snapshot()
+        self._next_snapshot = time.monotonic() + _SNAPSHOT_SECONDS
+
+    def _save(self) -> None:
+        """Write the last snapshot. A failure leaves the older file, and the search goes on."""
+        arrays = {
+            f"{key}/{name}": array
+            for key, state in self._states.items()
+            for name, array in state.items()
+        }
+        header = {**self._identity, "bound": self.run.bound}
+        try:
+            write_archive(
+                self.path, "checkpoint", VERSION, header, arrays | {"best": self.run.best}
+            )
+        except InputError as error:
+            self.run.note(f"{error} The search goes on, and any earlier checkpoint is kept.")
+        self._next_save = time.monotonic() + SAVE_SECONDS
+
+    def _resume(self) -> None:
+        with reading(self.path, "a checkpoint") as source:
+            header, arrays = read_archive(source, "checkpoint", VERSION)
+            for key, what in (("data", "other data"), ("model", "other columns or options")):
+                if header[key] != self._identity[key]:
+                    raise InputError(
+                        f"The checkpoint {self.path} belongs to a run with {what}, and is left as "
+                        "it is; repeat that run's command, or name another file."
+                    )
+            best = arrays.pop("best").astype(np.float64).reshape(self.run.problem.spec.size)
+            bound = int(header["bound"])
+            states: dict[str, State] = {}
+            for name, array in arrays.items():
+                key, field = name.split("/")
+                states.setdefault(key, {})[field] = array
+        self.ledger = Ledger(states)
+        self.run.offer(best)
+        self.run.stage = "enumerate"
+        self.run.prove(bound)
+        self.run.stage = "heuristic"
+        self.run.note(f"Resumed from the checkpoint {self.path}.")

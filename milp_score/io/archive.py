@@ -1,0 +1,72 @@
+"""A versioned header and some arrays in one `.npz` file, as proofs and checkpoints are stored."""
+
+import hashlib
+import json
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from milp_score.arrays import Array
+from milp_score.errors import InputError
+from milp_score.io.files import FilePath, atomic
+from milp_score.io.plain import plain
+from milp_score.problem import Problem
+
+MAX_BYTES = 2**31
+_MAX_HEADER_BYTES = 2**26
+_HEADER = "header.json"
+
+
+def write_archive(
+    path: FilePath, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Array]
+) -> None:
+    """Write the file atomically."""
+    document = {"format": f"milp-score {kind}", "version": version, **header}
+    with (
+        atomic(path) as temporary,
+        zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(_HEADER, json.dumps(plain(document)))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def read_archive(source: Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Return the header and the arrays. Call it inside `files.reading`, which words any failure."""
+    with zipfile.ZipFile(source) as archive:
+        members = {member.filename: member for member in archive.infolist()}
+        if _HEADER not in members or members[_HEADER].file_size > _MAX_HEADER_BYTES:
+            raise ValueError("it has no valid header")
+        if sum(member.file_size for member in members.values()) > MAX_BYTES:
+            raise ValueError(f"it unpacks to over the limit of {MAX_BYTES >> 30} GiB")
+        header = json.loads(archive.read(members.pop(_HEADER)))
+        if header["format"] != f"milp-score {kind}":
+            raise ValueError(f"it is a {header['format']!s:.40}")
+        if header["version"] != version:
+            raise InputError(
+                f"{source} is a {kind} of version {header['version']!r:.20}, and this release "
+                f"reads version {version}; upgrade milp-score."
+            )
+        arrays = {}
+        for name in members:
+            with archive.open(name) as member:
+                try:
+                    array = np.lib.format.read_array(member, allow_pickle=False)
+                except MemoryError:
+                    raise ValueError(f"{name:.40} declares an impossible size") from None
+                if member.read(1):  # reading to the end also checks the CRC
+                    raise ValueError(f"{name:.40} is longer than it declares")
+            arrays[name.removesuffix(".npy")] = array
+    return header, arrays
+
+
+def data_digest(problem: Problem) -> str:
+    """Return the SHA-256 of the shape, covariates, outcomes and weights, as little-endian doubles."""
+    digest = hashlib.sha256()
+    for array in (np.array(problem.X.shape), problem.X, problem.signs, problem.weights):
+        digest.update(np.ascontiguousarray(array, "<f8").data)
+    return digest.hexdigest()

@@ -1,0 +1,244 @@
+"""Check a tree of boxes that covers the faces of a cube."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from milp_score.arrays import Array, Booleans, Floats, Integers
+from milp_score.compiled import kernel
+from milp_score.proof.bisection import DEPTH, RANGE, bisects, shorten
+from milp_score.proof.conflicts import check_conflicts
+from milp_score.proof.format import Cursor, ProofRejected
+from milp_score.proof.geometry import MARGIN, Rows
+
+_BY_WRONG_ROWS, _BY_FLOOR, _BY_CONFLICTS, _BY_SWEEP = range(4)
+_MAX_STACK = 1 << 15
+_MAX_SWEEP_NODES = 1 << 30
+_LONG = 20_000  # records from which threads pay
+_MALFORMED, _OPEN, _UNUSED = 1, 2, 3
+_FAILURES = {
+    _MALFORMED: "a branch of a tree of boxes is missing or malformed",
+    _OPEN: "a box is left open: too few rows are wrong on it",
+    _UNUSED: "a tree of boxes has records that belong to no branch",
+}
+
+
+def check_boxes(
+    rows: Rows,
+    members: Integers,
+    floor: int,
+    axes: Floats,
+    records: Integers,
+    floors: list[Integers],
+    threads: int,
+) -> None:
+    """Check that `members` have errors of at least `floor` under every resolved direction.
+
+    `floors` are the lemmas checked before, each as its floor followed by its rows.
+    """
+    coordinates = rows.vectors @ axes.T
+    # With rows = coordinates @ back + residual, a unit direction b has the signs of u = back @ b.
+    # So no property of the axes is taken on trust. Scaled onto the cube, u keeps this distance
+    # from every row's plane, less what rounding in a sum of products can cost.
+    back = np.linalg.pinv(axes).T
+    residual = np.linalg.norm(rows.vectors - coordinates @ back, axis=1)
+    residual += 1e-15 * len(axes) * np.linalg.norm(abs(coordinates) @ abs(back), axis=1)
+    if not (residual[members] < 0.6 * MARGIN).all():
+        raise ProofRejected("a frame leaves out a direction that matters")
+    clearance = (MARGIN - residual) / np.linalg.norm(back, axis=1).max()
+    clearance -= 1e-14 * abs(coordinates).sum(axis=1)
+    if not np.isfinite(clearance[members]).all():
+        raise ProofRejected("a frame is out of range")
+
+    known = np.concatenate([np.zeros(0, np.int64), *floors])
+    starts = np.cumsum([0, *map(len, floors)])
+    fixed = (
+        coordinates,
+        clearance,
+        rows.counts,
+        members.copy(),
+        floor,
+        records.copy(),
+        known,
+        starts,
+    )
+    threads = threads if len(records) > _LONG else 1
+    if threads == 1:
+        found = [_walk(*fixed, 0, 1)]
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            found = list(pool.map(lambda share: _walk(*fixed, share, threads), range(threads)))
+    if failure := max(failure for failure, _ in found):
+        raise ProofRejected(_FAILURES[failure])
+    counted = np.isin(np.arange(len(rows.counts)), members)
+    for *box, position in found[0][1]:
+        centre, radii = np.reshape(box, (2, -1))
+
+        def are_right(fence: Integers, centre: Floats = centre, radii: Floats = radii) -> Booleans:
+            lowest = coordinates[fence] @ centre - abs(coordinates[fence]) @ radii
+            return counted[fence] & (lowest > -clearance[fence])
+
+        cursor = Cursor(records[int(position) :])
+        local_floor, local_members = cursor.one(), cursor.indices(len(rows.counts), "rows")
+        check_conflicts(rows, local_members, local_floor, cursor.run(), are_right)
+
+
+@kernel
+def _walk(
+    coordinates: Floats,
+    clearance: Floats,
+    counts: Integers,
+    members: Integers,
+    floor: int,
+    records: Integers,
+    known: Integers,
+    starts: Integers,
+    share: int,
+    shares: int,
+) -> tuple[int, list[Floats]]:
+    """Follow the records depth-first, and bisect in every `shares`-th sweep from `share` on.
+
+    Returns a failure or 0, and the boxes (with their records' positions) that rest on conflicts.
+    """
+    d, n = coordinates.shape[1], len(members)
+    order = members.copy()  # a box's undecided rows are a prefix of its parent's
+    charged = counts.copy()  # for the current box: the count of a row that is wrong, or no member
+    # A box: centres, half-widths, its parent's undecided rows, and its parent's wrong count.
+    stack = np.zeros((_MAX_STACK, 2 * d + 2))
+    for face in range(2 * d):
+        axis = face if face < d else 2 * d - 1 - face
+        stack[face, d : 2 * d] = 1.0
+        stack[face, axis], stack[face, d + axis] = -1.0 if face < d else 1.0, 0.0
+        stack[face, 2 * d] = n
+    deferred = [np.zeros(0) for _ in range(0)]
+    top, position, sweeps = 2 * d, 0, 0
+    while top:
+        top -= 1
+        box = stack[top].copy()
+        prefix, wrong, undecided = int(box[2 * d]), int(box[2 * d + 1]), 0
+        for k in range(prefix):
+            row = order[k]
+            value, radius = _range(coordinates, row, box)
+            is_wrong = value + radius < clearance[row]
+            charged[row] = counts[row] * is_wrong
+            wrong += charged[row]
+            order[k], order[undecided] = order[undecided], row
+            undecided += not is_wrong and value - radius <= -clearance[row]
+        box[2 * d], box[2 * d + 1] = undecided, min(wrong, floor)
+        if position >= len(records):
+            return _MALFORMED, deferred
+        head, left = records[position], len(records) - position - 1
+        position += 1
+        gain = 0
+        if head == _BY_FLOOR and left and 0 <= records[position] < len(starts) - 1:
+            lemma = known[starts[records[position]] : starts[records[position] + 1]]
+            gain = _gain(lemma[0], lemma[1:], charged)
+            position += 1
+        elif head == _BY_CONFLICTS and left > 2 and 0 <= records[position + 1] <= left - 3:
+            size = records[position + 1]
+            length = records[position + 2 + size]
+            if not 0 <= length <= left - 3 - size:
+                return _MALFORMED, deferred
+            gain = _gain(records[position], records[position + 2 : position + 2 + size], charged)
+            deferred.append(box[: 2 * d + 1].copy())
+            deferred[-1][2 * d] = position
+            position += 3 + size + length
+        elif head & 255 == _BY_SWEEP:
+            levels, parts = (head >> 8) & 255, head >> 16
+            length = (levels + 14) // 15 + parts
+            if not (0 < levels <= DEPTH and 0 <= parts < _MAX_STACK - top and length <= left):
+                return _MALFORMED, deferred
+            sides, skipped = _read_sweep(
+                records[position : position + length], levels, box, stack[top:]
+            )
+            if not len(sides):
+                return _MALFORMED, deferred
+            position, top, sweeps = position + length, top + parts, sweeps + 1
+            if sweeps % shares != share or wrong >= floor:
+                continue
+            rest = order[:undecided]
+            if _sweeps(coordinates, clearance, counts, rest, box, floor - wrong, sides, skipped):
+                continue
+        elif head != _BY_WRONG_ROWS:
+            return _MALFORMED, deferred
+        if wrong + gain < floor:
+            return _OPEN, deferred
+    return (_UNUSED if position < len(records) else 0), deferred
+
+
+@kernel
+def _range(coordinates: Floats, row: int, box: Floats) -> tuple[float, float]:
+    d, value, radius = coordinates.shape[1], 0.0, 0.0
+    for j in range(d):
+        value += coordinates[row, j] * box[j]
+        radius += abs(coordinates[row, j]) * box[d + j]
+    return value, radius
+
+
+@kernel
+def _gain(floor: int, rows: Integers, charged: Integers) -> int:
+    """Return what is left of a floor on these rows after the errors already counted among them."""
+    floor = min(floor, 2**59)
+    for row in rows:
+        if floor <= 0 or not 0 <= row < len(charged):
+            return 0
+        floor -= charged[row]
+    return max(floor, 0)
+
+
+@kernel
+def _read_sweep(
+    record: Integers, levels: int, box: Floats, stack: Floats
+) -> tuple[Integers, Array]:
+    """Push the parts that have records of their own. Returns no sides if the record is malformed."""
+    d, first = len(box) // 2 - 1, (levels + 14) // 15
+    sides = np.zeros(levels, np.int64)
+    skipped = np.zeros((len(record) - first, 2), np.int64)
+    for level in range(levels):
+        sides[level] = (record[level // 15] >> (4 * (level % 15))) & 15
+        if sides[level] >= d:
+            return sides[:0], skipped
+    for k in range(len(skipped)):
+        path, code, level, part = record[first + k], 0, 0, stack[len(skipped) - 1 - k]
+        for j in range(len(box)):
+            part[j] = box[j]
+        while path > 1 and level < levels:
+            side = sides[level]
+            part[d + side] /= 2
+            part[side] += part[d + side] if path & 1 else -part[d + side]
+            if 0 < part[d + side] < 2.0**-52:  # the centre would no longer be exact
+                return sides[:0], skipped
+            code, path, level = code | ((path & 1) << (DEPTH - 1 - level)), path >> 1, level + 1
+        place = k
+        while place and skipped[place - 1, 0] > code:
+            skipped[place, 0], skipped[place, 1] = skipped[place - 1, 0], skipped[place - 1, 1]
+            place -= 1
+        skipped[place, 0], skipped[place, 1] = code, level
+    return sides, skipped
+
+
+@kernel
+def _sweeps(
+    coordinates: Floats,
+    clearance: Floats,
+    counts: Integers,
+    rows: Integers,
+    box: Floats,
+    need: int,
+    sides: Integers,
+    skipped: Array,
+) -> bool:
+    d, width = coordinates.shape[1], (len(rows) + 15) // 16 * 16
+    values = np.empty((2 * len(sides) + 2, width), np.int32)
+    slopes, short = np.zeros((d, width), np.int32), np.empty(width, np.int32)
+    own = np.empty(len(rows), np.int64)
+    values[0] = 0
+    for i, row in enumerate(rows):
+        value, radius = _range(coordinates, row, box)
+        scale = RANGE / (radius + abs(clearance[row]) + 1e-300)
+        values[0, i] = np.floor((value + radius - clearance[row]) * scale)
+        own[i] = counts[row]
+        for j in range(d):
+            slopes[j, i] = int(coordinates[row, j] * box[d + j] * scale)
+    need = shorten(own, need, short)
+    return bisects(values, slopes, short, need, sides, skipped, _MAX_SWEEP_NODES)

@@ -1,0 +1,79 @@
+"""Check a tree of conflicts. A conflict is a set of rows with an average too short to be right."""
+
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+
+from milp_score.arrays import Booleans, Integers
+from milp_score.proof.format import ProofRejected
+from milp_score.proof.geometry import MARGIN, Rows
+
+
+def check_conflicts(
+    rows: Rows,
+    members: Integers,
+    floor: int,
+    records: Integers,
+    are_right: Callable[[Integers], Booleans],
+) -> None:
+    """Check that `members` have errors of at least `floor` wherever `are_right` holds.
+
+    A node has free rows, rows known to be wrong, and the rest known to be right.
+    """
+    entries = iter(records.tolist())
+
+    def take(count: int) -> list[int]:
+        values = list(itertools.islice(entries, max(0, min(count, len(records)))))
+        if not 0 < count == len(values):
+            raise ProofRejected("a branch of a tree of conflicts is missing")
+        return values
+
+    counts = dict(zip(members.tolist(), rows.counts[members].tolist(), strict=True))
+    stack = [(counts, frozenset[int]())]
+    conflicts, shares = [], []
+    while stack:
+        free, wrong = stack.pop()
+        target, listed, chosen = take(3)
+        bound, unspent, branches = sum(counts[row] for row in wrong), dict(free), None
+        for number in range(1, 1 + listed):
+            conflict = take(take(1)[0])
+            conflicts.append(conflict)
+            shares += take(len(conflict))
+            if wrong.intersection(conflict):
+                raise ProofRejected("a conflict uses a row that is already wrong")
+            # One free row of the conflict is wrong. No part of a count is charged twice.
+            candidates = [row for row in dict.fromkeys(conflict) if row in free]
+            charge = min((unspent[row] for row in candidates), default=2**62)
+            bound += charge
+            for row in candidates:
+                unspent[row] -= charge
+            branches = candidates if number == chosen else branches
+        if target < floor or (bound < target and branches is None):
+            raise ProofRejected("a branch of a tree of conflicts stops short of the bound")
+        if bound < target and branches is not None:
+            # An error on a row with enough unspent count would reach the target at once.
+            free = {row: counts[row] for row in free if unspent[row] < target - bound}
+            for row in branches:
+                if free.pop(row, None) is not None:
+                    stack.append((dict(free), wrong | {row}))
+    if next(entries, None) is not None:
+        raise ProofRejected("a tree of conflicts has records that belong to no branch")
+    if conflicts:
+        _check_averages(rows, conflicts, np.array(shares, dtype=float))
+        fence = np.array(list(set(itertools.chain(*conflicts)) - counts.keys()), np.int64)
+        if not are_right(fence).all():
+            raise ProofRejected("a conflict uses a row that is not known to be right")
+
+
+def _check_averages(rows: Rows, conflicts: list[list[int]], shares: np.ndarray) -> None:
+    """If rows average to a vector shorter than the margin, no unit direction clears it on all."""
+    numbers = np.concatenate(conflicts)
+    if numbers.min() < 0 or numbers.max() >= len(rows.counts) or shares.min() < 0:
+        raise ProofRejected("a conflict has a negative share, or a row that does not exist")
+    sizes = np.array([len(conflict) for conflict in conflicts])
+    starts = np.cumsum(sizes) - sizes
+    sums = np.add.reduceat(rows.vectors[numbers] * shares[:, None], starts)
+    allowed = (MARGIN - 2.3e-16 * (sizes + 2)) * np.add.reduceat(shares, starts)
+    if not (np.linalg.norm(sums, axis=1) < allowed).all():
+        raise ProofRejected("the rows of a conflict can all be right")
