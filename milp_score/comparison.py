@@ -16,7 +16,7 @@ from milp_score.errors import InputError
 from milp_score.options import Options, Progress
 from milp_score.problem import Problem, make_problem
 from milp_score.result import Status
-from milp_score.solve import solve_problem
+from milp_score.solving import solve_problem
 from milp_score.specification import Column, Specification
 
 Method = str | Callable[..., Any]

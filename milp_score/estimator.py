@@ -18,7 +18,7 @@ from milp_score.options import Options
 from milp_score.problem import Problem, make_problem, row_weights
 from milp_score.report.summary import Summary
 from milp_score.result import Status
-from milp_score.solve import solve_problem, warn_if_unproved
+from milp_score.solving import solve_problem, warn_if_unproved
 
 
 class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):

@@ -56,7 +56,7 @@ def _cells(rows):
 def _best_cell(rows, weights, walls):
     """Return the least weight of errors over the open cells that lie inside all the walls."""
     live = [(_primitive(row), w) for row, w in zip(rows, weights, strict=True) if any(row)]
-    halves = sum(w for row, w in zip(rows, weights, strict=True) if not any(row)) / 2
+    halves = sum(w for row, w in zip(rows, weights, strict=True) if not any(row)) / Fraction(2)
     planes = tuple(dict.fromkeys([*map(_primitive, walls), *(row for row, _ in live)]))
     if not planes:
         return halves

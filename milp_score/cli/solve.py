@@ -14,7 +14,7 @@ from milp_score.io.results import intervals_document, ranges_document, write_jso
 from milp_score.options import Progress
 from milp_score.report.summary import Summary
 from milp_score.result import Result, Status
-from milp_score.solve import solve
+from milp_score.solving import solve
 
 
 @dataclass

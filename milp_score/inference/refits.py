@@ -13,7 +13,7 @@ from milp_score.inference.smooth_score import climb
 from milp_score.options import Options, Progress
 from milp_score.problem import Problem
 from milp_score.result import Status
-from milp_score.solve import solve_problem
+from milp_score.solving import solve_problem
 
 
 def _refit(problem: Problem, rng: np.random.Generator, limits: Limits) -> tuple[Floats, bool]:

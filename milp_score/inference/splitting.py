@@ -14,7 +14,7 @@ from milp_score.inference.sample import data_of, observations, take_rows
 from milp_score.options import Options
 from milp_score.problem import Problem
 from milp_score.result import Result, Status
-from milp_score.solve import solve_problem
+from milp_score.solving import solve_problem
 from milp_score.specification import Specification
 
 

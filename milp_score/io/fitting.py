@@ -5,7 +5,7 @@ from typing import Any
 
 from milp_score.io.loading import read_instance
 from milp_score.result import Result
-from milp_score.solve import solve
+from milp_score.solving import solve
 
 
 def solve_table(data: Any, formula: str | None = None, **options: Any) -> Result:

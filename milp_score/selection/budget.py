@@ -16,7 +16,7 @@ from milp_score.options import Options
 from milp_score.problem import Problem, make_problem
 from milp_score.result import Result, Status
 from milp_score.run import OutOfTime, Run
-from milp_score.solve import solve_problem
+from milp_score.solving import solve_problem
 
 _INSTANT = 1e-6
 
