@@ -109,6 +109,13 @@ def add_search_arguments(parser: argparse.ArgumentParser) -> None:
     add("--quiet", action="store_true", help="show no progress")
 
 
+def add_scheduler_argument(parser: argparse.ArgumentParser) -> None:
+    """Add --scheduler, whose value goes to `cluster.connect`."""
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="work on this Dask cluster, not on local cores"
+    )
+
+
 def add_json_argument(parser: argparse.ArgumentParser) -> None:
     """Add --json."""
     parser.add_argument("--json", action="store_true", help="print one JSON object and no more")

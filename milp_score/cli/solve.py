@@ -8,6 +8,7 @@ from typing import Any
 from milp_score.cli import INTERRUPTED, intervals
 from milp_score.cli import arguments as shared
 from milp_score.cli.output import live_progress, print_json
+from milp_score.cluster import connect
 from milp_score.errors import InputError
 from milp_score.io import atomic
 from milp_score.io.results import intervals_document, ranges_document, write_json
@@ -51,31 +52,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ranges", action="store_true", help="add each coefficient's range over all optimal fits"
     )
+    shared.add_scheduler_argument(parser)
     shared.add_json_argument(parser)
     add = parser.add_argument_group("files to write").add_argument
     add("--output", metavar="OUT", help="the fit as JSON, which `milp-score predict` reads")
     add("--latex", metavar="OUT", help="the summary as a LaTeX table")
     add("--plot", metavar="OUT", help="the boundary over the data, as .png, .pdf or .svg")
+    add("--proof", metavar="OUT", help="a proof, which `milp-score verify` checks")
+    add("--checkpoint", metavar="FILE", help="saves the search as it goes, and resumes it")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    shared.check_outputs([arguments.output, arguments.latex, arguments.plot], [arguments.file])
+    records = {"proof": arguments.proof, "checkpoint": arguments.checkpoint}
+    outputs = [arguments.output, arguments.latex, arguments.plot, *records.values()]
+    shared.check_outputs(outputs, [arguments.file])
     shared.check_plot(arguments.plot)
     if arguments.ranges and arguments.method == "heuristic":
         raise InputError("--ranges needs a proved fit; choose another --method than heuristic.")
     instance = shared.load_instance(arguments)
     problem = shared.problem_arguments(instance, arguments)
     settings = intervals.settings(arguments, problem)
-    with live_progress(arguments.quiet) as progress:
-        result = solve(**problem, **shared.search_arguments(arguments), progress=progress)
-    findings = _Findings(instance.describe(result))
-    # From here on, neither Ctrl-C, a refusal of intervals nor a full disk may lose the fit.
-    try:
-        if result.status is not Status.INTERRUPTED:
-            with live_progress(arguments.quiet) as progress:
-                _examine(findings, arguments, settings, progress)
-    finally:
-        _deliver(findings, arguments)
+    search = shared.search_arguments(arguments)
+    with connect(arguments.scheduler) as client:
+        with live_progress(arguments.quiet) as progress:
+            result = solve(**problem, **search, **records, client=client, progress=progress)
+        findings = _Findings(instance.describe(result))
+        # From here on, neither Ctrl-C, a refusal of intervals nor a full disk may lose the fit.
+        try:
+            if result.status is not Status.INTERRUPTED:
+                with live_progress(arguments.quiet) as progress:
+                    _examine(findings, arguments, settings, progress)
+        finally:
+            _deliver(findings, arguments)
     return INTERRUPTED if result.status is Status.INTERRUPTED else 0
 
 
