@@ -184,7 +184,7 @@ def _with_proof(result: Result, problem: Problem, path: FilePath, drafts: list[D
     errors = int(problem.counts @ (2 * problem.losses(result.coefficients)).astype(np.int64))
     shown = problem.weight_of(draft.bound)
     try:
-        draft.write(path, problem, result.coefficients, errors, result.status)
+        draft.write(path, problem, result.coefficients, result.status)
     except InputError as error:
         shortfall = f"{error} The fit stands, but it has no proof file."
     else:

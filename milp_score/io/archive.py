@@ -18,6 +18,7 @@ from milp_score.problem import Problem
 MAX_BYTES = 2**31
 _MAX_HEADER_BYTES = 2**26
 _HEADER = "header.json"
+_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
 
 
 def write_archive(
@@ -43,7 +44,11 @@ def read_archive(source: Path, kind: str, version: int) -> tuple[dict[str, Any],
             raise ValueError("it has no valid header")
         if sum(member.file_size for member in members.values()) > MAX_BYTES:
             raise ValueError(f"it unpacks to over the limit of {MAX_BYTES >> 30} GiB")
-        header = json.loads(archive.read(members.pop(_HEADER)))
+        # Other methods, and a read without a size, unpack more than a member declares.
+        if any(member.compress_type not in _METHODS for member in members.values()):
+            raise ValueError("it is compressed by an unsupported method")
+        with archive.open(members.pop(_HEADER)) as member:
+            header = json.loads(member.read(_MAX_HEADER_BYTES))
         if header["format"] != f"milp-score {kind}":
             raise ValueError(f"it is a {header['format']!s:.40}")
         if header["version"] != version:
@@ -65,7 +70,7 @@ def read_archive(source: Path, kind: str, version: int) -> tuple[dict[str, Any],
 
 
 def data_digest(problem: Problem) -> str:
-    """Return the SHA-256 of the shape, covariates, outcomes and weights, as little-endian doubles."""
+    """Return the SHA-256 of the shape, covariates, signs and weights, as little-endian doubles."""
     digest = hashlib.sha256()
     for array in (np.array(problem.X.shape), problem.X, problem.signs, problem.weights):
         digest.update(np.ascontiguousarray(array, "<f8").data)

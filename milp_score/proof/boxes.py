@@ -1,6 +1,7 @@
 """Check a tree of boxes that covers the faces of a cube."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from milp_score.proof.geometry import MARGIN, Rows
 
 _BY_WRONG_ROWS, _BY_FLOOR, _BY_CONFLICTS, _BY_SWEEP = range(4)
 _MAX_STACK = 1 << 15
-_MAX_SWEEP_NODES = 1 << 30
+_MAX_SWEEP_NODES = 1 << 26
 _LONG = 20_000  # records from which threads pay
 _MALFORMED, _OPEN, _UNUSED = 1, 2, 3
 _FAILURES = {
@@ -36,51 +37,48 @@ def check_boxes(
 
     `floors` are the lemmas checked before, each as its floor followed by its rows.
     """
-    coordinates = rows.vectors @ axes.T
-    # With rows = coordinates @ back + residual, a unit direction b has the signs of u = back @ b.
-    # So no property of the axes is taken on trust. Scaled onto the cube, u keeps this distance
-    # from every row's plane, less what rounding in a sum of products can cost.
-    back = np.linalg.pinv(axes).T
-    residual = np.linalg.norm(rows.vectors - coordinates @ back, axis=1)
+    coordinates, clearance = _frame(rows.vectors, members, axes)
+    known = np.concatenate([np.zeros(0, np.int64), *floors]), np.cumsum([0, *map(len, floors)])
+    walk = partial(_walk, coordinates, clearance, rows.counts, members, floor, records, *known)
+    if threads == 1 or len(records) <= _LONG:
+        found = [walk(0, 1)]
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            found = list(pool.map(walk, range(threads), [threads] * threads))
+    if failure := max(failure for failure, _ in found):
+        raise ProofRejected(_FAILURES[failure])
+    is_member = np.zeros(len(rows.counts), bool)
+    is_member[members] = True
+    for entry in found[0][1]:
+        cursor = Cursor(records[int(entry[-1]) :])
+        local_floor, local_members = cursor.one(), cursor.indices(len(rows.counts), "rows")
+        are_right = partial(_are_right, coordinates, clearance, is_member, entry[:-1])
+        check_conflicts(rows, local_members, local_floor, cursor.run(), are_right)
+
+
+def _frame(vectors: Floats, members: Integers, axes: Floats) -> tuple[Floats, Floats]:
+    """Return the rows in a frame, and how far from 0 a resolved point of its cube keeps each.
+
+    With rows = coordinates @ back + residual, a unit direction b has the signs of u = back @ b.
+    So no property of the axes is taken on trust.
+    """
+    if not 1e-50 < abs(axes).max() < 1e50:  # nothing below can overflow, or underflow and matter
+        raise ProofRejected("a frame is out of range")
+    coordinates, back = vectors @ axes.T, np.linalg.pinv(axes).T
+    residual = np.linalg.norm(vectors - coordinates @ back, axis=1)
     residual += 1e-15 * len(axes) * np.linalg.norm(abs(coordinates) @ abs(back), axis=1)
     if not (residual[members] < 0.6 * MARGIN).all():
         raise ProofRejected("a frame leaves out a direction that matters")
     clearance = (MARGIN - residual) / np.linalg.norm(back, axis=1).max()
-    clearance -= 1e-14 * abs(coordinates).sum(axis=1)
-    if not np.isfinite(clearance[members]).all():
-        raise ProofRejected("a frame is out of range")
+    return coordinates, clearance - 1e-14 * abs(coordinates).sum(axis=1)  # for rounding in `_range`
 
-    known = np.concatenate([np.zeros(0, np.int64), *floors])
-    starts = np.cumsum([0, *map(len, floors)])
-    fixed = (
-        coordinates,
-        clearance,
-        rows.counts,
-        members.copy(),
-        floor,
-        records.copy(),
-        known,
-        starts,
-    )
-    threads = threads if len(records) > _LONG else 1
-    if threads == 1:
-        found = [_walk(*fixed, 0, 1)]
-    else:
-        with ThreadPoolExecutor(threads) as pool:
-            found = list(pool.map(lambda share: _walk(*fixed, share, threads), range(threads)))
-    if failure := max(failure for failure, _ in found):
-        raise ProofRejected(_FAILURES[failure])
-    counted = np.isin(np.arange(len(rows.counts)), members)
-    for *box, position in found[0][1]:
-        centre, radii = np.reshape(box, (2, -1))
 
-        def are_right(fence: Integers, centre: Floats = centre, radii: Floats = radii) -> Booleans:
-            lowest = coordinates[fence] @ centre - abs(coordinates[fence]) @ radii
-            return counted[fence] & (lowest > -clearance[fence])
-
-        cursor = Cursor(records[int(position) :])
-        local_floor, local_members = cursor.one(), cursor.indices(len(rows.counts), "rows")
-        check_conflicts(rows, local_members, local_floor, cursor.run(), are_right)
+def _are_right(
+    coordinates: Floats, clearance: Floats, is_member: Booleans, box: Floats, rows: Integers
+) -> bool:
+    centre, radii = box.reshape(2, -1)
+    lowest = coordinates[rows] @ centre - abs(coordinates[rows]) @ radii
+    return bool((is_member[rows] & (lowest > -clearance[rows])).all())
 
 
 @kernel
@@ -100,30 +98,16 @@ def _walk(
 
     Returns a failure or 0, and the boxes (with their records' positions) that rest on conflicts.
     """
-    d, n = coordinates.shape[1], len(members)
+    d = coordinates.shape[1]
     order = members.copy()  # a box's undecided rows are a prefix of its parent's
     charged = counts.copy()  # for the current box: the count of a row that is wrong, or no member
-    # A box: centres, half-widths, its parent's undecided rows, and its parent's wrong count.
-    stack = np.zeros((_MAX_STACK, 2 * d + 2))
-    for face in range(2 * d):
-        axis = face if face < d else 2 * d - 1 - face
-        stack[face, d : 2 * d] = 1.0
-        stack[face, axis], stack[face, d + axis] = -1.0 if face < d else 1.0, 0.0
-        stack[face, 2 * d] = n
+    stack = _cube_faces(d, len(members))
     deferred = [np.zeros(0) for _ in range(0)]
     top, position, sweeps = 2 * d, 0, 0
     while top:
         top -= 1
         box = stack[top].copy()
-        prefix, wrong, undecided = int(box[2 * d]), int(box[2 * d + 1]), 0
-        for k in range(prefix):
-            row = order[k]
-            value, radius = _range(coordinates, row, box)
-            is_wrong = value + radius < clearance[row]
-            charged[row] = counts[row] * is_wrong
-            wrong += charged[row]
-            order[k], order[undecided] = order[undecided], row
-            undecided += not is_wrong and value - radius <= -clearance[row]
+        wrong, undecided = _classify(coordinates, clearance, counts, box, order, charged)
         box[2 * d], box[2 * d + 1] = undecided, min(wrong, floor)
         if position >= len(records):
             return _MALFORMED, deferred
@@ -167,6 +151,43 @@ def _walk(
 
 
 @kernel
+def _cube_faces(d: int, n: int) -> Floats:
+    """Return a stack of boxes that holds the 2d faces.
+
+    A box is its centres, its half-widths, and its parent's undecided rows and wrong count.
+    """
+    stack = np.empty((_MAX_STACK, 2 * d + 2))
+    for face in range(2 * d):
+        axis = face if face < d else 2 * d - 1 - face
+        stack[face, :d], stack[face, d : 2 * d] = 0.0, 1.0
+        stack[face, axis], stack[face, d + axis] = -1.0 if face < d else 1.0, 0.0
+        stack[face, 2 * d], stack[face, 2 * d + 1] = n, 0
+    return stack
+
+
+@kernel
+def _classify(
+    coordinates: Floats,
+    clearance: Floats,
+    counts: Integers,
+    box: Floats,
+    order: Integers,
+    charged: Integers,
+) -> tuple[int, int]:
+    """Return the count wrong on all of a box, and how many undecided rows now lead `order`."""
+    wrong, undecided = int(box[-1]), 0
+    for k in range(int(box[-2])):
+        row = order[k]
+        value, radius = _range(coordinates, row, box)
+        is_wrong = value + radius < clearance[row]
+        charged[row] = counts[row] * is_wrong
+        wrong += charged[row]
+        order[k], order[undecided] = order[undecided], row
+        undecided += not is_wrong and value - radius <= -clearance[row]
+    return wrong, undecided
+
+
+@kernel
 def _range(coordinates: Floats, row: int, box: Floats) -> tuple[float, float]:
     d, value, radius = coordinates.shape[1], 0.0, 0.0
     for j in range(d):
@@ -190,7 +211,7 @@ def _gain(floor: int, rows: Integers, charged: Integers) -> int:
 def _read_sweep(
     record: Integers, levels: int, box: Floats, stack: Floats
 ) -> tuple[Integers, Array]:
-    """Push the parts that have records of their own. Returns no sides if the record is malformed."""
+    """Push the parts that have records of their own. A malformed record returns no sides."""
     d, first = len(box) // 2 - 1, (levels + 14) // 15
     sides = np.zeros(levels, np.int64)
     skipped = np.zeros((len(record) - first, 2), np.int64)
@@ -228,6 +249,7 @@ def _sweeps(
     sides: Integers,
     skipped: Array,
 ) -> bool:
+    """Round the undecided rows outward to whole numbers, and bisect the box."""
     d, width = coordinates.shape[1], (len(rows) + 15) // 16 * 16
     values = np.empty((2 * len(sides) + 2, width), np.int32)
     slopes, short = np.zeros((d, width), np.int32), np.empty(width, np.int32)
@@ -235,7 +257,7 @@ def _sweeps(
     values[0] = 0
     for i, row in enumerate(rows):
         value, radius = _range(coordinates, row, box)
-        scale = RANGE / (radius + abs(clearance[row]) + 1e-300)
+        scale = RANGE / (radius + abs(clearance[row]) + 1e-200)
         values[0, i] = np.floor((value + radius - clearance[row]) * scale)
         own[i] = counts[row]
         for j in range(d):

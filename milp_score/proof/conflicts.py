@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from milp_score.arrays import Booleans, Integers
+from milp_score.arrays import Floats, Integers
 from milp_score.proof.format import ProofRejected
 from milp_score.proof.geometry import MARGIN, Rows
 
@@ -15,11 +15,12 @@ def check_conflicts(
     members: Integers,
     floor: int,
     records: Integers,
-    are_right: Callable[[Integers], Booleans],
+    are_right: Callable[[Integers], bool],
 ) -> None:
-    """Check that `members` have errors of at least `floor` wherever `are_right` holds.
+    """Check that `members` have errors of at least `floor`, in a region.
 
-    A node has free rows, rows known to be wrong, and the rest known to be right.
+    `are_right` says whether some other rows are right in all of that region. At each node, a
+    member is free, known to be wrong, or else known to be right.
     """
     entries = iter(records.tolist())
 
@@ -62,11 +63,11 @@ def check_conflicts(
     if conflicts:
         _check_averages(rows, conflicts, np.array(shares, dtype=float))
         fence = np.array(list(set(itertools.chain(*conflicts)) - counts.keys()), np.int64)
-        if not are_right(fence).all():
+        if not are_right(fence):
             raise ProofRejected("a conflict uses a row that is not known to be right")
 
 
-def _check_averages(rows: Rows, conflicts: list[list[int]], shares: np.ndarray) -> None:
+def _check_averages(rows: Rows, conflicts: list[list[int]], shares: Floats) -> None:
     """If rows average to a vector shorter than the margin, no unit direction clears it on all."""
     numbers = np.concatenate(conflicts)
     if numbers.min() < 0 or numbers.max() >= len(rows.counts) or shares.min() < 0:

@@ -1,18 +1,20 @@
 """A proof file, and a cursor over its numbers."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from milp_score.arrays import Array, Floats, Integers
+from milp_score.errors import InputError
 from milp_score.io.archive import read_archive, write_archive
 from milp_score.io.files import FilePath, reading
 from milp_score.io.results import model_document, model_specification
 from milp_score.specification import Specification
 
 VERSION = 1
-_CLAIMS = ("errors", "bound")
+_PLAIN = ("data", "coefficients", "errors", "bound", "ending", "flags")
 
 
 class ProofRejected(ValueError):
@@ -25,38 +27,47 @@ class Proof:
 
     data: str  # the digest of the data
     spec: Specification
-    labels: tuple[Any, Any]
     coefficients: Floats
     errors: int  # in half-counts, like the bound
     bound: int
     ending: str  # the status of the run, which is not part of the claim
     integers: Integers
     reals: Floats
+    flags: Mapping[str, Any] = field(default_factory=dict)  # how the command read the data
 
 
 def write_proof(path: FilePath, proof: Proof) -> None:
-    header = {key: getattr(proof, key) for key in ("data", "labels", "errors", "bound", "ending")}
-    header |= {"model": model_document(proof.spec), "coefficients": proof.coefficients}
+    header = {key: getattr(proof, key) for key in _PLAIN} | {"model": model_document(proof.spec)}
     write_archive(
         path, "proof", VERSION, header, {"integers": proof.integers, "reals": proof.reals}
     )
 
 
 def read_proof(path: FilePath) -> Proof:
+    """Read a proof and check its types, but none of its claims."""
     with reading(path, "a proof") as source:
-        header, arrays = read_archive(source, "proof", VERSION)
+        try:
+            return _proof(*read_archive(source, "proof", VERSION))
+        except KeyError as error:
+            raise ValueError(f"it has no {error}") from None
+
+
+def _proof(header: dict[str, Any], arrays: dict[str, Array]) -> Proof:
+    try:
         spec = model_specification(header["model"])
-        integers, reals = arrays["integers"], arrays["reals"]
-        if (integers.dtype, integers.ndim, reals.dtype, reals.ndim) != ("int64", 1, "float64", 1):
-            raise ValueError("its arrays are of the wrong type")
-        if not all(type(header[key]) is int and 0 <= header[key] < 2**60 for key in _CLAIMS):
-            raise ValueError("its errors and bound must be whole numbers")
-        coefficients = np.array(header["coefficients"], dtype=float).reshape(spec.size)
-        if not (np.isfinite(reals).all() and np.isfinite(coefficients).all()):
-            raise ValueError("it holds numbers that are not finite")
-        negative, positive = header["labels"]
-        claim = coefficients, header["errors"], header["bound"], str(header["ending"])
-        return Proof(str(header["data"]), spec, (negative, positive), *claim, integers, reals)
+    except InputError:  # its remedy would be one for the arguments of `solve`
+        raise ValueError("its model is not valid") from None
+    integers, reals = arrays["integers"], arrays["reals"]
+    if (integers.dtype, integers.ndim, reals.dtype, reals.ndim) != ("int64", 1, "float64", 1):
+        raise ValueError("its arrays are of the wrong type")
+    errors, bound = header["errors"], header["bound"]
+    if not all(type(count) is int and 0 <= count < 2**60 for count in (errors, bound)):
+        raise ValueError("its errors and bound must be whole numbers")
+    coefficients = np.array(header["coefficients"], dtype=float).reshape(spec.size)
+    if not (np.isfinite(reals).all() and np.isfinite(coefficients).all()):
+        raise ValueError("it holds numbers that are not finite")
+    claim = str(header["data"]), spec, coefficients, errors, bound, str(header["ending"])
+    return Proof(*claim, integers, reals, dict(header["flags"]))
 
 
 class Cursor:
@@ -85,7 +96,7 @@ class Cursor:
     def indices(self, limit: int, what: str) -> Integers:
         """Read a run of distinct numbers below `limit`."""
         values = self.run()
-        in_range = not len(values) or (values.min() >= 0 and values.max() < limit)
-        if not in_range or len(np.unique(values)) < len(values):
+        distinct = set(values[: limit + 1].tolist())
+        if len(distinct) < len(values) or not all(0 <= value < limit for value in distinct):
             raise ProofRejected(f"the proof names {what} that do not exist, or names one twice")
         return values

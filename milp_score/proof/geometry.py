@@ -9,39 +9,52 @@ import numpy as np
 from milp_score.arrays import Floats, Integers
 from milp_score.problem import Problem
 from milp_score.proof.format import Cursor, ProofRejected
+from milp_score.proof.recount import halves
 
 RESOLUTION = 1e-9
 # What is left of it after the rounding of the rows and the merging of twins.
 MARGIN = 0.995e-9
 _TWIN_DISTANCE = 4e-12
+_STILL = 1e-14  # a row this short stays where it is under every admissible direction
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """A direction's half-counts are `offset` plus twice the counts of its rows that are negative."""
+    """A direction's half-counts are `offset` plus twice the counts of its negative rows."""
 
     vectors: Floats  # (n, columns), none longer than 1
     counts: Integers
     offset: int
 
 
-def cones(problem: Problem, columns: Sequence[int], integers: Cursor) -> Iterator[Rows]:
+def cones(
+    problem: Problem, columns: Sequence[int], integers: Cursor, reals: Cursor
+) -> Iterator[Rows]:
     """Yield one set of rows for each way to pin a support's coefficients."""
-    spec, design = problem.spec, problem.design(columns).T
+    spec, design, counts = problem.spec, problem.design(columns).T, problem.counts
     low, high = spec.low[list(columns)], spec.high[list(columns)]
-    to_scaled, scaled = _scaled(problem, columns, design)
+    spread, shift, scaled = _scaled(problem, columns, design)
     for choice in spec.fixed_choices():
-        pinned = np.array([choice.get(j, np.nan) for j in columns])
-        pinned = np.where(low == high, low, pinned)
-        for zeros in _zero_faces(design[problem.counts > 0], pinned, (low == 0) | (high == 0)):
+        pinned = np.where(low == high, low, [choice.get(j, np.nan) for j in columns])
+        for zeros in _zero_faces(design[counts > 0], pinned, (low == 0) | (high == 0)):
             values = pinned.copy()
             values[list(zeros)] = 0.0
-            rows, walls = _homogeneous(scaled, to_scaled, values, low, high)
-            yield _merged(rows, problem.counts, walls, integers)
+            rows, walls = scaled, scaled[:0]
+            if spec.fixed:
+                rows, walls = _homogeneous(scaled, spread, shift, values, low, high)
+            _check_room(rows, walls, reals)
+            moves = np.linalg.norm(rows, axis=1) > _STILL
+            still = design[~moves] * problem.signs[~moves, None]
+            offset = _unavoidable(still, counts[~moves], values)
+            vectors, net, lost = _merged(rows[moves], counts[moves], integers)
+            wall_counts = np.full(len(walls), counts.sum() + 1)  # more than all rows together
+            yield Rows(np.vstack([vectors, walls]), np.append(net, wall_counts), offset + lost)
 
 
-def _scaled(problem: Problem, columns: Sequence[int], design: Floats) -> tuple[Floats, Floats]:
-    """Return the map from coefficients to scaled ones, and the scaled, signed unit rows."""
+def _scaled(
+    problem: Problem, columns: Sequence[int], design: Floats
+) -> tuple[Floats, dict[int, Floats], Floats]:
+    """Return the spreads, the anchor's share of each centre, and the scaled, signed unit rows."""
     spec, entries = problem.spec, list(columns)
     low, high = spec.low[entries], spec.high[entries]
     fixed = np.array([max(map(abs, spec.fixed.get(j, (0.0,)))) for j in entries])
@@ -69,12 +82,10 @@ def _scaled(problem: Problem, columns: Sequence[int], design: Floats) -> tuple[F
         spread[fixed > 0] *= max(1.0, forced_size / fixed_size)
         reach = np.maximum(-low, high)
         spread = np.maximum(spread, max(fixed_size, forced_size) / np.where(reach, reach, np.inf))
-    to_scaled = np.diag(spread)
-    for anchor in anchors[-1:]:
-        to_scaled[anchor] += centre * spread[anchor] / design[0, anchor]
     rows = (design - centre) / spread * problem.signs[:, None]
     lengths = np.hypot.reduce(rows, axis=1, initial=0.0)
-    return to_scaled, rows / np.where(lengths > 0, lengths, 1.0)[:, None]
+    rows /= np.where(lengths > 1e-300, lengths, np.inf)[:, None]  # underflow leaves no direction
+    return spread, {anchor: centre / design[0, anchor] for anchor in anchors[-1:]}, rows
 
 
 def _deviation(column: Floats, centre: float) -> float:
@@ -95,16 +106,22 @@ def _zero_faces(design: Floats, pinned: Floats, one_sided: Floats) -> Iterator[t
 
 
 def _homogeneous(
-    rows: Floats, to_scaled: Floats, pinned: Floats, low: Floats, high: Floats
+    rows: Floats,
+    spread: Floats,
+    shift: dict[int, Floats],
+    pinned: Floats,
+    low: Floats,
+    high: Floats,
 ) -> tuple[Floats, Floats]:
     """Let the pinned values be multiples of one t > 0; return the rows and walls in that space."""
     free = np.isnan(pinned)
-    if free.all():
-        return rows, rows[:0]
-    along = np.where(free, 0.0, pinned) * np.diag(to_scaled)
+    along = np.where(free, 0.0, pinned) * spread
     length = np.hypot.reduce(along, initial=0.0)
     projection = np.diag(free * 1.0) + np.outer(along / length, along / length)
-    t, entries = along / length / length, np.linalg.inv(to_scaled) @ projection
+    # These give t and each unscaled coefficient, as linear functions of a scaled direction.
+    t, entries = along / length / length, projection / spread[:, None]
+    for anchor, shares in shift.items():
+        entries[anchor] -= shares @ entries
     walls = [t]
     for j in np.flatnonzero(free):
         walls += [entries[j] - low[j] * t] if low[j] > -np.inf else []
@@ -112,11 +129,32 @@ def _homogeneous(
     return rows @ projection, walls / np.hypot.reduce(walls, axis=1, initial=0.0)[:, None]
 
 
-def _merged(rows: Floats, counts: Integers, walls: Floats, integers: Cursor) -> Rows:
-    """Merge the rows that the proof calls twins. Of two opposite rows, one is always wrong."""
-    wall_counts = np.full(len(walls), counts.sum() + 1)  # crossing one costs more than all rows
-    moves = (rows**2).sum(axis=1) > 1e-28
-    halves, rows, counts = int(counts[~moves].sum()), rows[moves], counts[moves]
+def _check_room(rows: Floats, walls: Floats, reals: Cursor) -> None:
+    """Refuse a cone without resolved directions, where any bound at all would hold."""
+    if not (np.isfinite(rows).all() and np.isfinite(walls).all()):
+        raise ProofRejected("`fix` or `bounds` are out of range for the size of the columns")
+    lengths = np.linalg.norm(rows, axis=1)
+    if ((lengths > _STILL) & (lengths < 4 * RESOLUTION)).any():
+        raise ProofRejected("`fix` holds a row too close to the plane to resolve")
+    if len(walls) > 1:
+        inside = reals.take(walls.shape[1])
+        inside = inside / abs(inside).max()
+        if not (walls @ inside > 50 * RESOLUTION * np.linalg.norm(inside)).all():
+            raise ProofRejected("`bounds` are not shown to leave room for a resolved fit")
+
+
+def _unavoidable(signed_rows: Floats, counts: Integers, pinned: Floats) -> int:
+    """Return the half-counts of those rows whose side the pinned coefficients alone decide."""
+    free = np.isnan(pinned)
+    decided = ~signed_rows[:, free].any(axis=1)
+    return int(counts[decided] @ halves(signed_rows[decided][:, ~free], pinned[~free]))
+
+
+def _merged(rows: Floats, counts: Integers, integers: Cursor) -> tuple[Floats, Integers, int]:
+    """Merge the rows that the proof calls twins; return the rest, their counts, and what is lost.
+
+    Of two opposite rows one is always wrong, so the smaller count is lost, twice in half-counts.
+    """
     twins = np.arange(len(rows))
     merged = integers.indices(len(rows), "rows")
     twins[merged] = integers.take(len(merged))
@@ -129,5 +167,4 @@ def _merged(rows: Floats, counts: Integers, walls: Floats, integers: Cursor) -> 
     net = np.zeros(len(rows), np.int64)
     np.add.at(net, twins, sides * counts)
     lost = int(counts.sum() - abs(net).sum())
-    vectors = np.vstack([(rows * np.sign(net)[:, None])[net != 0], walls])
-    return Rows(vectors, np.append(abs(net[net != 0]), wall_counts), halves + lost)
+    return (rows * np.sign(net)[:, None])[net != 0], abs(net[net != 0]), lost

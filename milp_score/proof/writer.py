@@ -3,6 +3,7 @@
 import numpy as np
 
 from milp_score.arrays import Floats, Integers
+from milp_score.enumeration.margin import widest_direction
 from milp_score.enumeration.regions import Regions
 from milp_score.enumeration.search import Search
 from milp_score.enumeration.supports import Support
@@ -11,6 +12,7 @@ from milp_score.io.files import FilePath
 from milp_score.presolve import Cone
 from milp_score.problem import Problem
 from milp_score.proof.format import Proof, write_proof
+from milp_score.proof.recount import recount
 
 
 class Draft:
@@ -32,6 +34,10 @@ class Draft:
             return
         self._shown = min(self._shown, cone.offset + 2 * sum(lemma.floor for lemma in conclusion))
         integers, reals = self._supports.setdefault(support, ([], []))
+        if cone.constraints > 1:
+            inside = widest_direction(cone.rows[:, -cone.constraints :])[0]
+            assert inside is not None  # presolve refuses bounds that leave no room
+            reals.append(_scaled(cone, inside))
         merged = np.flatnonzero(cone.twins != np.arange(len(cone.twins)))
         integers += [*_run(merged), cone.twins[merged], np.array([len(lemmas)])]
         for lemma in lemmas:
@@ -39,9 +45,7 @@ class Draft:
             members = np.zeros(0, np.int64) if lemma.members is None else lemma.members
             integers += [np.array([lemma.floor, rank]), *_run(members), *_run(lemma.records)]
             if lemma.axes is not None:
-                reals.append(
-                    (lemma.axes if cone.basis is None else lemma.axes @ cone.basis).ravel()
-                )
+                reals.append(_scaled(cone, lemma.axes))
 
     def finish(self, search: Search, bound: int) -> None:
         """Record that the search has covered everything below `bound`."""
@@ -49,9 +53,8 @@ class Draft:
         if search.screens and self.bound:
             self._screen = search.screen.least_count, [search.screen.centre, search.screen.scale]
 
-    def write(
-        self, path: FilePath, problem: Problem, coefficients: Floats, errors: int, ending: str
-    ) -> None:
+    def write(self, path: FilePath, problem: Problem, coefficients: Floats, ending: str) -> None:
+        errors = int(problem.counts @ recount(problem, coefficients))
         bound = min(self.bound, errors)
         supports = self._supports if bound else {}
         least_count, reals = self._screen[0], [np.zeros(0), *(self._screen[1] if bound else ())]
@@ -59,9 +62,14 @@ class Draft:
         for support, (own_integers, own_reals) in supports.items():
             integers += [*_run(np.array(support, np.int64)), *own_integers]
             reals += own_reals
-        claim = problem.spec, problem.labels, coefficients, errors, bound, ending
+        claim = problem.spec, coefficients, errors, bound, ending
         numbers = np.concatenate(integers, dtype=np.int64), np.concatenate(reals)
         write_proof(path, Proof(data_digest(problem), *claim, *numbers))
+
+
+def _scaled(cone: Cone, vectors: Floats) -> Floats:
+    """Return vectors of the cone's space in the scaled columns, one after another."""
+    return (vectors if cone.basis is None else vectors @ cone.basis).ravel()
 
 
 def _run(values: Integers) -> tuple[Integers, Integers]:
