@@ -17,6 +17,7 @@ from milp_score.errors import InputError
 # Only the module of the command that runs is imported.
 COMMANDS = {
     "solve": "fit a maximum score model and prove it optimal",
+    "verify": "check a proof that solve wrote, without trusting its search",
     "select": "rank the best models of a size, check Theorem 3.5, or choose the size",
     "predict": "apply a saved fit to a new file",
     "generate": "draw a simulated instance with known coefficients",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from milp_score.cli import INTERRUPTED, intervals
+from milp_score.cli import INTERRUPTED, intervals, verify
 from milp_score.cli import arguments as shared
 from milp_score.cli.output import live_progress, print_json
 from milp_score.cluster import connect
@@ -76,9 +76,12 @@ def run(arguments: argparse.Namespace) -> int:
     with connect(arguments.scheduler) as client:
         with live_progress(arguments.quiet) as progress:
             result = solve(**problem, **search, **records, client=client, progress=progress)
+        settings = settings and settings | {"client": client}
         findings = _Findings(instance.describe(result))
         # From here on, neither Ctrl-C, a refusal of intervals nor a full disk may lose the fit.
         try:
+            if arguments.proof:
+                verify.remember_flags(arguments, instance)
             if result.status is not Status.INTERRUPTED:
                 with live_progress(arguments.quiet) as progress:
                     _examine(findings, arguments, settings, progress)

@@ -52,14 +52,14 @@ def bisects(
         for i in range(len(counts)):
             slope, value = slopes[side, i], values[parent, i]
             lower = np.int32(value - (np.int32(max(slope, 0)) >> shifts[level]))
-            upper = np.int32(value - (np.int32(max(np.int32(-slope), 0)) >> shifts[level]))
+            upper = np.int32(value - (np.int32(-min(slope, 0)) >> shifts[level]))
             values[2 * level + 2, i], values[2 * level + 3, i] = lower, upper
             low = np.int32(low + (counts[i] & (lower >> 31)))
             high = np.int32(high + (counts[i] & (upper >> 31)))
         stack[top, 0], stack[top, 1] = code | (1 << (DEPTH - 1 - level)), level + 1
-        top += high < need
+        top += int(high < need)
         stack[top, 0], stack[top, 1] = code, level + 1
-        top += low < need
+        top += int(low < need)
     return True
 
 

@@ -7,6 +7,7 @@ They round outward and use no resolution, so any centring and scaling of the col
 import itertools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
@@ -45,11 +46,11 @@ def unrefuted(
     heavy[:n] = problem.counts >= least
     order = sorted(range(len(spec.groups)), key=lambda g: len(spec.groups[g]) == 1)
     groups = [spec.groups[g] for g in order]
-    layout = (
+    layout: tuple[Any, ...] = (
         np.array([*spec.always, *itertools.chain(*groups)], np.int64),
         np.cumsum([len(spec.always), *map(len, groups)]),
     )
-    data = (
+    data: tuple[Any, ...] = (
         signed.astype(np.int32),  # cut toward zero, so each entry is off by less than 1
         np.ascontiguousarray(nonpositive[[group[0] for group in groups]].T),
         *(heavy, -(-need // least), counts, shorten(problem.counts, need, counts)),
@@ -117,7 +118,7 @@ def _least_by_signs(
     least[:] = width
     for face in range(d):
         for orthant in range(1 << d):
-            largest[:], hits[:], wrong = d, 0, 0
+            largest[:], hits[:], wrong = d, 0, np.int64(0)
             for j in range(d):
                 sign, column = -1 if (orthant >> j) & 1 else 1, entries[columns[j]]
                 lowest = -(2**30) if j == face else 0
@@ -137,7 +138,7 @@ def _least_by_signs(
 
 
 @kernel
-def _ones(word: np.uint64) -> int:
+def _ones(word: np.uint64) -> np.int64:
     word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
     pairs = np.uint64(0x3333333333333333)
     word = (word & pairs) + ((word >> np.uint64(2)) & pairs)

@@ -12,7 +12,11 @@ _ENDINGS = {
     Status.INTERRUPTED: "interrupted (not proved)",
     Status.HEURISTIC: "heuristic (no proof was attempted)",
 }
-_ENGINES = {"enumerate": "branch and bound over directions", "milp": "the MILP, solved by HiGHS"}
+_GROUNDS = {
+    "enumerate": "from our enumeration of directions",
+    "milp": "from the MILP, within HiGHS's tolerances",
+    "proof": "from a checked proof",
+}
 _NAMED = 6
 
 
@@ -33,16 +37,21 @@ def model_facts(result: Result) -> list[tuple[str, str]]:
         ("Intercept", "yes" if spec.intercept else "no"),
         ("Normalisation", _normalisation(spec)),
     ]
+    # Whoever checks a proof did not choose its model, and so has to see all of it.
+    named = spec.size if result.engine == "proof" else _NAMED
     if references := _reference_levels(result):
         facts.append(("Reference", references))
-    if limits := _bounds(spec):
+    if limits := _bounds(spec, named):
         facts.append(("Bounds imposed", limits))
     if spec.sparsity is not None:
         chosen = len(spec.groups_of(result.coefficients))
         kind = "columns or groups" if spec.joint_groups else "columns"
-        kept = f", besides {_some([spec.names[j] for j in spec.keep])}" if spec.keep else ""
+        kept = f", besides {_some([spec.names[j] for j in spec.keep], named)}" if spec.keep else ""
         selection = f"{chosen} of {len(spec.groups)} {kind} (at most {spec.sparsity}){kept}"
         facts.append(("Selected", selection))
+        if result.engine == "proof" and spec.joint_groups:
+            groups = (", ".join(spec.names[j] for j in group) for group in spec.joint_groups)
+            facts.append(("Groups", "; ".join(groups)))
     return facts
 
 
@@ -51,8 +60,8 @@ def fit_facts(result: Result) -> list[tuple[str, str]]:
     share = result.errors / result.total_weight
     errors = f"{number(result.errors)} of {number(result.total_weight)}"
     bound = number(result.lower_bound)
-    if result.lower_bound > 0:
-        bound += f", from {_ENGINES.get(result.engine, 'rows that no fit can get right')}"
+    grounds = _GROUNDS.get(result.engine, "from rows that no fit can get right")
+    bound += f", {grounds if result.lower_bound > 0 else 'which needs no proof'}"
     if result.gap > 0:
         bound += f" (gap {number(result.gap)})"
     return [
@@ -64,6 +73,8 @@ def fit_facts(result: Result) -> list[tuple[str, str]]:
 
 def search_facts(result: Result) -> list[tuple[str, str]]:
     """Describe the computation, which a paper's table leaves out."""
+    if result.engine == "proof":
+        return [("Time", f"{result.seconds:.3f} s to check")]
     heuristic = f"{number(result.heuristic_errors)} errors in {result.heuristic_seconds:.3f} s"
     return [("Heuristic", heuristic), ("Time", f"{result.seconds:.3f} s, method {result.method}")]
 
@@ -96,19 +107,19 @@ def _normalisation(spec: Specification) -> str:
     return "; ".join(parts)
 
 
-def _bounds(spec: Specification) -> str:
+def _bounds(spec: Specification, named: int) -> str:
     members: dict[str, list[str]] = {}
     for name, low, high in zip(entry_names(spec), spec.low, spec.high, strict=True):
         if np.isfinite(low) or np.isfinite(high):
             members.setdefault(f"[{low:g}, {high:g}]", []).append(name)
     free = spec.size - len(spec.fixed)
     parts = [
-        f"{'every free coefficient' if len(names) == free > 1 else _some(names)} in {interval}"
-        for interval, names in members.items()
+        f"{'every free coefficient' if len(names) == free > 1 else _some(names, named)} in {limits}"
+        for limits, names in members.items()
     ]
-    return _some(parts, "; ")
+    return _some(parts, named, "; ")
 
 
-def _some(names: list[str], separator: str = ", ") -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return separator.join(names[:_NAMED]) + more
+def _some(names: list[str], most: int = _NAMED, separator: str = ", ") -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return separator.join(names[:most]) + more

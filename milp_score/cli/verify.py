@@ -1,0 +1,167 @@
+"""`milp-score verify`: check a proof against a data file."""
+
+import argparse
+import shlex
+import sys
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from milp_score.cli import arguments as shared
+from milp_score.cli.output import live_progress, print_json, printable
+from milp_score.compiled import on_compile
+from milp_score.errors import InputError
+from milp_score.io import Instance
+from milp_score.io.layout import Layout
+from milp_score.options import Progress
+from milp_score.proof.checker import verify
+from milp_score.proof.format import Proof, ProofRejected, read_proof, write_proof
+from milp_score.proof.geometry import RESOLUTION
+from milp_score.report.text import number
+from milp_score.result import Result, Status
+
+REJECTED, BOUND_ONLY = 3, 4
+
+# The data flags that a proof remembers. A formula can run code, so it is not among them.
+_FLAGS: dict[str, type] = {
+    **dict.fromkeys(("target", "weights", "positive"), str),
+    **dict.fromkeys(("columns", "drop", "categorical"), list),
+    **dict.fromkeys(("delimiter", "decimal", "thousands", "encoding", "sheet"), str),
+    **{"quantile": float, "drop_missing": bool, "header_row": int},
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_data_arguments(parser)
+    parser.add_argument("proof", metavar="PROOF", help="a file written by `solve --proof`")
+    parser.add_argument("--n-jobs", type=int, default=-1, metavar="N", help="threads (default: -1)")
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
+    shared.add_json_argument(parser)
+    parser.epilog = (
+        "The model is the proof's, and so are the data flags that you leave out. Exit codes: "
+        f"0 optimal, {BOUND_ONLY} a bound only, {REJECTED} rejected, 2 bad input."
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    try:
+        result = _verified(arguments, read_proof(arguments.proof))
+    except ProofRejected as rejection:
+        if arguments.json:
+            print_json({"version": 1, "verdict": "rejected", "reason": str(rejection)})
+        print(f"rejected: {printable(str(rejection))}.", file=sys.stderr)
+        return REJECTED
+    optimal = result.status is Status.OPTIMAL
+    if arguments.json:
+        verdict = "optimal" if optimal else "bound"
+        print_json({"verdict": verdict, "resolution": RESOLUTION, **result.to_dict()})
+    else:
+        print(result.summary(), _verdict(result), sep="\n\n")
+    return 0 if optimal else BOUND_ONLY
+
+
+def remember_flags(arguments: argparse.Namespace, instance: Instance) -> None:
+    """Add to the proof that `solve` has just written how its data were read."""
+    flags = {name: getattr(arguments, name) for name in _FLAGS if _is_given(arguments, name)}
+    if arguments.formula is not None and instance.encoding is not None:
+        flags |= {"target": instance.encoding.target, "recipes": instance.encoding.recipes}
+    try:
+        if flags:
+            write_proof(arguments.proof, replace(read_proof(arguments.proof), flags=flags))
+    except InputError as error:
+        warnings.warn(f"{error} To verify, repeat the data flags.", stacklevel=1)
+
+
+def _verified(arguments: argparse.Namespace, proof: Proof) -> Result:
+    if arguments.intercept not in (None, proof.spec.intercept):
+        raise ProofRejected(f"its model has {'an' if proof.spec.intercept else 'no'} intercept")
+    instance = _instance(arguments, proof)
+    data = {"weights": instance.weights, "feature_names": instance.feature_names}
+    with live_progress(arguments.quiet) as progress:
+        watching = on_compile.set(lambda: progress(Progress("compiling", 0, 0, 0)))
+        try:
+            result = verify(instance.X, instance.y, proof, **data, n_jobs=arguments.n_jobs)
+        finally:
+            on_compile.reset(watching)
+    if arguments.positive is not None and instance.positive != result.labels[1]:
+        raise ProofRejected(f"its positive outcome is {result.labels[1]!r}")
+    return instance.describe(result)
+
+
+def _instance(arguments: argparse.Namespace, proof: Proof) -> Instance:
+    """Read FILE by the flags given, and else by the proof's, which a note then shows."""
+    flags = {name: value for name, value in proof.flags.items() if name in _FLAGS}
+    if any(type(value) is not _FLAGS[name] for name, value in flags.items()):
+        raise InputError(f"{arguments.proof} holds damaged data flags; write it again.")
+    taken = {name: value for name, value in flags.items() if not _is_given(arguments, name)}
+    if arguments.formula is not None and "recipes" in proof.flags:
+        taken.pop("target", None)
+    merged = argparse.Namespace(**vars(arguments) | taken)
+    if arguments.formula is None:
+        merged.intercept = proof.spec.intercept
+    if arguments.formula is None and "recipes" in proof.flags:
+        instance = _from_recipes(merged, proof.flags["recipes"])
+    else:
+        instance = shared.load_instance(merged)
+    notes = [f"The file was read as the proof says: {_spelled(taken)}"] if taken else []
+    return replace(instance, notes=(*notes, *instance.notes))
+
+
+def _from_recipes(arguments: argparse.Namespace, stored: Any) -> Instance:
+    """Rebuild a formula's products of columns and dummies, and name each for what it is."""
+    from milp_score.io import columns, loading  # these import pandas
+    from milp_score.io.encoding import Encoding, Factor, product
+
+    frame: Any = loading.read_data(arguments.file, shared.layout(arguments))
+    try:
+        recipes = tuple(
+            tuple(Factor(str(c), level and str(level)) for c, level in recipe) for recipe in stored
+        )
+        is_plain = all(recipes) and arguments.target in frame.columns
+    except (TypeError, ValueError, AttributeError):
+        is_plain = False
+    if not is_plain:
+        raise InputError(
+            "A formula computed this proof's columns, and a proof keeps no formula because one "
+            "can run code; pass `formula` again."
+        )
+    factors = dict.fromkeys(factor for recipe in recipes for factor in recipe)
+    arguments.columns, arguments.drop = [factor.column for factor in factors], None
+    arguments.categorical = [factor.column for factor in factors if factor.level is not None]
+    plain = shared.load_instance(arguments)
+    rows = frame.loc[plain.X.index]
+    prepared = {f: columns.covariate(rows[f.column], f.level is not None) for f in factors}
+    values = {}
+    for recipe in recipes:
+        name = ":".join(c if level is None else f"{c}[{level}]" for c, level in recipe)
+        values[name] = product(recipe, {f.column: prepared[f] for f in recipe})
+    assert plain.encoding is not None
+    encoding = Encoding(arguments.target, recipes, plain.encoding.levels)
+    return replace(plain, X=type(frame)(values), feature_names=tuple(values), encoding=encoding)
+
+
+def _is_given(arguments: argparse.Namespace, name: str) -> bool:
+    value = getattr(arguments, name)
+    default = Layout.encoding if name == "encoding" else None
+    return value is not False and value != default
+
+
+def _spelled(flags: Mapping[str, Any]) -> str:
+    words = []
+    for name, value in flags.items():
+        values = [] if value is True else value if isinstance(value, list) else [value]
+        words += [f"--{name.replace('_', '-')}", *map(str, values)]
+    return shlex.join(words)
+
+
+def _verdict(result: Result) -> str:
+    errors, bound = number(result.errors), number(result.lower_bound)
+    if result.status is Status.OPTIMAL:
+        return (
+            f"Verified optimal: the fit makes {errors} errors, and none in its model makes fewer."
+        )
+    return (
+        f"Verified a bound, not optimality: the fit makes {errors} errors, and none in its model "
+        f"makes fewer than {bound}."
+    )
