@@ -3,14 +3,14 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 
-from milp_score.enumeration.ledger import Ledger, State
+from milp_score.arrays import Array
+from milp_score.enumeration.ledger import Ledger, State, fingerprint
 from milp_score.errors import InputError
 from milp_score.io.archive import data_digest, read_archive, write_archive
-from milp_score.io.files import FilePath, check_writable, reading
+from milp_score.io.files import FilePath, check_writable, reading, remove_leftovers
 from milp_score.io.plain import plain
 from milp_score.io.results import model_document
 from milp_score.run import OutOfTime, Run
@@ -30,9 +30,10 @@ class Checkpoint:
             "data": data_digest(run.problem),
             "model": plain(model_document(run.problem.spec)),
         }
-        if Path(path).expanduser().exists():
+        self.resumed = check_writable(path).exists()
+        if self.resumed:
             self._resume()
-        check_writable(path)
+        remove_leftovers(path)
         self._states = self.ledger.snapshot()
         self._next_snapshot = self._next_save = time.monotonic()
 
@@ -69,11 +70,10 @@ class Checkpoint:
             for key, state in self._states.items()
             for name, array in state.items()
         }
-        header = {**self._identity, "bound": self.run.bound}
+        arrays |= {"best": self.run.best, "bound": np.array(self.run.bound, np.int64)}
+        header = {**self._identity, "contents": _digest(arrays)}
         try:
-            write_archive(
-                self.path, "checkpoint", VERSION, header, arrays | {"best": self.run.best}
-            )
+            write_archive(self.path, "checkpoint", VERSION, header, arrays)
         except InputError as error:
             self.run.note(f"{error} The search goes on, and any earlier checkpoint is kept.")
         self._next_save = time.monotonic() + SAVE_SECONDS
@@ -87,8 +87,10 @@ class Checkpoint:
                         f"The checkpoint {self.path} belongs to a run with {what}, and is left as "
                         "it is; repeat that run's command, or name another file."
                     )
-            best = arrays.pop("best").astype(np.float64).reshape(self.run.problem.spec.size)
-            bound = int(header["bound"])
+            # A lost or edited array would pass for work that is done.
+            if header["contents"] != _digest(arrays):
+                raise ValueError("its contents have changed since it was saved")
+            best, bound = arrays.pop("best"), int(arrays.pop("bound"))
             states: dict[str, State] = {}
             for name, array in arrays.items():
                 key, field = name.split("/")
@@ -99,3 +101,8 @@ class Checkpoint:
         self.run.prove(bound)
         self.run.stage = "heuristic"
         self.run.note(f"Resumed from the checkpoint {self.path}.")
+
+
+def _digest(arrays: dict[str, Array]) -> str:
+    names = sorted(arrays)
+    return fingerprint(np.array(names), *(arrays[name] for name in names))

@@ -163,7 +163,7 @@ def _prove(run: Run, checkpoint: Checkpoint | None, drafts: list[Draft] | None) 
         solve_milp(run)
     elif checkpoint is not None:
         with checkpoint.saving():
-            solve_by_enumeration(run, checkpoint)
+            solve_by_enumeration(run, checkpoint, None if checkpoint.resumed else drafts)
     elif not run.proved:
         solve_by_enumeration(run, drafts=drafts)
     if drafts == [] and run.bound > 0:

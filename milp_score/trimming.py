@@ -15,7 +15,7 @@ def trim_exactly(run: Run) -> None:
     every drop starts the pass again.
     """
     spec = run.problem.spec
-    with Workers(run.options.threads, run.poll) as workers:
+    with Workers(run.options.threads, run.poll, run.options.client) as workers:
         search = Search(run.problem, workers)
         untried = list(spec.groups_of(run.best))
         while untried:

@@ -8,6 +8,7 @@ from milp_score import selection
 from milp_score.cli import INTERRUPTED
 from milp_score.cli import arguments as shared
 from milp_score.cli.output import live_progress, print_json, printable
+from milp_score.cluster import connect
 from milp_score.errors import InputError
 from milp_score.io import Instance
 from milp_score.io.results import write_json
@@ -50,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--penalty", type=float, metavar="ERRORS", help="minimise errors + ERRORS * size")
     add("--folds", type=int, metavar="N", help="choose the size by cross-validation")
     shared.add_search_arguments(parser)
+    shared.add_scheduler_argument(parser)
     shared.add_json_argument(parser)
     add = parser.add_argument_group("files to write").add_argument
     add("--output", metavar="OUT", help="the chosen fit as JSON, which `milp-score predict` reads")
@@ -61,8 +63,8 @@ def run(arguments: argparse.Namespace) -> int:
     shared.check_outputs([arguments.output, arguments.plot], [arguments.file])
     shared.check_plot(arguments.plot)
     instance = shared.load_instance(arguments)
-    with live_progress(arguments.quiet) as progress:
-        found = _analyse(mode, instance, arguments, progress)
+    with connect(arguments.scheduler) as client, live_progress(arguments.quiet) as progress:
+        found = _analyse(mode, instance, arguments, progress=progress, client=client)
     if mode != "path":
         found = replace(found, fit=instance.describe(found.fit))
     try:
@@ -99,9 +101,8 @@ def _mode(arguments: argparse.Namespace) -> str:
     return mode
 
 
-def _analyse(mode: str, instance: Instance, arguments: argparse.Namespace, progress: Any) -> Any:
-    given = shared.problem_arguments(instance, arguments) | shared.search_arguments(arguments)
-    given["progress"] = progress
+def _analyse(mode: str, instance: Instance, arguments: argparse.Namespace, **given: Any) -> Any:
+    given |= shared.problem_arguments(instance, arguments) | shared.search_arguments(arguments)
     if mode == "penalty":
         return selection.solve_penalised(penalty=arguments.penalty, **given)
     if given["sparsity"] is None:

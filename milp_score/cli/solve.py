@@ -76,7 +76,6 @@ def run(arguments: argparse.Namespace) -> int:
     with connect(arguments.scheduler) as client:
         with live_progress(arguments.quiet) as progress:
             result = solve(**problem, **search, **records, client=client, progress=progress)
-        settings = settings and settings | {"client": client}
         findings = _Findings(instance.describe(result))
         # From here on, neither Ctrl-C, a refusal of intervals nor a full disk may lose the fit.
         try:
@@ -84,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
                 verify.remember_flags(arguments, instance)
             if result.status is not Status.INTERRUPTED:
                 with live_progress(arguments.quiet) as progress:
-                    _examine(findings, arguments, settings, progress)
+                    _examine(findings, arguments, settings, progress, client)
         finally:
             _deliver(findings, arguments)
     return INTERRUPTED if result.status is Status.INTERRUPTED else 0
@@ -95,6 +94,7 @@ def _examine(
     arguments: argparse.Namespace,
     settings: dict[str, Any] | None,
     progress: Callable[[Progress], None],
+    client: Any,
 ) -> None:
     result = findings.result
     if arguments.ranges:
@@ -103,9 +103,11 @@ def _examine(
         if findings.ranges.status is Status.INTERRUPTED:
             raise KeyboardInterrupt
     if settings is not None and arguments.split is None:
-        findings.intervals = result.conf_int(**settings, progress=progress)
+        findings.intervals = result.conf_int(**settings, progress=progress, client=client)
     elif settings is not None:
-        findings.split = result.split_conf_int(arguments.split, **settings, progress=progress)
+        findings.split = result.split_conf_int(
+            arguments.split, **settings, progress=progress, client=client
+        )
 
 
 def _deliver(findings: _Findings, arguments: argparse.Namespace) -> None:

@@ -55,7 +55,9 @@ class Attempt:
         self.work = 0
         self._supports_done = 0
         self._started = time.perf_counter()
-        self._horizon = 1e9 * _HOPELESS * min(run.options.time_limit or _NO_LIMIT, _NO_LIMIT)
+        # A checkpoint carries the proof past this run's time limit.
+        seconds = (checkpoint is None and run.options.time_limit) or _NO_LIMIT
+        self._horizon = 1e9 * _HOPELESS * min(seconds, _NO_LIMIT) * max(1, workers.cores)
         spec, n = run.problem.spec, len(run.problem.X)
         widest = sorted(map(len, spec.groups))[len(spec.groups) - search.largest :]
         size = len(spec.always) + sum(widest)

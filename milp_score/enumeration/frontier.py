@@ -20,7 +20,7 @@ class Outcome(NamedTuple):
     """What a piece returns."""
 
     open_nodes: Array
-    count: int  # the cutoff that it was given, unless `direction` beats that
+    least: int  # the cutoff that it was given, unless `direction` beats that
     direction: Floats
     undecided: int  # the least bound of a node that rounding left open
     work: int
@@ -57,26 +57,26 @@ class Frontier:
         whether to record follow. A piece's nodes stay open until its outcome has been settled.
         """
         goal, spent = self.goal, 0
-        pipeline: Pipeline[Outcome] = Pipeline(workers)
-        while (self._waiting or pipeline) and goal.cutoff > 0:
-            budget = min(_LAST_BUDGET * workers.patience, _FIRST_BUDGET + spent // 64)
-            budget = max(budget, least_budget)
-            while self._waiting and pipeline.room > 0:
-                nodes = self._take(at_least=0 if spent else _MAX_TAKEN)
-                pipeline.submit(*piece(), nodes, self._taken[-1][2], budget, bool(self.parts))
-            outcome = pipeline.next()
-            _, parts, cutoff = self._taken[0]
-            if outcome.count < cutoff:
-                goal.offer(outcome.direction, outcome.count)
-            goal.undecided = min(goal.undecided, outcome.undecided)
-            yield from settle(outcome)
-            if len(outcome.open_nodes):
-                self._waiting.append(outcome.open_nodes)
-            if self.parts:
-                self._record(parts, outcome)
-            self._taken.popleft()
-            spent += outcome.work + PIECE_OVERHEAD
-            yield outcome.work + PIECE_OVERHEAD
+        with Pipeline[Outcome](workers) as pipeline:
+            while (self._waiting or pipeline) and goal.cutoff > 0:
+                budget = min(_LAST_BUDGET * workers.patience, _FIRST_BUDGET + spent // 64)
+                budget = max(budget, least_budget)
+                while self._waiting and pipeline.room > 0:
+                    nodes = self._take(at_least=0 if spent else _MAX_TAKEN)
+                    pipeline.submit(*piece(), nodes, self._taken[-1][2], budget, bool(self.parts))
+                outcome = pipeline.next()
+                _, parts, cutoff = self._taken[0]
+                if outcome.least < cutoff:
+                    goal.offer(outcome.direction, outcome.least)
+                goal.undecided = min(goal.undecided, outcome.undecided)
+                yield from settle(outcome)
+                if len(outcome.open_nodes):
+                    self._waiting.append(outcome.open_nodes)
+                if self.parts:
+                    self._record(parts, outcome)
+                self._taken.popleft()
+                spent += outcome.work + PIECE_OVERHEAD
+                yield outcome.work + PIECE_OVERHEAD
 
     def _record(self, parts: list[Part], outcome: Outcome) -> None:
         """Add a piece to the proof, or give the proof up once it outgrows what a file may hold."""

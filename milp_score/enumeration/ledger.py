@@ -41,5 +41,5 @@ def fingerprint(*arrays: Array) -> str:
     digest = hashlib.sha256()
     for array in arrays:
         digest.update(f"{array.dtype.str}{array.shape}".encode())
-        digest.update(array.data if array.flags.c_contiguous else array.tobytes())
+        digest.update(array.tobytes())
     return digest.hexdigest()[:32]

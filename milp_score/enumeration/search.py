@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Generator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
+
+import numpy as np
 
 from milp_score.arrays import Floats
 from milp_score.centring import centre
@@ -13,7 +15,7 @@ from milp_score.enumeration.regions import Regions
 from milp_score.enumeration.rounded import Screen
 from milp_score.enumeration.sharing import Task, share_work
 from milp_score.enumeration.supports import Support, over_supports
-from milp_score.enumeration.workers import Workers
+from milp_score.enumeration.workers import Shared, Workers, is_dropped
 from milp_score.presolve import Cone, cones_of
 from milp_score.problem import Problem
 from milp_score.scaling import half_counts
@@ -44,6 +46,8 @@ class Search:
     ) -> None:
         self._ledger, self._witness = ledger, witness
         self.problem, self.workers, self._hint = problem, workers, hint
+        # A trial leaves no record, so a proof does without it.
+        self._trial = Shared(partial(_refutes, problem)) if witness is None else None
         spec = problem.spec
         self.largest = min(spec.sparsity or 0, len(spec.groups))
         # A larger support holds a smaller one's fits, unless `bounds` keep a column away from 0.
@@ -59,6 +63,11 @@ class Search:
     def everything(self, goal: Goal, tally: Callable[[int], None] = no_tally) -> Steps:
         """Search all admissible fits. `tally` hears how many more supports are done."""
         spec, hint = self.problem.spec, self._hint()
+        if self._ledger is not None:
+            # A finished support is never searched again, so what it left undecided must be kept.
+            if saved := self._ledger.saved("undecided"):
+                goal.undecided = min(goal.undecided, int(saved["bound"]))
+            self._ledger.track("undecided", lambda: {"bound": np.array(goal.undecided)})
         # The best fit so far is the likeliest to improve, which helps to refute the rest.
         first = None if hint is None else spec.groups_of(hint)
         if first is None or len(first) not in self.sizes or self.supports == 1:
@@ -69,8 +78,11 @@ class Search:
         def visit(support: Support) -> Steps:
             if support != first:
                 keys = yield from self.support(support, goal)
-                # The walk through the supports remembers that this one is done.
-                if self._ledger is not None and len(support) < len(spec.groups):
+                # The walk through the supports remembers that this one is done. The best fit's
+                # support is kept, because a resumed search begins with it.
+                best = self._hint()
+                is_best = best is not None and spec.groups_of(best) == support
+                if self._ledger is not None and 0 < len(support) < len(spec.groups) and not is_best:
                     for key in keys:
                         self._ledger.forget(key)
 
@@ -90,7 +102,7 @@ class Search:
             tally(1)
         else:
             yield from over_supports(
-                self.screen, size, limit, visit, self.workers, tally, self._ledger
+                self.screen, size, limit, visit, self.workers, tally, self._ledger, self._trial
             )
 
     def support(self, support: Sequence[int], goal: Goal) -> Generator[int, None, list[str]]:
@@ -144,6 +156,16 @@ class Search:
         yield from share_work(tasks, lambda: max(undecided, default=-1) >= inner.cutoff)
         if max(undecided) < min(inner.cutoff, NOTHING):
             goal.undecided = min(goal.undecided, cone.offset + 2 * max(undecided))
+
+
+def _refutes(problem: Problem, support: Support, limit: int, budget: int) -> tuple[bool, int]:
+    """Search one support inside a piece; see `supports.Trial`."""
+    goal, work = Goal(lambda: limit), 0
+    for step in Search(problem, Workers(1, lambda: None)).support(support, goal):
+        work += step
+        if work > budget or goal.bound < limit or is_dropped():
+            return False, work
+    return goal.bound >= limit, work
 
 
 def branching_shares(dimension: int, errors: float) -> tuple[float, float]:

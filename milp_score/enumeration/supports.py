@@ -5,19 +5,31 @@ import math
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from milp_score.arrays import Integers
 from milp_score.enumeration.goal import Steps
 from milp_score.enumeration.ledger import Ledger, State
 from milp_score.enumeration.rounded import Screen
 from milp_score.enumeration.screen import screen_supports
-from milp_score.enumeration.workers import PIECE_OVERHEAD, Pipeline, Workers
+from milp_score.enumeration.workers import PIECE_OVERHEAD, Pipeline, Shared, Workers, is_dropped
 
 Support = tuple[int, ...]  # ascending indices into `Specification.groups`
 
+# Searches one support for a fit under a limit, within a budget. Returns whether it has shown that
+# there is none, and its work.
+Trial = Callable[[Support, int, int], tuple[bool, int]]
+
 _BUDGET = 5_000_000
+_TRIAL_BUDGETS = 10
+
+
+class _Screened(NamedTuple):
+    tested: int  # how many of the piece's ranks, from the first on
+    unrefuted: list[Support]
+    work: int
 
 
 def over_supports(
@@ -28,13 +40,15 @@ def over_supports(
     workers: Workers,
     tally: Callable[[int], None],
     ledger: Ledger | None,
+    trial: Shared | None = None,
 ) -> Steps:
     """Visit every support of `size` groups that may hold a fit with under `limit()` half-counts.
 
     `limit` may fall during the walk, but not rise. `tally` hears how many more supports are done.
     Only ranges of ranks are stored, so memory does not grow with the number of supports.
+    On a cluster, a `Trial` lets each worker finish whole supports that are too small to divide.
     """
-    groups, budget = len(screen.order), _BUDGET * workers.patience
+    groups = len(screen.order)
     waiting, taken = [range(math.comb(groups, size))], deque[range]()
     unvisited = deque[Support]()
 
@@ -53,34 +67,68 @@ def over_supports(
             tally(math.comb(groups, size) - sum(r.stop - r.start for r in waiting) - len(unvisited))
         ledger.track(key, state)
 
-    pipeline: Pipeline[Any] = Pipeline(workers)
     length = 4096
-    while (waiting or taken or unvisited) and limit() > 0:
-        if unvisited:
-            yield from visit(unvisited[0])
-            unvisited.popleft()
-            tally(1)
-            continue
-        while waiting and pipeline.room > 0:
-            ranks = waiting.pop()
-            waiting += filter(None, [ranks[length:]])
-            taken.append(ranks[:length])
-            first = _combination(ranks.start, groups, size)
-            cutoff = min(limit() + 1, 2**61) // 2
-            pipeline.submit(_screen_piece, screen.shared, first, len(taken[-1]), cutoff, 2 * budget)
-        tested, unrefuted, work = pipeline.next()
-        if rest := taken.popleft()[tested:]:
-            waiting.append(rest)
-            length = max(8, tested)
-        elif work < budget / 2 and tested >= length:
-            length *= 2
-        unvisited += (tuple(sorted(screen.order[chosen].tolist())) for chosen in unrefuted)
-        tally(tested - len(unrefuted))
-        yield work + PIECE_OVERHEAD
+    with Pipeline[_Screened](workers) as pipeline:
+        while (waiting or taken or unvisited) and limit() > 0:
+            if unvisited:
+                yield from visit(unvisited[0])
+                unvisited.popleft()
+                tally(1)
+                continue
+            budget = _BUDGET * workers.patience
+            while waiting and pipeline.room > 0:
+                ranks = waiting.pop()
+                waiting += filter(None, [ranks[length:]])
+                taken.append(ranks[:length])
+                shared = screen.shared, screen.order, trial if workers.cores else None
+                pipeline.submit(_screen_piece, *shared, size, taken[-1], limit(), 2 * budget)
+            tested, unrefuted, work = pipeline.next()
+            if rest := taken.popleft()[tested:]:
+                waiting.append(rest)
+                length = max(1 if workers.cores else 8, tested)
+            elif work < budget / 2 and tested >= length:
+                length *= 2
+            unvisited += unrefuted
+            tally(tested - len(unrefuted))
+            yield work + PIECE_OVERHEAD
 
 
-def _screen_piece(shared: tuple[Any, ...], first: list[int], *arguments: Any) -> Any:
-    return screen_supports(*shared, np.array(first, np.int64), *arguments)
+def _screen_piece(
+    columns: tuple[Any, Any],
+    order: Integers,
+    trial: Trial | None,
+    size: int,
+    ranks: range,
+    limit: int,
+    budget: int,
+) -> _Screened:
+    """Screen the first of these supports, and give those that pass to `trial`, if there is one."""
+    cutoff, tested, work = min(limit + 1, 2**61) // 2, 0, 0
+    unrefuted: list[Support] = []
+    while tested < len(ranks) and work < budget and not unrefuted and not is_dropped():
+        first = np.array(_combination(ranks[tested], len(order), size), np.int64)
+        count, passed, spent = screen_supports(
+            *columns, first, len(ranks) - tested, cutoff, budget - work
+        )
+        work += spent
+        for place, chosen in enumerate(passed):
+            support, refuted = tuple(sorted(order[chosen].tolist())), False
+            if trial is not None:
+                if place and work >= budget:
+                    return _Screened(_rank(chosen, len(order)) - ranks.start, unrefuted, work)
+                refuted, spent = trial(support, limit, _TRIAL_BUDGETS * budget)
+                work += spent
+            if not refuted:
+                unrefuted.append(support)
+        tested += count
+    return _Screened(tested, unrefuted, work)
+
+
+def _rank(chosen: Integers, groups: int) -> int:
+    """Invert `_combination`."""
+    size = len(chosen)
+    later = sum(math.comb(groups - 1 - g, size - k) for k, g in enumerate(chosen.tolist()))
+    return math.comb(groups, size) - 1 - later
 
 
 def _combination(rank: int, groups: int, size: int) -> list[int]:

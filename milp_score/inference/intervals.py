@@ -90,6 +90,7 @@ def conf_int(
     bandwidth: float | None = None,
     subsample_size: int | None = None,
     frequency_weights: bool = False,
+    client: Any = None,
 ) -> Intervals:
     """Return an interval for each coefficient of a fit whose scale `fix` sets.
 
@@ -98,7 +99,7 @@ def conf_int(
         level: The nominal coverage of each interval.
         method: "reshaped", "smoothed", "m_out_of_n", "subsampling" or "horowitz".
         resamples: How many to draw. "horowitz" draws none.
-        seed: The same seed gives the same intervals whatever `n_jobs` is.
+        seed: The same seed gives the same intervals whatever `n_jobs` and `client` are.
         n_jobs: Threads; -1 means one per core.
         progress: Called several times a second with a `Progress` of stage "resampling".
         time_limit: Seconds of resampling, or None. At the limit or on Ctrl-C, the intervals come
@@ -107,6 +108,7 @@ def conf_int(
         subsample_size: For "m_out_of_n" and "subsampling"; by default n^(2/3).
         frequency_weights: Whether a weight counts repeated observations. Otherwise each row is
             one observation with a sampling weight.
+        client: A `distributed.Client` whose workers draw the resamples.
 
     Raises:
         InputError: The fit can have no valid intervals, or an option cannot be used.
@@ -115,7 +117,7 @@ def conf_int(
         UnprovedWarning: Some resamples were unproved or unfinished.
     """
     started = time.perf_counter()
-    options = Options("auto", time_limit, n_jobs, seed, progress)
+    options = Options("auto", time_limit, n_jobs, seed, progress, client=client)
     check_request(level, method, resamples, bandwidth, subsample_size)
     sample = sample_of(result, frequency_weights)
 

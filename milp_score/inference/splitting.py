@@ -40,9 +40,8 @@ def split_conf_int(result: Result, share: float = 0.5, **settings: Any) -> Split
     call.apply_defaults()
     given = call.arguments
     check_request(*(given[name] for name in inspect.signature(check_request).parameters))
-    options = Options(
-        "auto", *(given[name] for name in ("time_limit", "n_jobs", "seed", "progress"))
-    )
+    search = "time_limit", "n_jobs", "seed", "progress", "client"
+    options = Options(**{name: given[name] for name in search})
     problem = observations(data_of(result), given["frequency_weights"])
     if problem.spec.sparsity is None:
         raise InputError("This fit has no `sparsity`, so nothing is selected; use `conf_int`.")

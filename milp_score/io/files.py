@@ -2,8 +2,9 @@
 
 import os
 import secrets
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from milp_score.errors import InputError
@@ -20,7 +21,8 @@ def atomic(path: FilePath) -> Iterator[Path]:
         temporary.write_text(text, encoding="utf-8")
     """
     target = check_writable(path)
-    temporary = target.with_name(f".{secrets.token_hex(6)}{''.join(target.suffixes[-2:])}")
+    ending = "".join(target.suffixes[-2:])
+    temporary = target.with_name(f"{_temporary_prefix(target)}{secrets.token_hex(6)}{ending}")
     try:
         yield temporary
         with temporary.open("rb+") as file:
@@ -30,6 +32,18 @@ def atomic(path: FilePath) -> Iterator[Path]:
         raise InputError(f"Cannot write {path} ({error.strerror or error}).") from None
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def remove_leftovers(path: FilePath) -> None:
+    """Delete the temporary files of writers of `path` that were killed."""
+    target = check_writable(path)
+    for leftover in target.parent.glob(f"{_temporary_prefix(target)}*"):
+        with suppress(OSError):
+            leftover.unlink()
+
+
+def _temporary_prefix(target: Path) -> str:
+    return f".milp-score-{zlib.crc32(os.fsencode(target.name)):08x}-"
 
 
 def check_writable(path: FilePath) -> Path:

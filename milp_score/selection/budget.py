@@ -11,7 +11,7 @@ from typing import Any
 from milp_score.arrays import Floats
 from milp_score.compiled import on_compile
 from milp_score.enumeration.workers import Workers
-from milp_score.errors import UnprovedWarning, is_interrupt
+from milp_score.errors import InputError, UnprovedWarning, is_interrupt
 from milp_score.options import Options
 from milp_score.problem import Problem, make_problem
 from milp_score.result import Result, Status
@@ -23,6 +23,9 @@ _INSTANT = 1e-6
 
 def prepare(X: Any, y: Any, arguments: dict[str, Any]) -> tuple[Problem, Options]:
     """Validate keyword arguments of `solve`."""
+    for name in ("proof", "checkpoint"):
+        if arguments.get(name) is not None:
+            raise InputError(f"`{name}` holds one search, and this runs many; use it with `solve`.")
     search = {field.name for field in fields(Options)}
     options = Options(**{key: value for key, value in arguments.items() if key in search})
     model = {key: value for key, value in arguments.items() if key not in search}
@@ -93,7 +96,7 @@ class Budget:
 
         watching = on_compile.set(lambda: run.report("compiling"))
         try:
-            with Workers(self.options.threads, poll) as workers:
+            with Workers(self.options.threads, poll, self.options.client) as workers:
                 yield workers
         except OutOfTime:
             self.timed_out = True
