@@ -123,6 +123,10 @@ def solve_problem(
     """
     run = Run(problem, options, started)
     ending = Status.HEURISTIC if options.method == "heuristic" else Status.NUMERICAL_LIMIT
+    if options.method == "milp":
+        from milp_score.milp.size import check_size  # Pyomo is slow to import
+
+        check_size(problem)
     heuristic = None
     drafts: list[Draft] | None = None
     if options.proof is not None:

@@ -48,7 +48,7 @@ NOTES = 6
 _STACK_ROOM = 2048
 _TINY = 1e-14  # float64 cannot halve a side much further
 # Sorting a box's rows anew costs as much as some hundreds of nodes of a sweep.
-_WORTH_SORTING = 1500.0
+_WORTH_SORTING = 300.0
 
 
 def cube_faces(d: int) -> Floats:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from milp_score import heuristics
 from milp_score.arrays import Floats
 from milp_score.checkpoint import Checkpoint
+from milp_score.enumeration.costs import log_proof_work
 from milp_score.enumeration.goal import Goal, Steps
 from milp_score.enumeration.ledger import Ledger
 from milp_score.enumeration.search import Search, no_tally
@@ -61,6 +62,7 @@ class Attempt:
         spec, n = run.problem.spec, len(run.problem.X)
         widest = sorted(map(len, spec.groups))[len(spec.groups) - search.largest :]
         size = len(spec.always) + sum(widest)
+        self._typical_row = 2 * float(run.problem.counts.mean())
         self._dimension = min(size, n)
         self._too_large = n * size * self._dimension > MAX_SIZE
 
@@ -86,10 +88,10 @@ class Attempt:
         return hopeless
 
     def _log_work_needed(self) -> float:
-        """Guess log10 of the nanoseconds needed. It steers the effort, and never the answer."""
-        counts, supports = self.run.problem.counts, self.search.supports
-        d, errors = self._dimension, self.run.errors / 2 / counts.mean()
-        one_support = min(d - 2 + math.log10(len(counts) / 300), 4 + errors * math.log10(1 + d / 8))
+        """Guess log10 of the nanoseconds needed."""
+        supports = self.search.supports
+        errors = self.run.errors / self._typical_row
+        one_support = log_proof_work(self._dimension, len(self.run.problem.X), errors)
         pace = 0.0
         if supports > 1 and self.work > _SETTLING_WORK:
             pace = math.log10(self.work / (1 + self._supports_done))
@@ -129,12 +131,12 @@ class Attempt:
     def _raise_bound(self) -> Steps:
         """Prove ever higher bounds. Each costs a multiple of the last, so little is repeated."""
         run = self.run
-        least_step = max(2, int(run.problem.counts.mean() / 8))
+        least_step = max(2, int(self._typical_row / 16))
         step, previous = max(least_step, run.errors // 16), 0
         while run.bound + least_step < run.errors:
             step = min(step, max(least_step, (run.errors - run.bound) // 3))
             spent, before = 0, run.bound
-            for work in self._search_below(run.bound + step):
+            for work in self._search_below((run.bound + step) // 2 * 2):
                 spent += work
                 yield work
                 if step > least_step and spent > 8 * previous + 2e7:

@@ -8,14 +8,15 @@ from milp_score.presolve import row_span
 # Limits a frame's condition number to 1e5, so that rounding stays far below the resolution.
 _MIN_VARIANCE = 1e-8
 _LOCAL_SHARE = 0.9
+_ROTATED_FROM, _ROTATION_STEPS, _ROTATION_ROWS = 7, 60, 2000
 _ENOUGH_ROWS = 8  # per dimension, to estimate a covariance
 
 
 def choose_frame(rows: Floats, hint: Floats | None) -> Floats:
     """Return (rank, d) axes that span the (d, n) rows.
 
-    The rows are whitened, and the first axis points along `hint`, or else their mean. Most boxes lie near the optimum,
-    so the other axes whiten the rows near the hint's plane.
+    The rows are whitened, and the first axis points along `hint`, or else their mean. Most boxes
+    lie near the optimum, so the other axes whiten the rows near that plane.
     """
     span = row_span(rows)
     if span is not None:
@@ -38,8 +39,25 @@ def choose_frame(rows: Floats, hint: Floats | None) -> Floats:
             d - 1
         )
         variances, principal = np.linalg.eigh(blend)
-        axes[1:] = (principal / np.sqrt(variances)).T @ axes[1:]
+        local_axes = (principal / np.sqrt(variances)).T
+        if d >= _ROTATED_FROM:
+            local_axes = _sparse_rotation(local_axes @ near[:, :_ROTATION_ROWS]) @ local_axes
+        axes[1:] = local_axes @ axes[1:]
     return axes
+
+
+def _sparse_rotation(rows: Floats) -> Floats:
+    """Return a rotation that gives the rows few large entries, by the quartimax iteration.
+
+    A row's range over a cube is the sum of its absolute entries, which rotation can change.
+    """
+    rows = rows / np.maximum(np.sqrt(np.einsum("ji,ji->i", rows, rows)), 1e-9)
+    rotation = np.eye(len(rows))
+    for _ in range(_ROTATION_STEPS):
+        rotated = rotation @ rows
+        left, _, right = np.linalg.svd((rotated * rotated * rotated) @ rows.T)
+        rotation = left @ right
+    return rotation
 
 
 def _reflection(pole: Floats) -> Floats:

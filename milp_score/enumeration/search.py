@@ -9,6 +9,7 @@ import numpy as np
 from milp_score.arrays import Floats
 from milp_score.centring import centre
 from milp_score.enumeration.conflicts import NOTHING
+from milp_score.enumeration.costs import MAX_BOX_DIMENSION, branching_shares
 from milp_score.enumeration.goal import Goal, Steps
 from milp_score.enumeration.ledger import Ledger
 from milp_score.enumeration.regions import Regions
@@ -21,8 +22,6 @@ from milp_score.problem import Problem
 from milp_score.scaling import half_counts
 
 _SETUP_WORK = 300_000
-_HEDGE_SHARE = 1 / 8
-_MAX_BOX_DIMENSION = 13
 
 
 def no_tally(supports: int) -> None:
@@ -151,7 +150,7 @@ class Search:
         tasks = [
             Task(attempt(regions.by_boxes), lambda: shares()[0]),
             Task(attempt(regions.by_conflicts), lambda: shares()[1]),
-        ][cone.dimension > _MAX_BOX_DIMENSION :]
+        ][cone.dimension > MAX_BOX_DIMENSION :]
         # Either search covers the cone. The second is needed only if rounding stopped the first.
         yield from share_work(tasks, lambda: max(undecided, default=-1) >= inner.cutoff)
         if max(undecided) < min(inner.cutoff, NOTHING):
@@ -166,14 +165,3 @@ def _refutes(problem: Problem, support: Support, limit: int, budget: int) -> tup
         if work > budget or goal.bound < limit or is_dropped():
             return False, work
     return goal.bound >= limit, work
-
-
-def branching_shares(dimension: int, errors: float) -> tuple[float, float]:
-    """Split the work between boxes and conflicts, given how many rows may be wrong.
-
-    Boxes cost about tenfold per dimension and conflicts about threefold per error. They break even
-    near `dimension + 3` errors; the likely loser keeps a small share in case the data differ.
-    """
-    if dimension >= 7 and errors <= dimension + 3:
-        return _HEDGE_SHARE, 1.0
-    return 1.0, _HEDGE_SHARE if errors <= 2 * dimension else 0.0

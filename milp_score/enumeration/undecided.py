@@ -110,11 +110,13 @@ def fill_lanes(
         store(lanes, (d + 1) * width + i, (value + radius) * scale + spread(1.0))
         counts = zero - larger(zero - _counts_before(table, i, undecided), spread(-float(gap)))
         at_stake = at_stake + counts
+        # The rows that are wrong at the centre are the first to be wrong on a whole part.
+        say = counts * spread(0.2) + where_negative(value, counts)
         for j in range(d):
             drops = load(table, j * stride + i) * spread(box[d + j]) * scale
             store(lanes, j * width + i, drops)
             lane = j * FLOAT_LANES
-            store(scores, lane, load(scores, lane) + magnitude(drops) * counts)
+            store(scores, lane, load(scores, lane) + magnitude(drops) * say)
     for j in range(d):
         scores[j] = total(load(scores, j * FLOAT_LANES))
         for i in range(undecided, width):

@@ -3,19 +3,26 @@
 from collections.abc import Iterator
 
 from milp_score.heuristics.campaign import Campaign
-from milp_score.heuristics.effort import STEP_WORK, thorough_work, warm_work
+from milp_score.heuristics.effort import STEP_WORK, thorough_work, warm_work, worthwhile_work
 from milp_score.run import Run
 
 __all__ = ["improvements", "search_thoroughly", "warm_start"]
 
 _THOROUGH_STEPS = 8
+_FIRST_WORK = 1e6
 
 
 def warm_start(run: Run) -> None:
     """Offer a good fit at a small share of the cost of an easy proof."""
     campaign, work = Campaign(run, stream=0), warm_work(run.problem)
     with campaign.offering():
-        campaign.begin(work)
+        campaign.begin(work if campaign.selects else min(work, _FIRST_WORK))
+        # A fit with few errors is proved quickly in any dimension, so the budget follows them.
+        while not campaign.selects and not campaign.finished:
+            work = min(work, worthwhile_work(run.problem, campaign.leader.errors))
+            if 4 * campaign.spent > work:
+                break
+            campaign.advance(campaign.spent)
         if campaign.spent < 0.8 * work:
             campaign.advance(0.85 * work - campaign.spent)
             campaign.polish(0.15 * work)

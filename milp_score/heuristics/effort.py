@@ -2,6 +2,7 @@
 
 import math
 
+from milp_score.enumeration.costs import log_proof_work
 from milp_score.problem import Problem
 
 STEP_WORK = 1e7
@@ -23,6 +24,12 @@ def warm_work(problem: Problem) -> float:
         refuting = math.exp(min(log_supports + math.log(10) * (width - 2), 40.0)) * 0.3
         work = 1.2e6 + 4 * work + refuting
     return min(work, _MAX_WARM_WORK)
+
+
+def worthwhile_work(problem: Problem, half_counts: int) -> float:
+    """Return the most work to spend on a warm start, once a fit with these errors is known."""
+    errors = half_counts / 2 / float(problem.counts.mean())
+    return float(10 ** min(12, log_proof_work(_shape(problem)[0], len(problem.X), errors)))
 
 
 def thorough_work(problem: Problem) -> float:
