@@ -77,6 +77,24 @@ def small_case(seed, sparse=False):
     return X, y, model
 
 
+def medium_case(seed, sparse=False):
+    """Return a degenerate case that is too large for the brute force, but not for any engine."""
+    rng = np.random.default_rng([seed, sparse, 1])
+    n, p = int(rng.integers(30, 70)), int(rng.integers(6, 11) if sparse else rng.integers(3, 6))
+    X = _covariates(rng, n, p)
+    index = (X - X.mean(axis=0)) @ (rng.normal(size=p) / (X.std(axis=0) + 0.1))
+    y = np.where(index + 0.6 * index.std() * rng.normal(size=n) > 0, 1, -1)
+    y[:2] = -1, 1
+    model = {"intercept": bool(rng.integers(3))}
+    if rng.random() < 0.4:
+        model["weights"] = rng.integers(1, 5, n) if rng.random() < 0.5 else rng.exponential(size=n)
+    if rng.random() < 0.3:
+        model |= {"fix": {0: (-1.0, 1.0)}, "bounds": _BOUNDS[rng.integers(len(_BOUNDS) - 1)]}
+    if sparse:
+        model["sparsity"] = int(rng.integers(1, 4))
+    return X, y, model
+
+
 def recount(result, X, y, weights=None):
     """Count a result's errors the way a user would."""
     sides = np.sign(np.asarray(X, dtype=float) @ result.coef + result.intercept)

@@ -75,7 +75,7 @@ class Attempt:
             return [improving]
         bounding = share(_SIDE_SHARE, 1.0 if self.search.supports == 1 else _SIDE_SHARE)
         return [
-            Task(self._prove(), share(1.0, 2 * _SIDE_SHARE)),
+            Task(self._prove(), share(1.0, 4 * _SIDE_SHARE)),
             Task(self._raise_bound(), bounding, 5e7),
             improving,
         ]

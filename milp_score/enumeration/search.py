@@ -1,5 +1,6 @@
 """Search a whole problem: every support, every cone of it, by whichever branching suits."""
 
+import itertools
 import math
 from collections.abc import Callable, Generator, Sequence
 from functools import cached_property, partial
@@ -15,6 +16,7 @@ from milp_score.enumeration.ledger import Ledger
 from milp_score.enumeration.regions import Regions
 from milp_score.enumeration.rounded import Screen
 from milp_score.enumeration.sharing import Task, share_work
+from milp_score.enumeration.supersets import over_supersets
 from milp_score.enumeration.supports import Support, over_supports
 from milp_score.enumeration.workers import Shared, Workers, is_dropped
 from milp_score.presolve import Cone, cones_of
@@ -22,6 +24,7 @@ from milp_score.problem import Problem
 from milp_score.scaling import half_counts
 
 _SETUP_WORK = 300_000
+_WALK_SHARE = 0.25
 
 
 def no_tally(supports: int) -> None:
@@ -85,8 +88,24 @@ class Search:
                     for key in keys:
                         self._ledger.forget(key)
 
-        for size in self.sizes:
-            yield from self.each_support(size, lambda: goal.cutoff, visit, tally)
+        walk = itertools.chain.from_iterable(
+            self.each_support(size, lambda: goal.cutoff, visit, tally) for size in self.sizes
+        )
+        if not self._supersets_may_pay(goal):
+            yield from walk
+            return
+        plain = Search(self.problem, self.workers, self._hint)
+        families = over_supersets(self.problem, self.largest, goal, plain.support, self._ledger)
+        tasks = [Task(walk, lambda: _WALK_SHARE), Task(families, lambda: 1.0)]
+        yield from share_work(tasks, lambda: any(task.ended for task in tasks))
+
+    def _supersets_may_pay(self, goal: Goal) -> bool:
+        """Say whether to try `over_supersets`, whose reasoning a proof cannot hold."""
+        problem, size = self.problem, self.largest
+        if self._witness is not None or len(self.sizes) > 1 or not self.screens:
+            return False
+        errors = goal.cutoff / 2 / problem.counts.mean()
+        return size >= 5 and len(problem.spec.groups) <= 5 * size and errors <= size + 3
 
     def each_support(
         self,

@@ -16,6 +16,7 @@ class Task:
     steps: Steps
     share: Callable[[], float]
     used: float = 0.0
+    ended: bool = False
 
 
 def share_work(tasks: list[Task], finished: Callable[[], bool], piece: float = 1e6) -> Steps:
@@ -31,7 +32,7 @@ def share_work(tasks: list[Task], finished: Callable[[], bool], piece: float = 1
         task = tasks[index]
         work = next(task.steps, None)
         if work is None:
-            del tasks[index]
+            tasks.pop(index).ended = True
             continue
         # A task that had no share for a while has not saved any up.
         now = max(now, task.used)

@@ -18,7 +18,7 @@ def warm_start(run: Run) -> None:
     with campaign.offering():
         campaign.begin(work if campaign.selects else min(work, _FIRST_WORK))
         # A fit with few errors is proved quickly in any dimension, so the budget follows them.
-        while not campaign.selects and not campaign.finished:
+        while not campaign.finished:
             work = min(work, worthwhile_work(run.problem, campaign.leader.errors))
             if 4 * campaign.spent > work:
                 break

@@ -29,7 +29,9 @@ def warm_work(problem: Problem) -> float:
 def worthwhile_work(problem: Problem, half_counts: int) -> float:
     """Return the most work to spend on a warm start, once a fit with these errors is known."""
     errors = half_counts / 2 / float(problem.counts.mean())
-    return float(10 ** min(12, log_proof_work(_shape(problem)[0], len(problem.X), errors)))
+    width, log_supports = _shape(problem)
+    one_support = log_proof_work(width, len(problem.X), errors)
+    return float(10 ** min(12, one_support + 0.6 * log_supports / math.log(10)))
 
 
 def thorough_work(problem: Problem) -> float:

@@ -1,0 +1,115 @@
+"""Rounding is not information: the optimum survives every harmless change of the data."""
+
+import numpy as np
+import pytest
+
+from milp_score import solve
+from tests.cases import medium_case, recount, small_case
+
+
+def rescaled(X, model, factors):
+    """Return the data in other units, with `fix` and `bounds` changed to match."""
+    model = dict(model)
+    if "fix" in model:
+        model["fix"] = {j: np.divide(value, factors[j]) for j, value in model["fix"].items()}
+    if "bounds" in model:
+        bounds = model["bounds"]
+        if not isinstance(bounds, dict):
+            free = [j for j in range(X.shape[1]) if j not in model["fix"]]
+            bounds = dict.fromkeys(free + ["intercept"] * model["intercept"], bounds)
+        model["bounds"] = {
+            j: pair if j == "intercept" else tuple(np.divide(pair, factors[j]))
+            for j, pair in bounds.items()
+        }
+    return X * factors, model
+
+
+def in_other_units(rng, X, y, model):
+    units = [0.1, 1 / 3, 1e6, 1e-6, np.pi, 2.0**-20, 1e40, 1e-40]
+    X, model = rescaled(X, model, rng.choice(units, X.shape[1]))
+    return X, y, model
+
+
+def z_scored(rng, X, y, model):
+    if model["intercept"] and "bounds" not in model and X.std(axis=0).all():
+        X, model = rescaled(X - X.mean(axis=0), model, 1 / X.std(axis=0))
+    return X, y, model
+
+
+def shifted(rng, X, y, model):
+    return X + 1000.1 * (model["intercept"] and "bounds" not in model), y, model
+
+
+def rows_reordered(rng, X, y, model):
+    order = rng.permutation(len(y))
+    weights = {"weights": model["weights"][order]} if "weights" in model else {}
+    return X[order], y[order], model | weights
+
+
+def columns_reordered(rng, X, y, model):
+    named = {"fix", "keep", "groups"}.intersection(model)
+    return (X if named else X[:, rng.permutation(X.shape[1])]), y, model
+
+
+def stored_as_float32(rng, X, y, model):
+    return X.astype(np.float32), y, model
+
+
+def widened_from_float32(rng, X, y, model):
+    return X.astype(np.float32).astype(float), y, model
+
+
+CHANGES = [
+    in_other_units,
+    z_scored,
+    shifted,
+    rows_reordered,
+    columns_reordered,
+    stored_as_float32,
+    widened_from_float32,
+]
+
+
+def check_changes(case, seed, sparse, method):
+    X, y, model = case(seed, sparse)
+    expected = solve(X, y, **model).errors
+    for change in CHANGES:
+        other_X, other_y, other = change(np.random.default_rng(seed), X, y, model)
+        result = solve(other_X, other_y, method=method, **other)
+        found = (
+            result.status,
+            result.errors,
+            recount(result, other_X, other_y, other.get("weights")),
+        )
+        assert found == ("optimal", *[pytest.approx(expected)] * 2), (change.__name__, seed)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize(("method", "seeds"), [("enumerate", 80), ("milp", 25)])
+def test_small_cases(method, seeds, sparse):
+    for seed in range(seeds):
+        check_changes(small_case, seed, sparse, method)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_medium_cases(sparse):
+    for seed in range(25):
+        check_changes(medium_case, seed, sparse, "auto")
+
+
+def test_tenths_on_a_line_do_not_separate():
+    # In binary the middle point is a hair off the line through the other two.
+    X = np.array([[0.1, 0.3], [0.2, 0.6], [0.3, 0.9]])
+    assert solve(X, [1, 0, 1], intercept=True).errors == 1
+
+
+def test_a_thin_cell_above_the_resolution_is_found():
+    X = np.array([[0.0, 0.0], [1.0, 1.0 + 1e-7], [2.0, 2.0], [3.0, 0.0], [0.0, 3.0]])
+    y = np.array([1, -1, 1, 1, -1])
+    result = solve(X, y, intercept=True)
+    assert (result.status, result.errors, recount(result, X, y)) == ("optimal", 0, 0)
+
+
+def test_one_outlier_does_not_flatten_the_other_rows():
+    x = np.append(np.arange(10.0), 1e13)
+    assert solve(x, x > 4, intercept=True).errors == 0
