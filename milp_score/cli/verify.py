@@ -92,7 +92,7 @@ def _verified(arguments: argparse.Namespace, proof: Proof) -> Result:
 def _instance(arguments: argparse.Namespace, proof: Proof) -> Instance:
     """Read FILE by the flags given, and else by the proof's, which a note then shows."""
     flags = {name: value for name, value in proof.flags.items() if name in _FLAGS}
-    if any(type(value) is not _FLAGS[name] for name, value in flags.items()):
+    if any(type(value) is not _FLAGS[name] or "\0" in str(value) for name, value in flags.items()):
         raise InputError(f"{arguments.proof} holds damaged data flags; write it again.")
     taken = {name: value for name, value in flags.items() if not _is_given(arguments, name)}
     if arguments.formula is not None and "recipes" in proof.flags:

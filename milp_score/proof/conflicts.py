@@ -9,6 +9,8 @@ from milp_score.arrays import Floats, Integers
 from milp_score.proof.format import ProofRejected
 from milp_score.proof.geometry import MARGIN, Rows
 
+_BATCH_SHARES = 1 << 16
+
 
 def check_conflicts(
     rows: Rows,
@@ -22,7 +24,7 @@ def check_conflicts(
     `are_right` says whether some other rows are right in all of that region. At each node, a
     member is free, known to be wrong, or else known to be right.
     """
-    entries = iter(records.tolist())
+    entries = iter(records.data)
 
     def take(count: int) -> list[int]:
         values = list(itertools.islice(entries, max(0, min(count, len(records)))))
@@ -32,7 +34,8 @@ def check_conflicts(
 
     counts = dict(zip(members.tolist(), rows.counts[members].tolist(), strict=True))
     stack = [(counts, frozenset[int]())]
-    conflicts, shares = [], []
+    conflicts: list[list[int]] = []
+    shares: list[int] = []
     while stack:
         free, wrong = stack.pop()
         target, listed, chosen = take(3)
@@ -58,13 +61,14 @@ def check_conflicts(
             for row in branches:
                 if free.pop(row, None) is not None:
                     stack.append((dict(free), wrong | {row}))
+        if conflicts and (not stack or len(shares) > _BATCH_SHARES):
+            _check_averages(rows, conflicts, np.array(shares, dtype=float))
+            fence = np.array(list(set(itertools.chain(*conflicts)) - counts.keys()), np.int64)
+            if not are_right(fence):
+                raise ProofRejected("a conflict uses a row that is not known to be right")
+            conflicts, shares = [], []
     if next(entries, None) is not None:
         raise ProofRejected("a tree of conflicts has records that belong to no branch")
-    if conflicts:
-        _check_averages(rows, conflicts, np.array(shares, dtype=float))
-        fence = np.array(list(set(itertools.chain(*conflicts)) - counts.keys()), np.int64)
-        if not are_right(fence):
-            raise ProofRejected("a conflict uses a row that is not known to be right")
 
 
 def _check_averages(rows: Rows, conflicts: list[list[int]], shares: Floats) -> None:
