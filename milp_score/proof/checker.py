@@ -97,6 +97,9 @@ def _problem_of(claim: Proof, given: Problem, named: bool) -> Problem:
 
 def _caveats(problem: Problem) -> tuple[str, ...]:
     notes = [f"The bound was checked at a resolution of {RESOLUTION:g}, in scaled columns."]
+    low, high = problem.spec.low, problem.spec.high
+    if any(((low < high) & np.isfinite(end) & (end != 0)).any() for end in (low, high)):
+        notes.append("It leaves out fits exactly on a nonzero bound with a row on the plane.")
     rounding = abs(problem.counts * problem.unit - problem.weights)
     if (rounding > 4e-15 * problem.weights).any():
         notes.append(f"Weights were rounded, which moves errors by at most {rounding.sum():.1e}.")

@@ -113,6 +113,12 @@ def test_rounded_weights_are_disclosed(tmp_path):
         assert ("rounded" in verify(X, y, proof, weights=weights).notes[-1]) == rounded
 
 
+def test_the_ends_of_bounds_are_disclosed(tmp_path):
+    for bounds, open_end in (((-1, 1), True), ((0, np.inf), False)):
+        proof = prove(tmp_path / "p", *TRIANGLE, fix={0: 1}, bounds=bounds)[1]
+        assert ("nonzero bound" in verify(*TRIANGLE, proof).notes[-1]) == open_end
+
+
 def test_the_recount_is_exact():
     rows = np.array([[1e16, 1, -1e16], [1e150, -1e150, 0], [0, 0, 0], [1e-200, -2e-200, 0]])
     for size in (1e-200, 1.0, 1e200):
