@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any
 
 from milp_score.errors import InputError
@@ -60,7 +61,7 @@ class Cluster:
 
     def __init__(self, client: Any) -> None:
         self._client = client
-        self._threads = 0
+        self._threads: list[int] = []
         self._census: Future[dict[str, int]] | None = None
         self._next_census = 0.0
         if not self.threads and self._census is not None:
@@ -73,12 +74,16 @@ class Cluster:
             return 0
         if self._census is not None and self._census.done():
             failed = self._census.cancelled() or self._census.exception()
-            self._threads = 0 if failed else sum(self._census.result().values())
+            self._threads = [] if failed else list(self._census.result().values())
             self._census = None
         if self._census is None and time.monotonic() >= self._next_census:
             self._next_census = time.monotonic() + _CENSUS_SECONDS
             self._census = self._in_background(_count_threads(self._client))
-        return self._threads
+        return sum(self._threads)
+
+    @property
+    def is_multithreaded(self) -> bool:
+        return self.threads > len(self._threads)
 
     def share(self, value: Any) -> Any:
         """Return a stand-in for an argument of many calls, which is sent only once."""
@@ -107,6 +112,8 @@ class Cluster:
             )
         except ClosedClientError as error:
             raise Lost("the connection is closed") from error
+        except (TypeError, PicklingError) as error:
+            raise Lost("it holds something that cannot be sent, such as an open file") from error
 
     def _in_background(self, coroutine: Any) -> Future[Any]:
         import asyncio
@@ -156,13 +163,29 @@ async def _count_threads(client: Any) -> Any:
 
 
 async def _fetch(task: Any) -> Any:
+    import asyncio
+
+    try:
+        # A client downloads all results in one shared request, which a cancellation would break.
+        value, error = await asyncio.shield(_download(task))
+    finally:
+        if not task.done():
+            task.release()
+    if error is not None:
+        raise error
+    return value
+
+
+async def _download(task: Any) -> tuple[Any, Exception | None]:
     from distributed import CancelledError, KilledWorker
 
     try:
-        return await task
+        return await task, None
     except KilledWorker:
-        raise Killed("workers died while running it") from None
+        return None, Killed("workers died while running it")
     except CancelledError:
-        raise Lost("it was cancelled, or the scheduler is gone") from None
+        return None, Lost("it was cancelled, or the scheduler is gone")
+    except Exception as error:
+        return None, error
     finally:
         task.release()

@@ -8,6 +8,7 @@ from milp_score.cli import arguments as shared
 from milp_score.cli.compare import add_methods_argument, chosen_methods, json_rows, text_table
 from milp_score.cli.generate import add_design_arguments, design_arguments
 from milp_score.cli.output import print_json, printable, status_line
+from milp_score.cluster import connect
 from milp_score.comparison import FAILED
 from milp_score.errors import InputError
 from milp_score.studies import READY_MADE, Study, StudyResults, grid_study, ready_made, run_study
@@ -48,12 +49,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--n-jobs", type=int, default=-1, metavar="N", help="workers (default: -1, one per core)")
     add("--retry-failed", action="store_true", help="run failed replications again")
     add("--quiet", action="store_true", help="show no progress")
+    shared.add_scheduler_argument(parser)
     shared.add_json_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     study, only = _study(arguments), dict(map(_restriction, arguments.only or ()))
-    with status_line(arguments.quiet) as show:
+    with connect(arguments.scheduler) as client, status_line(arguments.quiet) as show:
         reached = -1
 
         def progress(done: int, asked: int) -> None:
@@ -70,6 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
                 retry_failed=arguments.retry_failed,
                 n_jobs=arguments.n_jobs,
                 progress=progress,
+                client=client,
             )
         except KeyboardInterrupt:
             print("Finished replications are saved; repeat the command to resume.", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,10 +60,14 @@ class Frontier:
         goal, spent = self.goal, 0
         with Pipeline[Outcome](workers) as pipeline:
             while (self._waiting or pipeline) and goal.cutoff > 0:
-                budget = min(_LAST_BUDGET * workers.patience, _FIRST_BUDGET + spent // 64)
+                grown = _FIRST_BUDGET + spent // (8 if workers.cores else 64)
+                budget = min(_LAST_BUDGET * workers.patience, grown)
                 budget = max(budget, least_budget)
                 while self._waiting and pipeline.room > 0:
-                    nodes = self._take(at_least=0 if spent else _MAX_TAKEN)
+                    if workers.cores:
+                        nodes = self._deal(pipeline.room)
+                    else:
+                        nodes = self._take(at_least=0 if spent else _MAX_TAKEN)
                     pipeline.submit(*piece(), nodes, self._taken[-1][2], budget, bool(self.parts))
                 outcome = pipeline.next()
                 _, parts, cutoff = self._taken[0]
@@ -99,3 +104,18 @@ class Frontier:
         self._taken.append((nodes, self._waiting_parts[-len(nodes) :], self.goal.cutoff))
         del self._waiting_parts[-len(nodes) :]
         return nodes
+
+    def _deal(self, room: int) -> Array:
+        """Remove what one piece left open, or every k-th node of it if k pieces lack work.
+
+        The newest nodes are the smallest, so a piece of those alone would not repay its journey.
+        """
+        nodes = self._waiting.pop()
+        parts = self._waiting_parts[-len(nodes) :]
+        del self._waiting_parts[-len(nodes) :]
+        dealt = np.arange(len(nodes)) % max(1, room - len(self._waiting)) == 0
+        if not dealt.all():
+            self._waiting.append(nodes[~dealt])
+            self._waiting_parts += compress(parts, ~dealt)
+        self._taken.append((nodes[dealt], list(compress(parts, dealt)), self.goal.cutoff))
+        return self._taken[-1][0]

@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
+from weakref import WeakSet
 
 from milp_score.cluster import Cluster, Lost, is_withdrawn
 
@@ -77,6 +78,7 @@ class Workers:
         self.cluster = None if client is None else Cluster(client)
         self._pool: ThreadPoolExecutor | None = None
         self._out: set[_Piece] = set()
+        self._shared: WeakSet[Shared] = WeakSet()
         self._warned = False
 
     def __enter__(self) -> "Workers":
@@ -84,6 +86,9 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         self.drop(list(self._out))
+        for shared in self._shared:
+            shared.remote.release()
+            shared.remote = None
         if self._pool is not None:
             self._pool.shutdown(wait=False)
 
@@ -151,6 +156,7 @@ class Workers:
             for argument in piece.arguments:
                 if isinstance(argument, Shared) and argument.remote is None:
                     argument.remote = self.cluster.share(argument.value)
+                    self._shared.add(argument)
             values = (a.remote if isinstance(a, Shared) else a for a in piece.arguments)
             piece.future = self.cluster.submit(
                 _timed, piece.function, is_withdrawn, *values, urgent=urgent

@@ -20,7 +20,7 @@ from milp_score.studies.folder import VERSION, Folder, Task, open_folder
 from milp_score.studies.ready import ready_made
 from milp_score.studies.study import Study
 from milp_score.studies.summary import caveats, summarise
-from milp_score.studies.workers import run_tasks
+from milp_score.studies.workers import run_on_cluster, run_tasks
 
 _DIED = "The worker process died twice on it; it may have run out of memory."
 
@@ -46,6 +46,7 @@ def run_study(
     retry_failed: bool = False,
     n_jobs: int = -1,
     progress: Callable[[int, int], None] | None = None,
+    client: Any = None,
 ) -> StudyResults:
     """Run the replications that `folder` lacks, and report on all that it has.
 
@@ -57,11 +58,15 @@ def run_study(
         retry_failed: Whether to run failed replications again.
         n_jobs: Worker processes; -1 means one per core. The results do not depend on it.
         progress: Called with the numbers of replications finished and asked for.
+        client: A `distributed.Client` whose one-thread workers replace the local processes.
     """
     study = ready_made(study) if isinstance(study, str) else study
     if replications is not None:
         study = replace(study, replications=replications)
-    workers, positions = Options(n_jobs=n_jobs).threads, _positions(study, only or {})
+    workers, positions = (
+        Options(n_jobs=n_jobs, client=client).threads,
+        _positions(study, only or {}),
+    )
     store = open_folder(folder, study)
     finished = {task for task, rows in store.load() if not (retry_failed and _has_failure(rows))}
     # Replication by replication, so that a study cut short covers all its designs.
@@ -77,10 +82,18 @@ def run_study(
         if progress is not None:
             progress(done, len(asked))
 
+    def arrived(task: Task, records: list[Record] | None) -> None:
+        if records is not None:
+            store.save(task, records)  # here, since a cluster's workers may not see the folder
+        ended(task, records is None)
+
     if progress is not None:
         progress(done, len(asked))
     try:
-        run_tasks(partial(replicate, study, store), missing, workers, ended)
+        if client is None:
+            run_tasks(partial(replicate, study, store), missing, workers, ended)
+        else:
+            run_on_cluster(partial(_measure, study), missing, client, arrived)
     except KeyboardInterrupt:
         if store.finished():
             write_results(study, store)
@@ -95,12 +108,15 @@ def run_study(
 
 def replicate(study: Study, store: Folder, task: Task) -> None:
     """Run one replication and save its rows, or else its failure."""
+    store.save(task, _measure(study, task))
+
+
+def _measure(study: Study, task: Task) -> list[Record]:
     design = study.designs[task.position]
     try:
-        records = study.measure(study, design, study.seed_of(design, task.replication))
+        return study.measure(study, design, study.seed_of(design, task.replication))
     except (Exception, SystemExit) as error:
-        records = _failure(describe(error))
-    store.save(task, records)
+        return _failure(describe(error))
 
 
 def write_results(study: Study, store: Folder) -> StudyResults:

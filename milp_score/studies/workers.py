@@ -12,11 +12,16 @@ from typing import Any, TypeVar
 from joblib.externals.loky import ProcessPoolExecutor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
+from milp_score.cluster import Cluster, Killed, Lost
+from milp_score.errors import InputError
+
+Outcome = TypeVar("Outcome")
 Task = TypeVar("Task", bound=Hashable)
 
 # Threaded sums round differently, which would make results depend on the machine's cores.
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
 _ATTEMPTS = 2  # the first death may be no fault of the task's
+_TASKS_PER_THREAD = 3
 _WATCH_SECONDS = 0.1
 
 
@@ -56,6 +61,38 @@ def run_tasks(
     finally:
         for slot, pool in enumerate(pools):
             pool.shutdown(kill_workers=slot not in idle)
+
+
+def run_on_cluster(
+    work: Callable[[Task], Outcome],
+    tasks: Iterable[Task],
+    client: Any,
+    ended: Callable[[Task, Outcome | None], None],
+) -> None:
+    """Call `ended(task, work(task))` for every task, with None where its workers kept dying."""
+    cluster, waiting = Cluster(client), deque(tasks)
+    # Pyomo hangs when two threads of one process solve at once.
+    if cluster.is_multithreaded:
+        raise InputError("A study needs workers of one thread each; start them with --nthreads 1.")
+    running: dict[Future[Outcome], Task] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < _TASKS_PER_THREAD * max(1, cluster.threads):
+                task = waiting.popleft()
+                running[cluster.submit(work, task)] = task
+            for future in wait(running, _WATCH_SECONDS, FIRST_COMPLETED).done:
+                error = future.exception()
+                if error is not None and not isinstance(error, Killed):
+                    raise Lost(error)
+                ended(running.pop(future), None if error else future.result())
+    except Lost as error:
+        raise InputError(
+            f"The cluster could not run a replication ({error}); repair it and start the study "
+            "again, which resumes."
+        ) from None
+    finally:
+        for future in running:
+            future.cancel()
 
 
 def _submit(pool: Any, work: Callable[[Task], None], task: Task) -> Future[None]:
