@@ -43,6 +43,7 @@ CASES = {
         *draw(120, 5, seed=seed, noise=1.0)[:2],
         {"fix": {0: (-1, 2), 1: (-1, 1)}},
     ),
+    "supersets": lambda seed: (*draw(50, 12, 6, seed, 1.5)[:2], {"sparsity": 6}),
     "every size": lambda seed: (
         *draw(80, 8, 3, seed, 1.0)[:2],
         {"sparsity": 3, "fix": {0: (-1, 1)}, "bounds": (0.1, 3)},
@@ -67,6 +68,8 @@ def unaided(monkeypatch, small_pieces):
     monkeypatch.setattr(heuristics, "warm_start", lambda run: None)
     monkeypatch.setattr(engine.Attempt, "_improve", lambda self: iter(()))
     monkeypatch.setattr(engine.Attempt, "_raise_bound", lambda self: iter(()))
+    # It would otherwise need a good fit to begin with.
+    monkeypatch.setattr(Search, "_supersets_may_pay", lambda self, goal: self.largest >= 5)
 
 
 def stopped(polls, X, y, error=OutOfTime, **arguments):
@@ -131,24 +134,41 @@ def test_a_resumed_run_repeats_little_work(name, path, unaided, monkeypatch):
     assert sum(work) < 1.5 * whole
 
 
-def test_the_flats_case_saves_floors(path, unaided):
-    X, y, model = CASES["flats"](1)
-    solve(X, y, checkpoint=path, **model)
-    assert any(name.endswith("floors") and len(a) for name, a in contents(path)[1].items())
+def test_the_search_for_a_bound_resumes_too(path, small_pieces, monkeypatch):
+    X, y, _ = CASES["dense"](1)
+    optimum = solve(X, y).errors
+    monkeypatch.setattr(engine.Attempt, "_prove", lambda self: iter(()))
+    monkeypatch.setattr(engine.Attempt, "_improve", lambda self: iter(()))
+    bounds = [stopped(20, X, y, checkpoint=path).lower_bound for _ in range(60)]
+    assert bounds == sorted(bounds)
+    assert optimum - 2 <= bounds[-1] <= optimum
+
+
+def test_the_cases_reach_the_searches_that_they_are_named_for(tmp_path, unaided):
+    def saved(name):
+        X, y, model = CASES[name](1)
+        solve(X, y, checkpoint=tmp_path / name, **model)
+        return contents(tmp_path / name)[1]
+
+    assert any(key.endswith("floors") and len(array) for key, array in saved("flats").items())
+    assert any("conflicts" in key for key in saved("conflicts"))
+    assert "supersets/families" in saved("supersets")
 
 
 def test_a_support_that_rounding_left_open_stays_open(path, unaided, monkeypatch):
     X, y, model = CASES["sparse"](1)
-    search = Search.support
+    search, begun = Search.support, itertools.count()
 
-    def leave_open(self, support, goal):
+    def leave_the_first_open(self, support, goal):
+        if (number := next(begun)) == 3:
+            raise OutOfTime
         keys = yield from search(self, support, goal)
-        goal.undecided = min(goal.undecided, 4)
+        goal.undecided = 4 if number == 0 else goal.undecided
         return keys
 
     with monkeypatch.context() as patch:
-        patch.setattr(Search, "support", leave_open)
-        assert stopped(40, X, y, checkpoint=path, **model).status == "time_limit"
+        patch.setattr(Search, "support", leave_the_first_open)
+        assert solve(X, y, checkpoint=path, **model).status == "time_limit"
     fit = solve(X, y, checkpoint=path, **model)
     assert (fit.status, fit.lower_bound) == ("numerical_limit", 2)
 

@@ -33,6 +33,7 @@ from tests.inference import designs
 from tests.studies import methods
 from tests.test_checkpoint import CASES, resumed_to_the_end, small_pieces, unaided  # noqa: F401
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 # A piece that fails on the cluster is run locally, and only this warning would show it.
 pytestmark = pytest.mark.filterwarnings("error:The cluster could not")
@@ -53,7 +54,7 @@ def started(n_workers, threads_per_worker=1, **settings):
             silence_logs=50,
             **settings,
         ) as local,
-        distributed.Client(local, set_as_default=False, timeout=2) as client,
+        distributed.Client(local, set_as_default=False) as client,
     ):
         yield client
 
@@ -238,7 +239,8 @@ def test_workers_of_another_release_are_not_trusted(client, monkeypatch):
 def test_the_search_outlives_its_cluster(lost, monkeypatch):
     X, y, _ = CASES["dense"](1)
     optimum = solve(X, y).errors
-    with started(1, processes=False) as client:
+    impatient = dask.config.set({"distributed.comm.timeouts.connect": "3s"})
+    with impatient, started(1, processes=False) as client:
         local = client.cluster
         endings = {
             "scheduler": lambda: local.sync(local.scheduler.close),

@@ -5,6 +5,8 @@ import math
 import time
 from collections.abc import Callable
 
+import numpy as np
+
 from milp_score import heuristics
 from milp_score.arrays import Floats
 from milp_score.checkpoint import Checkpoint
@@ -133,10 +135,18 @@ class Attempt:
         run = self.run
         least_step = max(2, int(self._typical_row / 16))
         step, previous = max(least_step, run.errors // 16), 0
+        rounds = itertools.count()
+        section = self._ledger and self._ledger.section("bound-")
+        if self._ledger is not None:
+            if saved := self._ledger.saved("raising"):
+                step, previous = saved["pace"].tolist()
+            self._ledger.track("raising", lambda: {"pace": np.array([step, previous])})
         while run.bound + least_step < run.errors:
+            if section is not None and next(rounds):
+                section.forget()
             step = min(step, max(least_step, (run.errors - run.bound) // 3))
             spent, before = 0, run.bound
-            for work in self._search_below((run.bound + step) // 2 * 2):
+            for work in self._search_below((run.bound + step) // 2 * 2, section):
                 spent += work
                 yield work
                 if step > least_step and spent > 8 * previous + 2e7:

@@ -16,7 +16,7 @@ from milp_score.enumeration.ledger import Ledger
 from milp_score.enumeration.regions import Regions
 from milp_score.enumeration.rounded import Screen
 from milp_score.enumeration.sharing import Task, share_work
-from milp_score.enumeration.supersets import over_supersets
+from milp_score.enumeration.supersets import FAMILY, over_supersets
 from milp_score.enumeration.supports import Support, over_supports
 from milp_score.enumeration.workers import Shared, Workers, is_dropped
 from milp_score.presolve import Cone, cones_of
@@ -94,7 +94,8 @@ class Search:
         if not self._supersets_may_pay(goal):
             yield from walk
             return
-        plain = Search(self.problem, self.workers, self._hint)
+        section = self._ledger and self._ledger.section(FAMILY)
+        plain = Search(self.problem, self.workers, self._hint, section)
         families = over_supersets(self.problem, self.largest, goal, plain.support, self._ledger)
         tasks = [Task(walk, lambda: _WALK_SHARE), Task(families, lambda: 1.0)]
         yield from share_work(tasks, lambda: any(task.ended for task in tasks))

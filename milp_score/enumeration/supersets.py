@@ -17,6 +17,7 @@ from milp_score.problem import Problem
 
 _LEFT_OUT, _OPTIONAL, _CHOSEN = 0, 1, 2
 _KEY = "supersets"
+FAMILY = "family-"  # the section of the ledger for the search of the current family
 # Refuting a family may take this much work for each of its supports.
 _ALLOWANCE = 500_000
 
@@ -36,6 +37,12 @@ def over_supersets(
         if saved is not None and goal.cutoff <= saved["limit"]:
             stack[:] = saved["families"]
         ledger.track(_KEY, lambda: {"families": np.array(stack), "limit": np.array(goal.cutoff)})
+
+    def finish_family() -> None:
+        stack.pop()
+        if ledger is not None:
+            ledger.forget(FAMILY)
+
     spread = np.append(problem.X.std(axis=0), 0.0)
     while stack and goal.cutoff > 0:
         family = stack[-1].copy()
@@ -45,11 +52,11 @@ def over_supersets(
             yield from search(
                 (columns if missing else np.flatnonzero(family == _CHOSEN)).tolist(), goal
             )
-            stack.pop()
+            finish_family()
             continue
         allowance = _ALLOWANCE * math.comb(len(optional), missing)
         refuted, fit = yield from _try_to_refute(search, columns.tolist(), goal, allowance)
-        stack.pop()
+        finish_family()
         if not refuted:
             # Leaving out a group that the superset's fit leans on is likeliest to be refuted.
             effect = np.zeros(spec.size) if fit is None else abs(fit) * spread[: spec.size]
