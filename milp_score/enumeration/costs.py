@@ -2,6 +2,9 @@
 
 import math
 
+from milp_score.arrays import Floats
+from milp_score.presolve import Cone
+
 MAX_BOX_DIMENSION = 13
 _HEDGE_SHARE = 1 / 8
 
@@ -11,6 +14,15 @@ def log_proof_work(dimension: int, rows: int, errors: float) -> float:
     by_boxes = dimension + 0.5 + math.log10(rows / 1000)
     by_conflicts = 4.5 + errors * math.log10(1 + dimension / 8)
     return min(by_boxes, by_conflicts)
+
+
+def typical_error(cone: Cone, direction: Floats | None) -> float:
+    """Return the mean count of a wrong row. A good fit's errors fall on the light ones."""
+    data = len(cone.counts) - cone.constraints
+    counts = cone.counts[:data]
+    if direction is not None and (wrong := direction @ cone.rows[:, :data] <= 0).any():
+        counts = counts[wrong]
+    return float(counts.mean()) if data else 1.0
 
 
 def branching_shares(dimension: int, errors: float) -> tuple[float, float]:

@@ -10,7 +10,7 @@ import numpy as np
 from milp_score.arrays import Floats
 from milp_score.centring import centre
 from milp_score.enumeration.conflicts import NOTHING
-from milp_score.enumeration.costs import MAX_BOX_DIMENSION, branching_shares
+from milp_score.enumeration.costs import MAX_BOX_DIMENSION, branching_shares, typical_error
 from milp_score.enumeration.goal import Goal, Steps
 from milp_score.enumeration.ledger import Ledger
 from milp_score.enumeration.regions import Regions
@@ -161,8 +161,7 @@ class Search:
             yield from steps(own, direction if inner.direction is None else inner.direction)
             undecided.append(own.undecided)
 
-        data_counts = cone.counts[: len(cone.counts) - cone.constraints]
-        typical = float(data_counts.mean()) if len(data_counts) else 1.0
+        typical = typical_error(cone, direction)
 
         def shares() -> tuple[float, float]:
             return branching_shares(cone.dimension, inner.cutoff / typical)

@@ -21,7 +21,7 @@ class Task:
 
 def share_work(tasks: list[Task], finished: Callable[[], bool], piece: float = 1e6) -> Steps:
     """Advance the task that is furthest behind its share, until `finished` or all have ended."""
-    tasks, now = list(tasks), 0.0
+    tasks = list(tasks)
     while tasks and not finished():
         shares = [task.share() for task in tasks]
         turns = [
@@ -34,7 +34,8 @@ def share_work(tasks: list[Task], finished: Callable[[], bool], piece: float = 1
         if work is None:
             tasks.pop(index).ended = True
             continue
-        # A task that had no share for a while has not saved any up.
-        now = max(now, task.used)
-        task.used = now + work / (shares[index] or 1.0)
+        for idle, share in zip(tasks, shares, strict=True):
+            if not share:  # it must not save up a share for later
+                idle.used = max(idle.used, task.used)
+        task.used += work / (shares[index] or 1.0)
         yield work
