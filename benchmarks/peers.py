@@ -18,6 +18,8 @@ from benchmarks.instances import Instance
 
 BOX = 10.0
 MARGIN = 1e-4
+# At the solvers' defaults a row can cheat by more than the margin, and ties count as right.
+_INTEGRALITY = 1e-7
 _MEMORY = 12 * 2**30
 _GRACE = 20
 
@@ -122,6 +124,7 @@ def _gurobi(instance: Instance, limit: float, threads: int) -> Answer:
 
     textbook, model = _Textbook(instance), gurobipy.Model()
     model.Params.TimeLimit, model.Params.Threads = limit, threads
+    model.Params.IntFeasTol = _INTEGRALITY
     kinds = ["C"] * textbook.width + ["B"] * textbook.binaries
     x = model.addMVar(len(kinds), textbook.low, textbook.high, textbook.cost, kinds)
     model.addConstr(textbook.matrix @ x >= textbook.floors)
@@ -138,6 +141,7 @@ def _highs(instance: Instance, limit: float, threads: int) -> Answer:
     textbook, solver = _Textbook(instance), highspy.Highs()
     for option, value in (("time_limit", float(limit)), ("threads", threads)):
         solver.setOptionValue(option, value)
+    solver.setOptionValue("mip_feasibility_tolerance", _INTEGRALITY)
     matrix, size = textbook.matrix, len(textbook.cost)
     solver.addVars(size, textbook.low, textbook.high)
     solver.changeColsCost(size, np.arange(size), textbook.cost)

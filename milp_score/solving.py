@@ -13,6 +13,7 @@ from milp_score.arrays import Floats
 from milp_score.centring import centre, is_quick_to_centre
 from milp_score.checkpoint import Checkpoint
 from milp_score.compiled import on_compile
+from milp_score.enumeration.costs import suits_highs
 from milp_score.enumeration.engine import OUT_OF_REACH, solve_by_enumeration
 from milp_score.errors import InputError, UnprovedWarning, is_interrupt
 from milp_score.io.files import FilePath, check_writable
@@ -24,6 +25,7 @@ from milp_score.run import OutOfTime, Run
 from milp_score.specification import Column
 from milp_score.trimming import trim_exactly, trim_quickly
 
+_WORK_BEFORE_HIGHS = 3e8
 _IMPRECISE = (
     "Rounding kept the proof from closing: the best cell is too thin for the size of the numbers. "
     "Centring the columns, or dropping a nearly collinear one, usually cures that."
@@ -161,7 +163,12 @@ def solve_problem(
 def _prove(run: Run, checkpoint: Checkpoint | None, drafts: list[Draft] | None) -> None:
     if not run.counted:
         run.offer(run.best)
-    if not run.proved and run.options.method == "milp":
+    if run.options.method == "auto" and not run.proved and _may_hand_over(run):
+        solve_by_enumeration(run, budget=_WORK_BEFORE_HIGHS)
+        use_highs = True
+    else:
+        use_highs = run.options.method == "milp"
+    if use_highs and not run.proved:
         from milp_score.milp import solve_milp  # Pyomo is slow to import
 
         solve_milp(run)
@@ -180,6 +187,12 @@ def _prove(run: Run, checkpoint: Checkpoint | None, drafts: list[Draft] | None) 
                 run.bound, run.engine = bound, engine
     if run.proved and run.problem.spec.sparsity is not None:
         trim_exactly(run)
+
+
+def _may_hand_over(run: Run) -> bool:
+    options = run.options
+    plain = options.proof is None and options.checkpoint is None and options.client is None
+    return plain and suits_highs(run.problem, run.errors)
 
 
 def _with_proof(result: Result, problem: Problem, path: FilePath, drafts: list[Draft]) -> Result:

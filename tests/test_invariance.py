@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from milp_score import solve
+from milp_score import generate, solve, verify
 from tests.cases import medium_case, recount, small_case
 
 
@@ -108,6 +108,15 @@ def test_a_thin_cell_above_the_resolution_is_found():
     y = np.array([1, -1, 1, 1, -1])
     result = solve(X, y, intercept=True)
     assert (result.status, result.errors, recount(result, X, y)) == ("optimal", 0, 0)
+
+
+@pytest.mark.parametrize("noise", [1e-6, 1e-8, 1e-9, 3e-10])
+def test_a_nearly_collinear_column_is_solved_and_proved(noise, tmp_path):
+    X, y, _ = generate("dense", 150, 3, seed=1)
+    wider = np.column_stack([X, X[:, 0] + noise * np.random.default_rng(0).normal(size=len(y))])
+    result = solve(wider, y, proof=tmp_path / "proof")
+    assert result.status == verify(wider, y, tmp_path / "proof").status == "optimal"
+    assert result.errors == recount(result, wider, y) <= solve(X, y).errors
 
 
 def test_one_outlier_does_not_flatten_the_other_rows():

@@ -33,6 +33,7 @@ from milp_score.enumeration.undecided import (
     move_to_front,
     note_wrong_rows,
     span_is_smaller,
+    thinnest_value,
 )
 from milp_score.enumeration.vectors import FLOAT_LANES, SHORT_LANES
 
@@ -64,6 +65,7 @@ def explore_boxes(
     rows: Floats,
     counts: Integers,
     axes: Floats,
+    stretch: Floats,
     whole_table: Floats,
     n: int,
     floors: Integers,
@@ -109,7 +111,8 @@ def explore_boxes(
         for j in range(len(box)):
             box[j] = stack[top, j]
         prefix = int(box[_PREFIX])
-        wrong, at_centre, undecided = classify(table, box, prefix, masks)
+        thin = thinnest_value(box, stretch)
+        wrong, at_centre, undecided = classify(table, box, prefix, thin, masks)
         wrong, at_centre = wrong + int(box[_WRONG]), at_centre + int(box[_WRONG])
         work += 100 + prefix * (d + 4) // 4
         if at_centre < cutoff:
@@ -142,8 +145,8 @@ def explore_boxes(
             for i in range(undecided):
                 flat[i] = int(table[d + 1, i])
             break
-        if undecided <= d or (stalled and undecided <= 8 * d * box[_STALLS]):
-            allowance = int(min(2000.0 * d * 3.0 ** box[_STALLS], 1e8))
+        if undecided <= d or (stalled and undecided <= 3 * d + box[_STALLS]):
+            allowance = int(min(2000.0 * d * 1.5 ** box[_STALLS], 1e8))
             closed, cutoff, spent, log = close_by_conflicts(
                 rows, whole_table, table, n, box, undecided, wrong, cutoff, allowance, best, log
             )
@@ -159,7 +162,7 @@ def explore_boxes(
             continue
 
         gap = cutoff - wrong
-        width, factor, weighted = fill_lanes(table, box, undecided, gap, lanes, scores)
+        width, factor, weighted = fill_lanes(table, box, undecided, gap, thin, lanes, scores)
         room = (len(lanes) // width - d - 3) // 2
         levels = plan_levels(plan, scores, d, min(room, MAX_LEVELS, 5 * (d - 1)))
         _limit_shortfalls(plan, levels, d, min(at_centre - wrong, 4 * gap) * factor)

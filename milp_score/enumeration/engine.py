@@ -33,13 +33,21 @@ OUT_OF_REACH = (
 
 
 def solve_by_enumeration(
-    run: Run, checkpoint: Checkpoint | None = None, drafts: list[Draft] | None = None
+    run: Run,
+    checkpoint: Checkpoint | None = None,
+    drafts: list[Draft] | None = None,
+    budget: float = math.inf,
 ) -> None:
-    """Search until the run is proved or out of time. Each bound proved adds to `drafts`."""
+    """Search until the run is proved, out of time, or past `budget` of work on the proof.
+
+    `drafts` receives the record of the best bound.
+    """
     run.stage = "enumerate"
     with Workers(run.options.threads, run.poll, run.options.client) as workers:
         attempt = Attempt(run, workers, checkpoint, drafts)
-        for _ in share_work(attempt.tasks(), lambda: run.proved or attempt.ended):
+        for _ in share_work(
+            attempt.tasks(), lambda: run.proved or attempt.ended or attempt.work > budget
+        ):
             if checkpoint is not None:
                 checkpoint.tick()
             run.poll()

@@ -46,6 +46,12 @@ def choose_frame(rows: Floats, hint: Floats | None) -> Floats:
     return axes
 
 
+def longest_component(axes: Floats) -> Floats:
+    """Return each axis's component along the direction that the frame stretches most."""
+    squares, directions = np.linalg.eigh(axes @ axes.T)
+    return directions[:, -1] * np.sqrt(squares[-1])
+
+
 def _sparse_rotation(rows: Floats) -> Floats:
     """Return a rotation that gives the rows few large entries, by the quartimax iteration.
 

@@ -9,7 +9,7 @@ from milp_score.arrays import Array, Floats, Integers
 from milp_score.enumeration.boxes import cube_faces, explore_boxes
 from milp_score.enumeration.conflicts import NOTHING, branch_on_conflicts
 from milp_score.enumeration.flats import flats_within
-from milp_score.enumeration.frames import choose_frame
+from milp_score.enumeration.frames import choose_frame, longest_component
 from milp_score.enumeration.frontier import Frontier, Outcome
 from milp_score.enumeration.goal import Goal, Steps
 from milp_score.enumeration.ledger import Ledger, State, fingerprint
@@ -64,7 +64,9 @@ class Regions:
             key, goal, start["nodes"] if start else cube_faces(len(axes)), axes
         )
         table = pad_rows(np.vstack([axes @ rows, self.counts[numbers], numbers]))
-        shared = Shared((self.rows, self.counts, axes, table, len(numbers)))
+        shared = Shared(
+            (self.rows, self.counts, axes, longest_component(axes), table, len(numbers))
+        )
 
         def settle(outcome: Outcome) -> Steps:
             if outcome.flat is not None and len(outcome.flat):

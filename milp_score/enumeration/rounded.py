@@ -5,12 +5,8 @@ import math
 import numpy as np
 
 from milp_score.arrays import Array, Floats, Integers
-from milp_score.enumeration.screen import (
-    LEVELS,
-    MAX_DIMENSION,
-    MOSTLY_ZERO,
-    round_columns,
-)
+from milp_score.enumeration.faces import LEVELS, MAX_DIMENSION, MOSTLY_ZERO
+from milp_score.enumeration.screen import round_columns
 from milp_score.enumeration.vectors import FLOAT_LANES
 from milp_score.enumeration.workers import Shared
 from milp_score.problem import Problem
@@ -23,7 +19,7 @@ _MOSTLY = 0.65
 class Screen:
     """A problem's columns as the screening kernel reads them, for supports of up to `size`.
 
-    `plain` turns off the tests for discrete columns, which a proof's checker does not have.
+    `plain` turns off the tests for discrete and correlated columns, which a proof's checker does not have.
     """
 
     def __init__(self, problem: Problem, size: int, plain: bool = False) -> None:
@@ -51,7 +47,7 @@ class Screen:
         if plain:
             facts[:] = 0
         heavy, self.least_count, *short_counts = _weighting(counts, 64 * words)
-        data = short, by_group, heavy, self.least_count, *short_counts, codes, signed, facts
+        data = short, by_group, heavy, self.least_count, *short_counts, codes, signed, facts, plain
         self.shared = Shared((data, groups))
 
 

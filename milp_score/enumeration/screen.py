@@ -9,13 +9,10 @@ import numpy as np
 
 from milp_score.arrays import Array, Floats, Integers
 from milp_score.compiled import kernel, subroutine
+from milp_score.enumeration.faces import LEVELS, MAX_DIMENSION, ROW_RANGE, RUNS, box_tests
 from milp_score.enumeration.sweep import (
-    HALVINGS,
-    MAX_SHORTFALL,
     PLAN_SHAPE,
-    SIDE,
     cache_aligned,
-    sweep,
 )
 from milp_score.enumeration.vectors import (
     FLOAT_LANES,
@@ -25,23 +22,11 @@ from milp_score.enumeration.vectors import (
     load,
     negative_lanes,
     spread,
-    store,
-    where_negative,
 )
 
-MAX_DIMENSION = 7
 MAX_PATTERNS = 4096
 _MAX_SIGN_DIMENSION = 5
-_ROUNDS = 4
-_MAX_NODES = 20_000
 _MAX_OPEN = 16
-_ROW_RANGE = 16_000
-# An entry is within 1 of its true value, which can raise a largest value by 1 and its drops by 2.
-_SLACK = 3
-
-# Rows of the facts about each column: its number of values if they are few, and else 0; and
-# whether most of its entries are zero.
-LEVELS, MOSTLY_ZERO = 0, 1
 
 
 @kernel
@@ -69,7 +54,7 @@ def round_columns(
             for j in range(p):
                 size = abs(X[i, j] - centre[j]) * scale[j]
                 largest = size if size > largest else largest
-            factor = signs[i] * (_ROW_RANGE // dimension - 1) / largest
+            factor = signs[i] * (ROW_RANGE // dimension - 1) / largest
             for j in range(p):
                 entry = (X[i, j] - centre[j]) * signs[i]
                 size = max(abs(entry * scale[j] * factor), 1.0)
@@ -93,12 +78,12 @@ def screen_supports(
     `data` and `groups` are those of `rounded.Screen`. Returns how many were tested, those that
     may hold a count below `cutoff`, and the work done.
     """
-    short, nonpositive, heavy, least_count, short_counts, factor, codes, signed, facts = data
+    short, nonpositive, heavy, least_count, short_counts, factor, codes, signed, facts, plain = data
     always, starts, members, first_single = groups
     size, width, words = len(chosen), short.shape[1], len(nonpositive)
     last_group = len(starts) - 2
-    runs = MAX_DIMENSION + 4 + 2 * _ROUNDS * MAX_DIMENSION
-    lanes = cache_aligned(np.zeros(runs * width + SHORT_LANES, np.int16))
+    lanes = cache_aligned(np.zeros(RUNS * width + SHORT_LANES, np.int16))
+    floats = np.zeros((0 if plain else MAX_DIMENSION + 1, width), np.float64)
     plan = np.zeros(PLAN_SHAPE, np.int64)
     columns = np.zeros(MAX_DIMENSION + 1, np.int64)
     cones = np.zeros((_MAX_SIGN_DIMENSION << _MAX_SIGN_DIMENSION, words + 1), np.int64)
@@ -135,8 +120,8 @@ def screen_supports(
                     )
                     spent = len(signed)
                     if not refuted:
-                        refuted, spent = _box_tests(
-                            short, short_counts, facts, columns, d, lanes, plan, need
+                        refuted, spent = box_tests(
+                            short, short_counts, facts, columns, d, lanes, floats, plan, need
                         )
                 work += spent
                 if not refuted:
@@ -241,80 +226,3 @@ def _pattern_test(
         lost += min(tally[0, k], tally[1, k])
         tally[0, k], tally[1, k] = 0, 0
     return lost >= cutoff
-
-
-@subroutine
-def _box_tests(
-    short: Array,
-    counts: Array,
-    facts: Integers,
-    columns: Integers,
-    d: int,
-    lanes: Array,
-    plan: Integers,
-    need: int,
-) -> tuple[bool, int]:
-    """Sweep the cube's faces; return whether all close, and the work done.
-
-    No box closes around the axis of a rare dummy. So a first try leaves out such columns with the
-    rows that they touch, which is safe because the other rows' errors do not depend on them.
-    """
-    rare = 0
-    for j in range(d):
-        rare |= facts[MOSTLY_ZERO, columns[j]] << j
-    refuted, work = False, 0
-    if 0 < rare < (1 << d) - 1:
-        refuted, work = _sweep_faces(short, counts, columns, d, rare, lanes, plan, need)
-    if refuted:
-        return True, work
-    refuted, more = _sweep_faces(short, counts, columns, d, np.int64(0), lanes, plan, need)
-    return refuted, work + more
-
-
-@subroutine
-def _sweep_faces(
-    short: Array,
-    counts: Array,
-    columns: Integers,
-    size: int,
-    left_out: int,
-    lanes: Array,
-    plan: Integers,
-    need: int,
-) -> tuple[bool, int]:
-    width, zero, d = short.shape[1], spread(np.int16(0)), size - bits_set(left_out)
-    levels = max(1, _ROUNDS * (d - 1))
-    reach = (d + 3 + 2 * levels) * width
-    for i in range(0, width, SHORT_LANES):
-        radius, touched, side = spread(np.int16(_SLACK * d)), zero, 0
-        for j in range(size):
-            entries = load(short, columns[j] * width + i)
-            if (left_out >> j) & 1:
-                touched = touched | (zero - larger(entries, zero - entries))
-            else:
-                store(lanes, side * width + i, entries)
-                radius = radius + larger(entries, zero - entries)
-                side += 1
-        # A row that is left out starts so high that no drop can make it negative.
-        store(lanes, reach + i, radius + where_negative(touched, spread(np.int16(_ROW_RANGE))))
-        if len(counts):
-            store(lanes, d * width + i, load(counts, i))
-    nodes = 0
-    for face in range(d):
-        for level in range(levels):
-            side = level % max(1, d - 1)
-            # With one column there is nothing to halve: a shift by 15 bits drops nothing.
-            plan[SIDE, level] = side + (side >= face) if d > 1 else 0
-            plan[HALVINGS, level] = level // (d - 1) if d > 1 else 15
-            plan[MAX_SHORTFALL, level] = need
-        plan[MAX_SHORTFALL, levels] = 0
-        for sign in range(2):
-            for i in range(0, width, SHORT_LANES):
-                entries = load(lanes, face * width + i)
-                against = larger(entries if sign else zero - entries, zero)
-                store(lanes, (d + 1) * width + i, load(lanes, reach + i) - against - against)
-            found, spent = sweep(lanes, width, d, len(counts) > 0, need, plan, _MAX_NODES - nodes)
-            nodes += spent + 1
-            if found:
-                return False, nodes * (6 + width // 32)
-    return True, nodes * (6 + width // 32)

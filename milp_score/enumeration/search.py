@@ -10,7 +10,12 @@ import numpy as np
 from milp_score.arrays import Floats
 from milp_score.centring import centre
 from milp_score.enumeration.conflicts import NOTHING
-from milp_score.enumeration.costs import MAX_BOX_DIMENSION, branching_shares, typical_error
+from milp_score.enumeration.costs import (
+    MAX_BOX_DIMENSION,
+    branching_shares,
+    is_discrete,
+    typical_error,
+)
 from milp_score.enumeration.goal import Goal, Steps
 from milp_score.enumeration.ledger import Ledger
 from milp_score.enumeration.regions import Regions
@@ -162,9 +167,10 @@ class Search:
             undecided.append(own.undecided)
 
         typical = typical_error(cone, direction)
+        discrete = cone.dimension > 5 and is_discrete(self.problem, cone.scaling.columns)
 
         def shares() -> tuple[float, float]:
-            return branching_shares(cone.dimension, inner.cutoff / typical)
+            return branching_shares(cone.dimension, inner.cutoff / typical, discrete)
 
         tasks = [
             Task(attempt(regions.by_boxes), lambda: shares()[0]),

@@ -26,6 +26,7 @@ from milp_score.enumeration.vectors import (
 )
 
 _LANE_NUMBERS = np.arange(FLOAT_LANES, dtype=np.float64)
+_THIN = 0.35e-9
 _TYPICAL_SHORT_COUNT = 256
 _LARGEST_SHORT_COUNT = 16384.0
 
@@ -43,13 +44,30 @@ def value_and_radius(table: Floats, box: Floats, i: int) -> tuple:
 
 
 @subroutine
+def thinnest_value(box: Floats, stretch: Floats) -> float:
+    """Return a value below which no row counts as right anywhere on the box.
+
+    `stretch @ u` is one component of the direction that u stands for, and so bounds its length
+    from below. Safe: a smaller value is a margin under the resolution. This matters only along a
+    nearly collinear direction, where the length is great and every cell is thin.
+    """
+    d, centre, radius = len(stretch), 0.0, 0.0
+    for j in range(d):
+        centre += stretch[j] * box[j]
+        radius += abs(stretch[j]) * box[d + j]
+    return _THIN * max(0.0, abs(centre) - radius)
+
+
+@subroutine
 def _counts_before(table: Floats, i: int, stop: int) -> object:
     counts = load(table, (len(table) - 2) * table.shape[1] + i)
     return where_negative(load(_LANE_NUMBERS, 0) + spread(float(i - stop)), counts)
 
 
 @subroutine
-def classify(table: Floats, box: Floats, prefix: int, masks: Array) -> tuple[int, int, int]:
+def classify(
+    table: Floats, box: Floats, prefix: int, thin: float, masks: Array
+) -> tuple[int, int, int]:
     """Return the counts wrong on the whole box and at its centre, and how many are undecided.
 
     Each vector of rows gets a bit mask of the undecided in `masks[0]`, of the wrong in `masks[1]`.
@@ -59,6 +77,7 @@ def classify(table: Floats, box: Floats, prefix: int, masks: Array) -> tuple[int
     for block in range((prefix + FLOAT_LANES - 1) // FLOAT_LANES):
         i = block * FLOAT_LANES
         value, radius = value_and_radius(table, box, i)
+        value = value - spread(thin)
         counts = _counts_before(table, i, prefix)
         everywhere = everywhere + where_negative(value + radius, counts)
         at_centre = at_centre + where_negative(value, counts)
@@ -92,7 +111,7 @@ def move_to_front(table: Floats, prefix: int, undecided: int, masks: Array, plac
 
 @subroutine
 def fill_lanes(
-    table: Floats, box: Floats, undecided: int, gap: int, lanes: Array, scores: Floats
+    table: Floats, box: Floats, undecided: int, gap: int, thin: float, lanes: Array, scores: Floats
 ) -> tuple[int, float, bool]:
     """Lay out the undecided rows for `sweep`, and score each side by how much they vary along it.
 
@@ -105,6 +124,7 @@ def fill_lanes(
     at_stake, zero = spread(0.0), spread(0.0)
     for i in range(0, undecided, FLOAT_LANES):
         value, radius = value_and_radius(table, box, i)
+        value = value - spread(thin)
         scale = spread(FULL_RANGE / 2) / larger(radius, spread(1e-200))
         # The spare unit leaves a proof's checker room for rounding of its own.
         store(lanes, (d + 1) * width + i, (value + radius) * scale + spread(1.0))

@@ -37,9 +37,11 @@ def check_boxes(
 
     `floors` are the lemmas checked before, each as its floor followed by its rows.
     """
-    coordinates, clearance = _frame(rows.vectors, members, axes)
+    coordinates, clearance, stretch = _frame(rows.vectors, members, axes)
     known = np.concatenate([np.zeros(0, np.int64), *floors]), np.cumsum([0, *map(len, floors)])
-    walk = partial(_walk, coordinates, clearance, rows.counts, members, floor, records, *known)
+    walk = partial(
+        _walk, coordinates, clearance, stretch, rows.counts, members, floor, records, *known
+    )
     if threads == 1 or len(records) <= _LONG:
         found = [walk(0, 1)]
     else:
@@ -56,11 +58,12 @@ def check_boxes(
         check_conflicts(rows, local_members, local_floor, cursor.run(), are_right)
 
 
-def _frame(vectors: Floats, members: Integers, axes: Floats) -> tuple[Floats, Floats]:
+def _frame(vectors: Floats, members: Integers, axes: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the rows in a frame, and how far from 0 a resolved point of its cube keeps each.
 
     With rows = coordinates @ back + residual, a unit direction b has the signs of u = back @ b.
-    So no property of the axes is taken on trust.
+    So no property of the axes is taken on trust. For any g, |g @ u| <= |g @ back| |b|, so a point
+    with a large |stretch @ u| keeps at least that much from 0. This tells on near collinearity.
     """
     if not 1e-50 < abs(axes).max() < 1e50:  # nothing below can overflow, or underflow and matter
         raise ProofRejected("a frame is out of range")
@@ -70,7 +73,11 @@ def _frame(vectors: Floats, members: Integers, axes: Floats) -> tuple[Floats, Fl
     if not (residual[members] < 0.6 * MARGIN).all():
         raise ProofRejected("a frame leaves out a direction that matters")
     clearance = (MARGIN - residual) / np.linalg.norm(back, axis=1).max()
-    return coordinates, clearance - 1e-14 * abs(coordinates).sum(axis=1)  # for rounding in `_range`
+    rounding = 1e-14 * abs(coordinates).sum(axis=1)  # in `_range`
+    g = np.linalg.svd(back, full_matrices=False)[0][:, -1]
+    length = np.linalg.norm(g @ back) + 1e-14 * np.linalg.norm(back)
+    stretch = np.append(0.39 * MARGIN * g / length, rounding.max())
+    return coordinates, clearance - rounding, stretch
 
 
 def _are_right(
@@ -85,6 +92,7 @@ def _are_right(
 def _walk(
     coordinates: Floats,
     clearance: Floats,
+    stretch: Floats,
     counts: Integers,
     members: Integers,
     floor: int,
@@ -107,7 +115,8 @@ def _walk(
     while top:
         top -= 1
         box = stack[top].copy()
-        wrong, undecided = _classify(coordinates, clearance, counts, box, order, charged)
+        thin = _least_magnitude(stretch, box)
+        wrong, undecided = _classify(coordinates, clearance, thin, counts, box, order, charged)
         box[2 * d], box[2 * d + 1] = undecided, min(wrong, floor)
         if position >= len(records):
             return _MALFORMED, deferred
@@ -141,7 +150,9 @@ def _walk(
             if sweeps % shares != share or wrong >= floor:
                 continue
             rest = order[:undecided]
-            if _sweeps(coordinates, clearance, counts, rest, box, floor - wrong, sides, skipped):
+            if _sweeps(
+                coordinates, clearance, thin, counts, rest, box, floor - wrong, sides, skipped
+            ):
                 continue
         elif head != _BY_WRONG_ROWS:
             return _MALFORMED, deferred
@@ -169,6 +180,7 @@ def _cube_faces(d: int, n: int) -> Floats:
 def _classify(
     coordinates: Floats,
     clearance: Floats,
+    thin: float,
     counts: Integers,
     box: Floats,
     order: Integers,
@@ -179,7 +191,7 @@ def _classify(
     for k in range(int(box[-2])):
         row = order[k]
         value, radius = _range(coordinates, row, box)
-        is_wrong = value + radius < clearance[row]
+        is_wrong = value + radius < max(clearance[row], thin)
         charged[row] = counts[row] * is_wrong
         wrong += charged[row]
         order[k], order[undecided] = order[undecided], row
@@ -194,6 +206,13 @@ def _range(coordinates: Floats, row: int, box: Floats) -> tuple[float, float]:
         value += coordinates[row, j] * box[j]
         radius += abs(coordinates[row, j]) * box[d + j]
     return value, radius
+
+
+@kernel
+def _least_magnitude(stretch: Floats, box: Floats) -> float:
+    """Return a lower bound of |stretch @ u| on the box, less the rounding in its last entry."""
+    value, radius = _range(stretch[:-1].reshape(1, -1), 0, box)
+    return abs(value) - radius - 1e-14 * (abs(value) + radius) - stretch[-1]
 
 
 @kernel
@@ -242,6 +261,7 @@ def _read_sweep(
 def _sweeps(
     coordinates: Floats,
     clearance: Floats,
+    thin: float,
     counts: Integers,
     rows: Integers,
     box: Floats,
@@ -258,7 +278,7 @@ def _sweeps(
     for i, row in enumerate(rows):
         value, radius = _range(coordinates, row, box)
         scale = RANGE / (radius + abs(clearance[row]) + 1e-200)
-        values[0, i] = np.floor((value + radius - clearance[row]) * scale)
+        values[0, i] = np.floor((value + radius - max(clearance[row], thin)) * scale)
         own[i] = counts[row]
         for j in range(d):
             slopes[j, i] = int(coordinates[row, j] * box[d + j] * scale)

@@ -53,6 +53,7 @@ def check_branchings(seed):
 
 def check_screen(seed):
     X, y, model = medium_case(seed, sparse=True)
+    X = X + 5 * X[:, :1] * (seed % 3 == 0)  # correlated columns reach the test that whitens
     problem = make_problem(X, y, **model)
     search = Search(problem, WORKERS)
     table = errors_by_support(problem, search.largest)
