@@ -14,7 +14,7 @@ _TIE_BREAKS = 4
 
 def is_quick_to_centre(problem: Problem, coefficients: Floats) -> bool:
     """Say whether `centre` fits in the grace after a time limit."""
-    n, size = len(problem.X), np.count_nonzero(coefficients)
+    n, size = len(problem.X), int(np.count_nonzero(coefficients))
     return bool(n * size * max(8, min(size, n)) <= _MAX_WORK)
 
 

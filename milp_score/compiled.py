@@ -15,7 +15,8 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_CONFIG: Any = numba.config  # its settings are created when Numba loads, so they have no types
+_COMMON: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 class _CompileClock(event.Listener):
@@ -50,13 +51,13 @@ def kernel(function: Function) -> Function:
     A kernel may use only the kernels and constants of compiled files in its own folder.
     """
     compiled = numba.njit(**_COMMON)(function)
-    shared_setting = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = _cache_folder(Path(function.__code__.co_filename).parent)
+    shared_setting = _CONFIG.CACHE_DIR
+    _CONFIG.CACHE_DIR = _cache_folder(Path(function.__code__.co_filename).parent)
     try:
-        if numba.config.CACHE_DIR:
+        if _CONFIG.CACHE_DIR:
             compiled.enable_caching()
     finally:
-        numba.config.CACHE_DIR = shared_setting
+        _CONFIG.CACHE_DIR = shared_setting
     return cast(Function, compiled)
 
 
@@ -65,7 +66,8 @@ def subroutine(function: Function) -> Function:
 
     Without reference counts and a Python wrapper it compiles sooner and is cheaper to call.
     """
-    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_COMMON)(function))
+    flags: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, **_COMMON}
+    return cast(Function, numba.njit(**flags)(function))
 
 
 @cache

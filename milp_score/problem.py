@@ -41,7 +41,7 @@ class Problem:
         return design
 
     def losses(self, coefficients: Floats) -> Floats:
-        """Recount in plain float64, as a user would: 1 for a wrong row, 0.5 for one on the plane."""
+        """Recount in plain float64, as a user would: 1 for a wrong row, 0.5 on the plane."""
         p = self.X.shape[1]
         index = self.stored_X @ coefficients[:p] + coefficients[p:].sum()
         return (1 - self.signs * np.sign(index)) / 2

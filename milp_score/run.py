@@ -63,7 +63,7 @@ class Run:
         return self.deadline - time.perf_counter()
 
     def offer(self, coefficients: Floats, ties: bool = False) -> bool:
-        """Keep a coefficient vector if it is admissible and better, or with `ties` as good; say whether it was."""
+        """Keep admissible coefficients that are better, or with `ties` as good; say if kept."""
         if not self.problem.spec.admits(coefficients):
             return False
         errors = half_counts(self.problem, coefficients)

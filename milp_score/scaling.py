@@ -73,7 +73,7 @@ def scaling_of(problem: Problem, columns: Sequence[int]) -> Scaling:
         centre = np.sort(sample, axis=1)[:, sample.shape[1] // 2]
         centre[anchor] = 0.0
     spread = _typical_deviation(sample, centre)
-    for position in np.flatnonzero(spread == 0):  # the sample may have missed a rare value
+    for position in np.flatnonzero(spread == 0).tolist():  # the sample may have missed a rare value
         whole = problem.design([columns[position]])
         found = _typical_deviation(whole, centre[position : position + 1])[0]
         spread[position] = found or abs(centre[position]) or 1.0

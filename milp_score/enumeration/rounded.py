@@ -19,7 +19,7 @@ _MOSTLY = 0.65
 class Screen:
     """A problem's columns as the screening kernel reads them, for supports of up to `size`.
 
-    `plain` turns off the tests for discrete and correlated columns, which a proof's checker does not have.
+    `plain` turns off the tests for discrete and correlated columns, which a checker lacks.
     """
 
     def __init__(self, problem: Problem, size: int, plain: bool = False) -> None:

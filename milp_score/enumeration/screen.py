@@ -158,7 +158,7 @@ def _next_prefix(chosen: Integers, last_group: int) -> None:
 def _wrong_in_cones(
     short: Array, columns: Integers, d: int, heavy: Integers, cones: Integers
 ) -> int:
-    """Cut a prefix's sphere by orthant and largest coefficient; mark the rows wrong in each cone."""
+    """Cut a prefix's sphere by orthant and largest coefficient; mark each cone's wrong rows."""
     width, zero = short.shape[1], spread(np.int16(0))
     for face in range(d):
         for orthant in range(1 << d):

@@ -70,7 +70,7 @@ def sweep(
             low, high = _split_weighted(lanes, width, parent, child, drops, halvings, d * width)
         else:
             low, high = _split_counted(lanes, width, parent, child, drops, halvings)
-        # The half with fewer wrong rows goes on top. Pushing without branches avoids mispredictions.
+        # The half with fewer wrong rows goes on top. Branchless pushes avoid mispredictions.
         later = np.int64(high > low)
         most, fewest = max(low, high), min(low, high)
         plan[_LEVEL, top], plan[_PATH, top] = level + 1, path | (later << level)

@@ -9,15 +9,17 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 FLOAT_LANES = 8
 SHORT_LANES = 32
 
 Emit = Callable[..., Any]
 Typed = tuple[Any, Emit]
+# Callers do not pass the typing context that a definition takes, which no annotation can express.
+intrinsic: Any = extending.intrinsic
 
 
 class Vector(types.Type):
