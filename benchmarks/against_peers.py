@@ -23,7 +23,7 @@ CLASSES = {
     "few-errors": "100x8 100x10 200x15e0.25 150x12e0.3@11 80x15e0.6@12 100x16s7e0.3@13",
     "real": "caesarian cryotherapy haberman horowitz transfusion_502 sepsis_975 mroz "
     "chen-lee-quadratic-3",
-    "fresh-seeds": "300x4@11 150x6@12 600x6@13 150x40s2@11 300x80s3@12",
+    "fresh-seeds": "120x3i@11 300x4@11 150x6@12 600x6@13 150x40s2@11 300x80s3@12",
 }
 SOLVERS = ("ours", "ours-milp", *peers.PEERS)
 _LONGEST_LIMIT = 600
@@ -77,9 +77,8 @@ def _answers(solver: str, instance: Instance, arguments: argparse.Namespace) -> 
 def _takes(solver: str, instance: Instance) -> bool:
     """Leave out what a solver does not offer, and models too large to build."""
     if solver in ("e01loss", "hitspy"):  # no sparsity, and e01loss always fits an intercept
-        return instance.model == {"intercept": True} or (
-            solver == "hitspy" and not instance.model and len(instance.X) <= 1000
-        )
+        models = [{"intercept": True}, *([{}] if solver == "hitspy" else [])]
+        return instance.model in models and len(instance.X) <= 1000
     return instance.X.size <= 200_000
 
 

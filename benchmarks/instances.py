@@ -1,8 +1,9 @@
 """The named instances that the benchmarks share.
 
-A synthetic name is `rows x columns`, then optionally `s` and a sparsity, `e` and a noise level, and
-`@` and a seed: `200x50s3`, `200x15e0.25@7`. `chen-lee-linear-2` and `chen-lee-quadratic-3` are
-Chen and Lee's problems. Any other name is a CSV file in the data folder, with its outcome in `Y`.
+A synthetic name is `rows x columns`, then optionally `i` for an intercept, `s` and a sparsity, `e`
+and a noise level, and `@` and a seed: `200x50s3`, `200x15e0.25@7`. `chen-lee-linear-2` and
+`chen-lee-quadratic-3` are Chen and Lee's problems. Any other name is a CSV file in the data folder,
+with its outcome in `Y`.
 """
 
 import os
@@ -16,7 +17,7 @@ import pandas as pd
 
 # The real data sets are not ours to distribute; docs/performance.md says where they come from.
 DATA = Path(os.environ.get("MILP_SCORE_DATA", Path(__file__).parents[2] / "shared" / "data"))
-_SYNTHETIC = re.compile(r"(\d+)x(\d+)(?:s(\d+))?(?:e([\d.]+))?(?:@(\d+))?")
+_SYNTHETIC = re.compile(r"(\d+)x(\d+)(i)?(?:s(\d+))?(?:e([\d.]+))?(?:@(\d+))?")
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,11 @@ class Instance:
 def load(name: str) -> Instance:
     """Build or read an instance. Raises `FileNotFoundError` for real data that are not there."""
     if match := _SYNTHETIC.fullmatch(name):
-        n, p, sparsity, noise, seed = match.groups()
+        n, p, intercept, sparsity, noise, seed = match.groups()
         size = int(sparsity) if sparsity else None
         X, y, beta = draw(int(n), int(p), size, int(seed or 1), float(noise or 0.5))
-        return Instance(name, X, y, {"sparsity": size} if size else {}, int(np.argmax(beta)))
+        model = ({"sparsity": size} if size else {}) | ({"intercept": True} if intercept else {})
+        return Instance(name, X, y, model, int(np.argmax(beta)))
     frame = pd.read_csv(DATA / f"{'horowitz' if name.startswith('chen-lee') else name}.csv")
     X, y = frame.drop(columns="Y").to_numpy(float), 2.0 * frame["Y"].to_numpy() - 1
     if not name.startswith("chen-lee"):

@@ -106,7 +106,7 @@ def _cell(solver: str, answers: dict[str, dict[str, Any]]) -> str:
 
 
 def _mean_ratio(results: Results, names: list[str], slow: str, fast: str) -> str:
-    """A time-out counts as its limit. Instances that neither proved say nothing, and are left out."""
+    """A time-out counts as its limit. Instances that neither proved are left out."""
     pairs = [(results[name].get(slow), results[name].get(fast)) for name in names]
     timed = [(a, b) for a, b in pairs if a and b and _ran(a) and (a["proved"] or b["proved"])]
     if not timed:
