@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from milp_score import solve, solving
+from milp_score import engines, solve
 from tests.cases import medium_case, real_data, recount, small_case
 from tests.oracle import errors_by_support, fewest_errors
 
@@ -93,7 +93,7 @@ def test_more_columns_than_rows(method):
 
 
 def test_auto_hands_many_dummies_over_to_highs(monkeypatch):
-    monkeypatch.setattr(solving, "_WORK_BEFORE_HIGHS", 0)
+    monkeypatch.setattr(engines, "_WORK_BEFORE_HIGHS", 0)
     rng = np.random.default_rng(0)
     X = rng.integers(0, 2, (90, 8))
     y = np.sign(X @ rng.normal(size=8) + rng.normal(size=90))
