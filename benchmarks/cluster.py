@@ -75,7 +75,7 @@ def load_kernels() -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("instance", nargs="?", default="1300x10", help="see instances.py")
+    parser.add_argument("instance", nargs="?", default="1150x10", help="see instances.py")
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2], help="sizes of cluster")
     arguments = parser.parse_args()
     instance = load(arguments.instance)

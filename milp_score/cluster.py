@@ -1,6 +1,7 @@
 """Run calls on a Dask cluster. `distributed` is optional, and only this module imports it."""
 
 import hashlib
+import logging
 import time
 import uuid
 import warnings
@@ -35,6 +36,7 @@ def connect(address: str | None) -> Iterator[Any]:
         return
     try:
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise InputError(
             "`scheduler` needs Dask; install it with: pip install 'milp-score[cluster]'"
@@ -46,7 +48,8 @@ def connect(address: str | None) -> Iterator[Any]:
             f"No Dask scheduler answers at {address!r}; start one with `dask scheduler`, and give "
             "the address that it prints, such as tcp://HOST:8786."
         ) from None
-    with client:
+    # Dask logs tracebacks when a cluster goes away, where our own warning says enough.
+    with silence_logging_cmgr(logging.CRITICAL), client:
         if not client.nthreads():
             warnings.warn(
                 f"The scheduler has no workers yet; start some with `dask worker {address}`.",

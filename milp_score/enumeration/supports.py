@@ -23,7 +23,7 @@ Support = tuple[int, ...]  # ascending indices into `Specification.groups`
 Trial = Callable[[Support, int, int], tuple[bool, int]]
 
 _BUDGET = 5_000_000
-_TRIAL_BUDGETS = 10
+_TRIAL_BUDGETS = 5
 
 
 class _Screened(NamedTuple):

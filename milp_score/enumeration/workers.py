@@ -21,7 +21,8 @@ _WINDOW = 32
 _POLL_SECONDS = 0.05
 # A task costs Dask milliseconds. So only longer pieces are sent, and they grow with the cluster.
 _WORTH_SENDING = 0.01  # seconds
-_LEAST_PATIENCE, _MOST_PATIENCE = 40, 400
+_PATIENCE_PER_CORE, _LEAST_PATIENCE = 4, 40
+_MOST_PATIENCE = 400  # longer pieces would lose too much work between checkpoints
 _PIECES_PER_THREAD = 4
 
 _running = threading.local()
@@ -101,7 +102,7 @@ class Workers:
     def patience(self) -> int:
         """How many times longer than usual a piece should be."""
         cores = self.cores
-        return min(max(cores, _LEAST_PATIENCE), _MOST_PATIENCE) if cores else 1
+        return min(max(_PATIENCE_PER_CORE * cores, _LEAST_PATIENCE), _MOST_PATIENCE) if cores else 1
 
     def window(self, finished: int) -> int:
         """How many pieces may be out. It starts at one, as early pieces learn the most."""
