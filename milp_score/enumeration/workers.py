@@ -24,6 +24,7 @@ _WORTH_SENDING = 0.01  # seconds
 _PATIENCE_PER_CORE, _LEAST_PATIENCE = 4, 40
 _MOST_PATIENCE = 400  # longer pieces would lose too much work between checkpoints
 _PIECES_PER_THREAD = 4
+_FADING = 0.9  # pieces grow, so the longest recent one predicts the next better than the mean
 
 _running = threading.local()
 
@@ -111,7 +112,7 @@ class Workers:
         return min(_WINDOW, 1 + finished, 4 + finished // 8)
 
     def start(self, pieces: deque[_Piece], seconds: float) -> None:
-        """Start the pieces that wait, given how long the earlier ones took on average."""
+        """Start the pieces that wait, given how long recent ones took."""
         if self.cluster is None and (self._threads == 1 or len(pieces) == 1):
             return
         # A search with few pieces out would hold up the others if it had to queue.
@@ -220,5 +221,5 @@ class Pipeline(Generic[Outcome]):
         outcome, seconds = self._workers.finish(self._pieces[0])
         self._pieces.popleft()
         self._finished += 1
-        self._seconds += (seconds - self._seconds) / min(self._finished, _WINDOW)
+        self._seconds = max(seconds, _FADING * self._seconds)
         return outcome
