@@ -16,8 +16,8 @@ _SCORES = ("train_error", "test_error", "distance")
 _CELLS = [
     ("truth", "train_error"),  # the paper's Bayes error
     *((stage, score) for stage in ("initial", "final") for score in _SCORES),
-    ("final", "true_discovery_rate"),
-    ("final", "false_discovery_rate"),
+    ("final", "true_discovery_share"),
+    ("final", "false_discovery_share"),
 ]
 # From Mukherjee, Banerjee and Ritov, by design and p, in the order of `_CELLS`.
 _PUBLISHED = {
@@ -72,8 +72,8 @@ def _measure(study: Study, design: Design, seed: int) -> list[Record]:
             "seconds": fit.seconds,
         }
         if is_sparse:
-            record["true_discovery_rate"] = found["true_discoveries"] / active
-            record["false_discovery_rate"] = found["false_discoveries"] / (design.p - active)
+            record["true_discovery_share"] = found["true_discoveries"] / active
+            record["false_discovery_share"] = found["false_discoveries"] / (design.p - active)
         if method == "final":
             record.update(final.tuning)
         if method == "heuristic":

@@ -38,11 +38,11 @@ def test_the_tables_set_ours_beside_the_published_figures(tmp_path):
     assert (
         fits.loc[("sparse", "heuristic"), "nonzeros"] <= fits.loc[("sparse", "final"), "nonzeros"]
     )
-    assert fits.loc[("sparse", "truth"), "true_discovery_rate"] == 1
+    assert fits.loc[("sparse", "truth"), "true_discovery_share"] == 1
     beside = found.tables["published"].set_index(["design", "method", "measure"])
     assert len(beside) == 7 + 9
     assert beside.loc[("dense", "final", "distance"), "published"] == 0.1981
-    assert beside.loc[("sparse", "final", "false_discovery_rate"), "published"] == 0.0351
+    assert beside.loc[("sparse", "final", "false_discovery_share"), "published"] == 0.0351
     ours = beside.loc[("dense", "final", "distance"), "mean"]
     assert ours == fits.loc[("dense", "final"), "distance"]
     assert list(found.tables["heuristic"]["no_worse"]) == [1, 1]
