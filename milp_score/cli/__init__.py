@@ -12,7 +12,7 @@ from importlib import metadata
 from typing import Any, NoReturn
 
 from milp_score.cli.output import printable
-from milp_score.errors import InputError
+from milp_score.errors import InputError, is_interrupt
 
 # Only the module of the command that runs is imported.
 COMMANDS = {
@@ -63,7 +63,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError:
         _tell("error", "There is not enough memory; use fewer rows or columns.", flags)
         return 1
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError) as error:
+        if not is_interrupt(error):
+            raise
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:  # as after `| head`; Python would complain again when it exits

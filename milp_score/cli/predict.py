@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         used = data[needed_columns(result, data, arguments.formula)]
         complete = ~columns.incomplete_rows(used, allowed=arguments.drop_missing)
-        data, rows = data[complete], np.flatnonzero(complete)
+        data, rows = columns.without_rows(data, ~complete), np.flatnonzero(complete)
     index = result.decision_function(data, arguments.formula)
     table = {
         "row": 1 + (np.arange(len(index)) if rows is None else rows),

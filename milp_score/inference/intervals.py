@@ -17,7 +17,7 @@ from milp_score.inference import diagnostics
 from milp_score.inference.curvature import chosen_bandwidth, curvature_of
 from milp_score.inference.horowitz import smooth_fit
 from milp_score.inference.refits import SmallerSamples, SmoothedBootstrap
-from milp_score.inference.resampling import Draw, Draws, resample
+from milp_score.inference.resampling import INTERRUPTION, Draw, Draws, resample
 from milp_score.inference.reshaped import ReshapedBootstrap
 from milp_score.inference.sample import Sample, sample_of
 from milp_score.options import Options, Progress
@@ -57,6 +57,7 @@ class Intervals:
     subsample_size: int | None
     seconds: float
     notes: tuple[str, ...]
+    interrupted: bool = False  # Ctrl-C ended the resampling
 
     @property
     def description(self) -> str:
@@ -168,6 +169,7 @@ def conf_int(
         subsample_size=subsample_size,
         seconds=time.perf_counter() - started,
         notes=(*notes, *diagnostics.scale_notes(sample)),
+        interrupted=draws.ending == INTERRUPTION,
     )
 
 

@@ -19,6 +19,7 @@ from milp_score.run import OutOfTime
 _REPORT_SECONDS = 0.1
 _PIECE_SECONDS = 0.2
 _SHORTEST_SHARE = 1.0  # seconds
+INTERRUPTION = "an interruption"
 _STRIDE = 0x9E3779B97F4A7C15F39CC0605CEDC835  # that of `PCG64.jumped`, which is slower to call
 
 
@@ -81,7 +82,7 @@ def resample(
     except (KeyboardInterrupt, SystemError) as error:
         if not is_interrupt(error):
             raise
-        ending = "an interruption"
+        ending = INTERRUPTION
     kept = [finished[k] for k in itertools.takewhile(finished.__contains__, range(resamples))]
     unproved = sum(not proved for _, proved in kept)
     return Draws([error for error, _ in kept], unproved, ending if len(kept) < resamples else None)

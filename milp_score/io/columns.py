@@ -16,6 +16,9 @@ from milp_score.errors import InputError
 
 MAX_LEVELS = 50  # of a column that the user did not call categorical
 MAX_DECLARED_LEVELS = 1000
+_YES = {"yes", "y", "true", "ja", "oui", "si", "sí", "+1"}
+_NO = {"no", "n", "false", "nein", "nee", "nej", "non", "-1"}
+_CODE = re.compile(r"^[\[(]?\d+[\]).:]?\s+")  # as in "1. Yes", which Stata's numlabel writes
 _LOOKS_NUMERIC = re.compile(
     r"[-+\u2212($€£\s]*[.,]?\d[\d\s.,'\u2019]*(e[-+]?\d+)?[-%)$€£\s]*", re.I
 )
@@ -54,6 +57,26 @@ def incomplete_rows(frame: pd.DataFrame, allowed: bool) -> Booleans:
             remedy = "no row is complete, so leave out some of these columns"
         raise InputError(f"Values are missing in {listed(places, 4)}; {remedy}.")
     return rows
+
+
+def without_rows(frame: pd.DataFrame, dropped: Booleans) -> pd.DataFrame:
+    """Drop rows. A column that was text only for their sake, as for a footnote, becomes numbers."""
+    kept = frame[~dropped]
+    for name, column in frame[dropped].items():
+        if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
+            words = column.dropna()
+            if retyped(words).dtype.kind == "O" and len(words):
+                kept = kept.assign(**{str(name): retyped(kept[name])})
+    return kept
+
+
+def retyped(column: pd.Series) -> pd.Series:
+    """Give a column one type where it has one; numbers are often stored as text."""
+    column = column.infer_objects()
+    if column.dtype.kind != "O":
+        return column
+    values = pd.to_numeric(column, errors="coerce")
+    return values if values.count() == column.count() else column
 
 
 def plain_numbers(frame: pd.DataFrame) -> set[str]:
@@ -170,7 +193,8 @@ def _factorised(column: pd.Series) -> tuple[Array, pd.Index]:
 
 def _positive(labels: Sequence[Any]) -> Any:
     # Surveys often code 1 "yes" and 2 "no"; any other pair keeps the order of its codes.
-    yes_first = [str(label).casefold() for label in labels] == ["yes", "no"]
+    first, second = (_CODE.sub("", str(label).casefold()) for label in labels)
+    yes_first = first in _YES and (second in _NO or second.isdigit())
     return labels[0 if yes_first else 1]
 
 

@@ -61,11 +61,13 @@ def table_instance(
             raise InputError("`formula` and `columns` both choose the covariates; give only one.")
         formula = ModelFormula(choices.formula, frame, available, choices.target)
         used = formula.variables
+        if both := [name for name in choices.drop if name in used]:
+            raise InputError(f"`formula` uses {both[0]!r}, which `drop` names; take it out of one.")
     frame = frame[list(dict.fromkeys([*used, *[weights] * (weights is not None)]))]
     incomplete = columns.incomplete_rows(frame, allowed=choices.drop_missing)
     if incomplete.any():
         notes.append(f"Dropped {incomplete.sum():,} of {len(frame):,} rows for missing values.")
-        frame = frame[~incomplete]
+        frame = columns.without_rows(frame, incomplete)
     if choices.formula is None:
         instance = _plain_instance(frame, used[:-1], target, choices, intercept is not False)
     else:
@@ -103,7 +105,7 @@ def _weights(column: pd.Series) -> Any:
 def _row_labels(frame: pd.DataFrame, choices: Choices, notes: list[str]) -> list[str]:
     """R and pandas write row labels as a first column without a name."""
     first = unnamed(0)
-    if first not in frame.columns or first in choices.drop or not frame[first].is_unique:
+    if first not in frame.columns or first in choices.drop:
         return []
     if not choices.columns and choices.formula is None:
         notes.append("The first column has no name and labels the rows, so it is left out.")
@@ -190,7 +192,7 @@ def _row_number_notes(X: pd.DataFrame) -> list[str]:
     if len(X) < 10:
         return []
     steps = np.diff(X.iloc[:10].to_numpy(dtype=float), axis=0)
-    suspects = np.flatnonzero((steps == 1).all(axis=0))
+    suspects = np.flatnonzero((steps == 1).mean(axis=0) > 0.5)  # dropped rows leave gaps
     return [
         f"Column {X.columns[j]!r} rises from row to row like an ID, and is used as a covariate."
         for j in suspects

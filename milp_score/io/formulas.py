@@ -10,6 +10,7 @@ from typing import Any
 import formulaic
 import numpy as np
 import pandas as pd
+from formulaic.parser.algos import tokenize
 from formulaic.parser.types import Factor as FormulaFactor
 
 from milp_score.errors import InputError
@@ -22,6 +23,8 @@ _DECLARED = re.compile(r"C\((?:`([^`]+)`|([^`(),]+))(\)$|,)")  # C(column) or C(
 
 _MENTION = re.compile(r"""`([^`]+)`|\bQ\(['"](.+?)['"]\)|'[^']*'|"[^"]*"|\b(\w+)\b(?![(]|=[^=])""")
 
+_FROM_R = {"'xor'": "write a power as I(A**2)", "factor(": "write a categorical as C(A)"}
+
 
 class ModelFormula:
     """A formula parsed against a table's columns; `available` is what a dot stands for."""
@@ -33,6 +36,7 @@ class ModelFormula:
         with self._explained():
             context = {"__formulaic_variables_available__": list(available)}
             parsed: Any = formulaic.Formula(str(text), _context=context)
+        _refuse_bare_powers(str(text))
         self.left, self.right = getattr(parsed, "lhs", None), getattr(parsed, "rhs", parsed)
         if not isinstance(self.right, formulaic.SimpleFormula):
             raise InputError(f"`formula` {text!r} has several parts; write it as 'Y ~ A + B'.")
@@ -175,7 +179,18 @@ class ModelFormula:
                 yield
         except Exception as error:  # a formula is code, and can raise anything
             cause = str(error).split("\n")[0].rstrip(".")
-            raise InputError(f"`formula` {self.text!r} failed ({cause}); correct it.") from None
+            remedy = next((hint for sign, hint in _FROM_R.items() if sign in cause), "correct it")
+            raise InputError(f"`formula` {self.text!r} failed ({cause}); {remedy}.") from None
+
+
+def _refuse_bare_powers(text: str) -> None:
+    """In a formula, age^2 is the interaction of age with itself, and so silently just age."""
+    for base, operator in itertools.pairwise(tokenize(text)):
+        if operator.token in ("^", "**") and base.token not in (")", "."):
+            raise InputError(
+                f"In `formula`, {base.token}{operator.token} makes interactions and not a power; "
+                f"write I({base.token}**2) for a square."
+            )
 
 
 def _factors(side: Any) -> list[Any]:

@@ -14,6 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 from milp_score.errors import InputError
+from milp_score.io.columns import retyped
 from milp_score.io.layout import Layout
 
 # pandas' own list includes "None", which in a survey is an answer.
@@ -63,7 +64,7 @@ def read_workbook(path: Path, layout: Layout) -> pd.DataFrame:
     rows = [[str(cell).strip() for cell in row] for row in cells.head(_HEAD_ROWS).to_numpy()]
     header = _header_row(rows, layout, f"sheet {sheet!r} of {path}")
     body = cells.iloc[header + 1 :]
-    frame = _table(body.mask(body.isin(MISSING)), rows, header).apply(_typed)
+    frame = _table(body.mask(body.isin(MISSING)), rows, header).apply(retyped)
     if layout.sheet is None and len(sheets) > 1:
         frame.attrs["notes"] = [f"The data are from {sheet!r}, the first of {len(sheets)} sheets."]
     return frame
@@ -78,6 +79,9 @@ def _read_text(path: Path, layout: Layout) -> pd.DataFrame:
     delimiter = layout.delimiter or _delimiter(lines)
     rows = _split(lines, delimiter)
     header = _header_row(rows, layout, str(path))
+    # Between commas, an extra field is more likely a decimal comma.
+    if delimiter != "," and _has_row_names(rows[header], rows[header + 1 :]):
+        rows = [*rows[:header], ["", *rows[header]], *rows[header + 1 :]]
     words = _word_columns(rows[header + 1 :], len(rows[header]))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are refused later
@@ -184,6 +188,8 @@ def _header_row(rows: Rows, layout: Layout, place: str) -> int:
 def _table(body: pd.DataFrame, rows: Rows, header: int) -> pd.DataFrame:
     """Name and number the cells below the header, and leave out empty rows and columns."""
     body.index = pd.RangeIndex(header + 2, header + 2 + len(body))
+    for j in body.columns[[dtype.kind == "O" for dtype in body.dtypes]]:
+        body[j] = _without_padded_gaps(body[j])
     blank = body.iloc[:, 0].isna()
     if blank.any():
         body = body.drop(index=body.index[blank][body[blank].isna().all(axis=1)]).infer_objects()
@@ -194,10 +200,19 @@ def _table(body: pd.DataFrame, rows: Rows, header: int) -> pd.DataFrame:
     return table
 
 
-def _typed(column: pd.Series) -> pd.Series:
-    """Give a sheet's column one type where it has one; numbers are often stored as text."""
-    column = column.infer_objects()
-    if column.dtype.kind != "O":
+def _without_padded_gaps(column: pd.Series) -> pd.Series:
+    """pandas takes "NA " for a word, which would get a dummy."""
+    coded = isinstance(column.dtype, pd.CategoricalDtype)
+    values = column.cat.categories if coded else column.unique()
+    gaps = [value for value in values if isinstance(value, str) and value.strip() in MISSING]
+    if not gaps:
         return column
-    numbers = pd.to_numeric(column, errors="coerce")
-    return numbers if numbers.count() == column.count() else column
+    return column.cat.remove_categories(gaps) if coded else retyped(column.mask(column.isin(gaps)))
+
+
+def _has_row_names(header: Sequence[str], body: Rows) -> bool:
+    """R's write.table numbers the rows, and leaves no field for that in the header."""
+    body = [row for row in body if any(row)]
+    if not all(len(row) == len(header) + 1 and row[-1] and row[0].isdecimal() for row in body):
+        return False
+    return len(body) > 1 and all(int(a[0]) < int(b[0]) for a, b in itertools.pairwise(body))

@@ -60,7 +60,20 @@ def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read_stata(path: Path, _: Layout) -> pd.DataFrame:
-    return _numbered(pd.read_stata(path))
+    with pd.read_stata(path, iterator=True) as reader:
+        for labels in reader.value_labels().values():  # Stata lets codes share a label; pandas not
+            times = Counter(labels.values())
+            labels.update({c: f"{text} ({c})" for c, text in labels.items() if times[text] > 1})
+        frame = reader.read()
+    # An age whose only label is 99 "refused", which nobody gave, is a number and not categories.
+    unlabelled = [
+        name
+        for name, column in frame.select_dtypes("category").items()
+        if not any(isinstance(level, str) for level in column.cat.categories)
+    ]
+    if unlabelled:
+        frame[unlabelled] = pd.read_stata(path, columns=unlabelled, convert_categoricals=False)
+    return _numbered(frame)
 
 
 def _read_parquet(path: Path, _: Layout) -> pd.DataFrame:

@@ -46,7 +46,7 @@ def model_facts(result: Result) -> list[tuple[str, str]]:
     if spec.sparsity is not None:
         chosen = len(spec.groups_of(result.coefficients))
         kind = "columns or groups" if spec.joint_groups else "columns"
-        kept = f", besides {_some([spec.names[j] for j in spec.keep], named)}" if spec.keep else ""
+        kept = f", besides {some([spec.names[j] for j in spec.keep], named)}" if spec.keep else ""
         selection = f"{chosen} of {len(spec.groups)} {kind} (at most {spec.sparsity}){kept}"
         facts.append(("Selected", selection))
         if result.engine == "proof" and spec.joint_groups:
@@ -87,7 +87,7 @@ def _reference_levels(result: Result) -> str:
     dummies = {factor for recipe in recipes for factor in recipe or ()}
     used = {f.column for j in result.support for f in recipes[j] or () if f.level is not None}
     firsts = [(name, levels[0]) for name, levels in result.encoding.levels.items() if name in used]
-    return _some([f"{name} = {level}" for name, level in firsts if (name, level) not in dummies])
+    return some([f"{name} = {level}" for name, level in firsts if (name, level) not in dummies])
 
 
 def _is_weighted(result: Result) -> bool:
@@ -114,12 +114,13 @@ def _bounds(spec: Specification, named: int) -> str:
             members.setdefault(f"[{low:g}, {high:g}]", []).append(name)
     free = spec.size - len(spec.fixed)
     parts = [
-        f"{'every free coefficient' if len(names) == free > 1 else _some(names, named)} in {limits}"
+        f"{'every free coefficient' if len(names) == free > 1 else some(names, named)} in {limits}"
         for limits, names in members.items()
     ]
-    return _some(parts, named, "; ")
+    return some(parts, named, "; ")
 
 
-def _some(names: list[str], most: int = _NAMED, separator: str = ", ") -> str:
+def some(names: list[str], most: int = _NAMED, separator: str = ", ") -> str:
+    """List the first few names."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return separator.join(names[:most]) + more

@@ -4,6 +4,7 @@ import html
 import math
 import re
 import textwrap
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,12 +14,19 @@ import numpy as np
 from milp_score.arrays import Floats
 from milp_score.errors import InputError
 from milp_score.report import facts
+from milp_score.report.cautions import cautions
 from milp_score.report.text import printable
 from milp_score.result import Result
 
 TITLE = "Maximum score estimates"
 _WIDTH = 88
+_GREEK = {  # pdflatex stops at these letters and signs unless they are spelled as mathematics
+    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+}
 _LATEX = {
+    **{c: f"$\\{name.title() if c.isupper() else name}$" for c, name in _GREEK.items()},
+    **{"≤": r"$\leq$", "≥": r"$\geq$", "≠": r"$\neq$", "\u2212": "$-$"},
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # else they are options of \\
     "\\": r"\textbackslash{}",
@@ -125,14 +133,16 @@ def summarise(result: Result, intervals: Any = None, ranges: Any = None) -> Summ
     columns = {"coef": coefficients}
     notes = list(result.notes)
     names = facts.entry_names(spec)
-    if ranges is not None:
-        _check_same_fit(result, ranges.names, "ranges")
+    if ranges is None:
+        notes += cautions(result, shown)
+    else:
+        _check_same_fit(result, ranges, "Ranges", "ranges")
         columns |= {"range low": ranges.low, "range high": ranges.high}
         notes += ranges.notes
         tied = np.flatnonzero((ranges.low != 0) | (ranges.high != 0))  # in another optimal model
         shown = sorted({*shown, *tied.tolist()})
     if intervals is not None:
-        _check_same_fit(result, intervals.names, "intervals")
+        _check_same_fit(result, intervals, "Intervals", "conf_int")
         columns |= _interval_columns(intervals)
         notes += [f"{intervals.description}.", *intervals.notes]
     return Summary(
@@ -145,8 +155,18 @@ def summarise(result: Result, intervals: Any = None, ranges: Any = None) -> Summ
     )
 
 
-def _check_same_fit(result: Result, names: Sequence[str], argument: str) -> None:
-    if len(names) != result.spec.size or tuple(names[: len(result.coef)]) != result.feature_names:
+def _check_same_fit(result: Result, given: Any, kind: str, source: str) -> None:
+    argument, found = kind.lower(), type(given).__name__
+    if found != kind:  # by name, since importing the class would load its whole package
+        remedy = f"pass what `{source}` returned"
+        if found == "SplitInference":
+            remedy = "call split.fit.summary(split.intervals)"
+        raise InputError(f"`{argument}` is of type {found}; {remedy}.")
+    names = given.names
+    same = len(names) == result.spec.size and names[: len(result.coef)] == result.feature_names
+    if same and kind == "Intervals" and given.method != "horowitz":
+        same = np.array_equal(given.estimate, result.coefficients)
+    if not same:
         raise InputError(f"`{argument}` belong to another fit; summarise that one.")
 
 
@@ -174,7 +194,7 @@ def _wrapped(text: str, label: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return printable(text).translate(str.maketrans(_LATEX))
+    return re.sub("-(?=-)", "-{}", printable(text).translate(str.maketrans(_LATEX)))
 
 
 def _math(cell: str) -> str:

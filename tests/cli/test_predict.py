@@ -32,3 +32,12 @@ def test_arrays_need_no_outcome(tmp_path, capsys):
     np.savez(tmp_path / "new.npz", X=[[-3.0], [2.0]])
     assert main([*fitted(tmp_path, capsys, "old.npz"), str(tmp_path / "new.npz")]) == 0
     assert capsys.readouterr().out == "row,index,prediction\n1,-3.0,-1\n2,2.0,1\n"
+
+
+def test_ctrl_c_inside_a_kernel_is_no_crash(monkeypatch, capsys):
+    def interrupted(_):
+        raise SystemError from KeyboardInterrupt()
+
+    monkeypatch.setattr("milp_score.cli.predict.run", interrupted)
+    assert main(["predict", "fit.json", "new.csv"]) == 130
+    assert capsys.readouterr().err == "Interrupted.\n"

@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
-from milp_score import InputError, Status, UnprovedWarning, conf_int
+from milp_score import InputError, Status, UnprovedWarning, conf_int, solve
 from milp_score.inference import METHODS, reshaped
 from tests.cases import real_data
 from tests.inference.designs import fit, logit_sample
@@ -172,3 +172,15 @@ def test_fits_that_can_have_no_intervals():
     ]:
         with pytest.raises(InputError, match=message):
             conf_int(result)
+
+
+def test_intervals_say_whether_ctrl_c_ended_them():
+    def press(_):
+        raise KeyboardInterrupt
+
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 2))
+    result = solve(X, X.sum(axis=1) + rng.normal(size=100) > 0, fix={0: 1})
+    assert not result.conf_int(resamples=19).interrupted
+    with pytest.warns(UnprovedWarning, match="interruption"):
+        assert result.conf_int(resamples=100_000, progress=press).interrupted

@@ -63,3 +63,18 @@ def test_an_id_is_refused_even_inside_c():
     table = pd.DataFrame({"id": range(2000), "y": [0, 1] * 1000})
     with pytest.raises(InputError, match="2,000 different values"):
         read_instance(table, formula="y ~ C(id)")
+
+
+@pytest.mark.parametrize("term", ["age^2", "age ** 2", "log(age)^2", "I(age^2)"])
+def test_a_square_is_never_silently_lost(term):
+    with pytest.raises(InputError, match=r"I\(.*\*\*2\)"):
+        read_instance(TABLE, formula=f"y ~ age + {term}")
+
+
+def test_a_power_of_a_sum_gives_interactions():
+    assert read_instance(TABLE, formula="y ~ (a + age)^2").feature_names == ("a", "age", "a:age")
+
+
+def test_a_formula_cannot_use_a_dropped_column():
+    with pytest.raises(InputError, match="`drop` names"):
+        read_instance(TABLE, formula="y ~ a + age", drop=["age"])

@@ -76,3 +76,41 @@ def test_a_pickle_is_not_opened(tmp_path):
     TABLE.to_pickle(tmp_path / "a.pkl")
     with pytest.raises(InputError, match="not of a type"):
         read_instance(tmp_path / "a.pkl")
+
+
+def test_stata_labels_that_are_unused_or_shared(tmp_path):
+    labels = {"a": {99: "refused"}, "g": {1: "other", 2: "other"}, "y": {1: "1. Yes", 2: "2. No"}}
+    table = TABLE.assign(g=[1, 2, 2, 1]).astype({"a": "float32"})
+    table.to_stata(tmp_path / "a.dta", write_index=False, value_labels=labels)
+    instance = read_instance(tmp_path / "a.dta")
+    assert (instance.feature_names, instance.positive) == (("a", "g[T.other (2)]"), "1. Yes")
+    assert make_problem(**instance.arguments()).X[:, 0].tolist() == TABLE.a.tolist()
+
+
+@pytest.mark.parametrize("pair", [("ja", "nein"), ("+1", "-1"), ("True", "False"), ("Y", "N")])
+def test_yes_is_positive_in_other_spellings(pair):
+    assert read_instance(TABLE.assign(y=pd.Categorical(pair * 2, pair))).positive == pair[0]
+
+
+@pytest.mark.parametrize("delimiter", [" ", "\t"])
+def test_row_names_of_write_table(tmp_path, delimiter):
+    TABLE.to_csv(tmp_path / "a.txt", sep=delimiter, index_label=False)
+    check(tmp_path / "a.txt")
+
+
+def test_repeated_row_labels_are_no_covariate(tmp_path):
+    TABLE.set_axis([0, 1, 0, 1]).to_csv(tmp_path / "a.csv")
+    check(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("last", ["Source: our survey,,", "5,NA ,1", "NA ,u,1"])
+def test_footnotes_and_padded_gaps_are_incomplete_rows(tmp_path, last):
+    (tmp_path / "a.csv").write_text(f"{TABLE.to_csv(index=False)}{last}\n")
+    with pytest.raises(InputError, match=r"missing.*row 6"):
+        read_instance(tmp_path / "a.csv")
+    check(tmp_path / "a.csv", drop_missing=True)
+
+
+def test_an_id_is_noted_after_rows_are_dropped():
+    table = pd.DataFrame({"id": range(20), "a": [1, None, *[3, 2] * 9], "y": [0, 1] * 10})
+    assert "like an ID" in read_instance(table, drop_missing=True).notes[-1]

@@ -74,3 +74,31 @@ def test_ranges_show_the_columns_of_tied_models():
     assert frame.index.tolist() == ["a", "g[T.v]", "twin[T.v]", "intercept"]
     assert frame["coef"].between(frame["range low"], frame["range high"]).all()
     assert any("no confidence intervals" in note for note in frame.attrs["Notes"])
+
+
+def test_a_plain_summary_names_collinear_columns():
+    assert "identified" not in words(solve_table(TABLE).summary())
+    result = solve_table(TABLE.assign(twice=2 * TABLE.noise, one=1), fix={"a": 1})
+    assert "collinear: noise, twice, one, intercept." in words(result.summary())
+    sparse = solve_table(TABLE.assign(twin=TABLE.g), fix={"a": 1}, sparsity=1)
+    assert "identified" not in words(sparse.summary())
+
+
+@pytest.mark.parametrize(("limits", "active"), [((-9, 0.5), True), ((-9, 9), False)])
+def test_a_plain_summary_names_active_bounds(limits, active):
+    bounds = {"g": limits, "intercept": (-9, 9)}
+    text = words(solve_table(TABLE, "y ~ a + g", fix={"a": 1}, bounds=bounds).summary())
+    assert ("active for g[T.v]:" in text) == ("active" in text) == active
+
+
+def test_latex_spells_what_pdflatex_cannot_read():
+    result = solve(TABLE[["a"]], TABLE.y, feature_names=["Δλ≥1--2"])
+    assert r"$\Delta$$\lambda$$\geq$1-{}-2 &" in result.summary().as_latex()
+
+
+def test_only_the_fits_own_intervals_are_shown():
+    whole, part = (solve_table(rows, "y ~ a", fix={"a": 1}) for rows in (TABLE, TABLE[:30]))
+    with pytest.raises(InputError, match="another fit"):
+        part.summary(whole.conf_int(resamples=19))
+    with pytest.raises(InputError, match="of type Ranges"):
+        whole.summary(whole.ranges())

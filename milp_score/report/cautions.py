@@ -1,0 +1,70 @@
+"""What the fitted cell alone shows: collinear columns and active bounds. `ranges` sees more."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from milp_score.arrays import Floats
+from milp_score.centring import is_quick_to_centre
+from milp_score.enumeration.margin import widest_direction
+from milp_score.presolve import cone_around
+from milp_score.problem import Problem
+from milp_score.report.facts import entry_names, some
+from milp_score.result import Result, Status
+
+_MAX_ENTRIES = 50
+_SAMPLE_ROWS = 2000
+_SINGULAR = 1e-12
+_INVOLVED = 1e-6
+
+
+def cautions(result: Result, entries: Sequence[int]) -> list[str]:
+    """Return notes on these coefficients, where the fit holds its data and looking is quick."""
+    problem, fit = result.problem, result.coefficients
+    if problem is None or len(entries) > _MAX_ENTRIES or result.status is Status.INTERRUPTED:
+        return []
+    names, notes = entry_names(result.spec), []
+    if collinear := [names[j] for j in _collinear(problem, fit, entries)]:
+        notes.append(f"Not identified, as constant or collinear: {some(collinear)}.")
+    if active := [names[j] for j in _at_bound(problem, fit, entries)]:
+        notes.append(f"A bound is active for {some(active)}: the fit's cell reaches it.")
+    return notes
+
+
+def _collinear(problem: Problem, fit: Floats, entries: Sequence[int]) -> list[int]:
+    """Return the free entries in a linear relation with each other or with the fixed terms."""
+    spec, rows = problem.spec, np.flatnonzero(problem.weights)
+    free = np.array([j not in spec.fixed and spec.low[j] < spec.high[j] for j in entries])
+    if not free.any():
+        return []
+    for chosen in (rows[:: -(-len(rows) // _SAMPLE_ROWS)], rows):  # a sample usually has full rank
+        design = problem.design(entries, chosen)
+        offset = fit[list(entries)][~free] @ design[~free]
+        columns = np.vstack([design[free], offset]) if offset.any() else design[free]
+        sizes = np.abs(columns).max(axis=1, keepdims=True)
+        triangle = np.linalg.qr((columns / np.where(sizes, sizes, 1)).T, mode="r")
+        _, values, directions = np.linalg.svd(triangle)
+        relations = directions[np.count_nonzero(values > _SINGULAR * values[0]) :]
+        if not len(relations):
+            return []
+    involved = np.linalg.norm(relations, axis=0)[: free.sum()] > _INVOLVED
+    return list(np.array(entries)[free][involved])
+
+
+def _at_bound(problem: Problem, fit: Floats, entries: Sequence[int]) -> list[int]:
+    """A cell reaches a bound if its right rows can all stay right on the other side of it."""
+    low, high = problem.spec.low, problem.spec.high
+    limited = [j for j in entries if low[j] < high[j] and np.isfinite([low[j], high[j]]).any()]
+    if not limited or not is_quick_to_centre(problem, fit):
+        return []
+    cone = cone_around(problem, fit)
+    right = cone.direction(fit) @ cone.rows > 0
+    reached = np.zeros(len(fit), dtype=bool)
+    for wall in range(len(right) - cone.constraints + 1, len(right)):  # the first holds the scale
+        sides = np.where(np.arange(len(right)) == wall, -1.0, 1.0)
+        rows = np.ascontiguousarray((cone.rows * sides)[:, right | (sides < 0)])
+        beyond = widest_direction(rows)[0]
+        if beyond is not None and (beyond @ rows > 0).all():
+            point = cone.coefficients(beyond)
+            reached |= (point <= low) | (point >= high)
+    return [j for j in limited if reached[j]]
