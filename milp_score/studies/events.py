@@ -35,7 +35,7 @@ def _measure(study: Study, design: Design, seed: int) -> list[Record]:
     by_size = np.argsort(-np.abs(truth), kind="stable").tolist()
     size = int(np.count_nonzero(truth))
     pair = by_size[:size], [*by_size[: size - 1], by_size[size]]
-    search = {"time_limit": study.time_limit, "n_jobs": 1, "seed": seed}
+    search: Record = {"time_limit": study.time_limit, "n_jobs": 1, "seed": seed}
     with warnings.catch_warnings(action="ignore", category=UnprovedWarning):  # it is recorded
         check = check_theorem(X, y, size, beta_true=truth, pair=pair, **search)
     assert check.pair is not None
