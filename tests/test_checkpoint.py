@@ -37,7 +37,7 @@ def with_dummies(seed):
 CASES = {
     "dense": lambda seed: (*draw(200, 7, seed=seed, noise=1.0)[:2], {}),
     "flats": lambda seed: (*with_dummies(seed), {"intercept": True}),
-    "conflicts": lambda seed: (*draw(52, 14, seed=seed, noise=1.5)[:2], {}),
+    "conflicts": lambda seed: (*draw(60, 14, seed=seed, noise=1.5)[:2], {}),
     "sparse": lambda seed: (*draw(80, 12, 3, seed, 1.0)[:2], {"sparsity": 3, "intercept": True}),
     "fix": lambda seed: (
         *draw(120, 5, seed=seed, noise=1.0)[:2],
