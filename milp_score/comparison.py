@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from milp_score.arrays import Floats
-from milp_score.errors import InputError
+from milp_score.errors import InputError, is_interrupt
 from milp_score.options import Options, Progress
 from milp_score.problem import Problem, make_problem
 from milp_score.result import Status
@@ -153,10 +153,10 @@ def compare_problem(
         records.append(record)
         try:
             fit = fit_by(method, problem, options)
-        except KeyboardInterrupt:
-            record["status"] = Status.INTERRUPTED.value
-            break
-        except Exception as error:  # one method's failure must not cost the others' rows
+        except (KeyboardInterrupt, Exception) as error:  # must not cost the other methods' rows
+            if is_interrupt(error):
+                record["status"] = Status.INTERRUPTED.value
+                break
             record.update(status=FAILED, note=describe(error))
             continue
         coef, errors = fit.coefficients[: problem.X.shape[1]], problem.errors(fit.coefficients)

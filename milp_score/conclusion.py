@@ -8,6 +8,7 @@ import numpy as np
 
 from milp_score.arrays import Floats
 from milp_score.centring import centre, is_quick_to_centre
+from milp_score.enumeration.costs import EXACT_FOR_HIGHS
 from milp_score.enumeration.engine import OUT_OF_REACH
 from milp_score.errors import InputError, UnprovedWarning
 from milp_score.io.files import FilePath
@@ -17,6 +18,8 @@ from milp_score.result import Result, Status
 from milp_score.run import Run
 from milp_score.trimming import trim_quickly
 
+_WEIGHT_TOLERANCE = 1e-4
+_UNEVEN = "The largest weights dwarf the errors, which rounding then hides; cap those weights."
 _IMPRECISE = (
     "Rounding kept the proof from closing: the best cell is too thin for the size of the numbers. "
     "Centring the columns, or dropping a nearly collinear one, usually cures that."
@@ -43,14 +46,21 @@ def conclude(run: Run, ending: Status, heuristic: tuple[int, float] | None) -> R
     # The proof is about the resolved count, so the plain recount has to agree with it.
     recounted = int(problem.counts @ (2 * losses).astype(np.int64))
     proved = run.bound >= counted == recounted and ending is not Status.HEURISTIC
+    # Rounding the weights to whole counts, and HiGHS's tolerance on them, can hide this much.
+    rounding = float(np.abs(problem.weights - problem.unit * problem.counts).sum())
+    if run.engine == "milp" and problem.counts.sum() > EXACT_FOR_HIGHS:
+        rounding += float(problem.weights.sum()) / (2 * EXACT_FOR_HIGHS)
+    slack = rounding if rounding > _WEIGHT_TOLERANCE * errors > 0 else 0.0
+    proved &= not slack
     if run.proved and not proved and ending is not Status.HEURISTIC:
         ending = Status.NUMERICAL_LIMIT
     if ending is Status.NUMERICAL_LIMIT and not proved:
-        run.notes.append(_IMPRECISE)
+        run.notes.append(_UNEVEN if slack else _IMPRECISE)
     if proved and ending is not Status.NUMERICAL_LIMIT and problem.spec.sparsity:
         run.notes.append("The run ended before checking that each selected column is needed.")
     seconds = time.perf_counter() - run.started
-    lower_bound = errors if proved else min(errors, problem.weight_of(min(run.bound, counted)))
+    shown = problem.weight_of(min(run.bound, counted))
+    lower_bound = errors if proved else min(errors, max(0.0, shown - slack))
     started_at, started_after = heuristic or (counted, seconds)
     return Result(
         coef=coefficients[:p],

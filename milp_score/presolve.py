@@ -15,6 +15,8 @@ from milp_score.scaling import RESOLUTION, Scaling, scaling_of
 
 # A direction that moves no row's margin by more than this changes no sign in a resolved cell.
 NEGLIGIBLE = RESOLUTION / 4
+# Bounds become a dense matrix with two rows for each coefficient.
+MAX_ENTRIES_WITH_FIX = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,8 @@ def cones_of(problem: Problem, columns: Sequence[int]) -> Iterator[Cone]:
     for choice in spec.fixed_choices():
         pinned = single | choice
         for zeros in _faces_at_zero(problem, columns, pinned):
-            cone = make_cone(problem, scaling, pinned | dict.fromkeys(zeros, 0.0))
+            own = scaling_of(problem, columns, zeros) if zeros else scaling
+            cone = make_cone(problem, own, pinned | dict.fromkeys(zeros, 0.0))
             _require_room(cone)
             yield cone
 
@@ -99,14 +102,8 @@ def cone_around(problem: Problem, coefficients: Floats, netted: bool = True) -> 
     """Return the cone that an admissible coefficient vector lies in."""
     spec = problem.spec
     columns = spec.columns_of(spec.groups_of(coefficients))
-    pinned = {
-        j: float(coefficients[j])
-        for j in columns
-        if j in spec.fixed
-        or spec.low[j] == spec.high[j]
-        or (coefficients[j] == 0 and 0 in (spec.low[j], spec.high[j]))
-    }
-    return make_cone(problem, scaling_of(problem, columns), pinned, netted)
+    pinned = spec.pinned_in(coefficients, columns)
+    return make_cone(problem, scaling_of(problem, columns, pinned), pinned, netted)
 
 
 def _faces_at_zero(
@@ -169,6 +166,11 @@ def admissible_space(
     spec, columns = problem.spec, scaling.columns
     if not pinned:
         return None, np.empty((len(columns), 0))
+    if len(columns) > MAX_ENTRIES_WITH_FIX:
+        raise InputError(
+            f"`fix` works with at most {MAX_ENTRIES_WITH_FIX:,} coefficients, and this model has "
+            f"{len(columns):,}; set `sparsity`, or drop `fix`."
+        )
     free = [position for position, j in enumerate(columns) if j not in pinned]
     along_t = np.array([pinned.get(j, 0.0) for j in columns]) * scaling.spread
     length = float(np.hypot.reduce(along_t))

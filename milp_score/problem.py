@@ -9,12 +9,11 @@ import numpy as np
 from milp_score.arrays import Array, Booleans, Floats, Integers
 from milp_score.decimals import typed_values, whole_counts
 from milp_score.errors import InputError
-from milp_score.specification import Specification, specify
+from milp_score.specification import MAX_MAGNITUDE, Specification, specify
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 1_000_000
 MAX_ENTRIES = 2_000_000_000
-MAX_MAGNITUDE = 1e150
 
 
 @dataclass(frozen=True, eq=False)

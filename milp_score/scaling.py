@@ -1,12 +1,13 @@
 """The coordinates in which the resolution is measured, and the error count that respects it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from milp_score.arrays import Array, Floats
 from milp_score.problem import Problem
+from milp_score.spreads import is_confined, refuse_hidden_offset, spreads, widened
 
 RESOLUTION = 1e-9
 _SAMPLE_ROWS = 2048
@@ -55,56 +56,37 @@ class Scaling:
         return coefficients
 
 
-def scaling_of(problem: Problem, columns: Sequence[int]) -> Scaling:
-    """Choose the scaling of one support."""
-    spec, n, entries = problem.spec, len(problem.X), list(columns)
-    sample = problem.design(columns, slice(None, None, -(-n // _SAMPLE_ROWS)))
-    constant = sample.min(axis=1) == sample.max(axis=1)
-    anchor = None
-    for position in np.flatnonzero(constant & (sample[:, 0] != 0))[::-1]:
-        j = columns[position]
-        # At a bound of 0 a coefficient may be pinned there, and could then absorb nothing.
-        is_free = j not in spec.fixed and 0 != spec.low[j] < spec.high[j] != 0
-        if is_free and (j == problem.X.shape[1] or (problem.X[:, j] == problem.X[0, j]).all()):
-            anchor = int(position)
-            break
+def scaling_of(problem: Problem, columns: Sequence[int], pinned: Collection[int] = ()) -> Scaling:
+    """Choose the scaling of one support, in which the `pinned` entries cannot be the anchor."""
+    spec = problem.spec
+    sample = problem.design(columns, slice(None, None, -(-len(problem.X) // _SAMPLE_ROWS)))
+    anchor = _anchor(problem, columns, sample, pinned)
     centre = np.zeros(len(columns))
     if anchor is not None:
         centre = np.sort(sample, axis=1)[:, sample.shape[1] // 2]
         centre[anchor] = 0.0
-    spread = _typical_deviation(sample, centre)
-    for position in np.flatnonzero(spread == 0).tolist():  # the sample may have missed a rare value
-        whole = problem.design([columns[position]])
-        found = _typical_deviation(whole, centre[position : position + 1])[0]
-        spread[position] = found or abs(centre[position]) or 1.0
-    if spec.fixed:
-        _widen_thin_bounds(problem, entries, spread)
+    spread = spreads(problem, columns, sample, centre)
+    if anchor is not None and spec.fixed and is_confined(spec, columns, spread, anchor):
+        return scaling_of(problem, columns, {*pinned, columns[anchor]})
+    if anchor is None:
+        refuse_hidden_offset(problem, columns, sample)
+    natural = np.where(spread > 0, spread, np.where(centre, np.abs(centre), 1.0))
+    spread = widened(spec, columns, natural, spread > 0, anchor) if spec.fixed else natural
     anchor_value = 1.0 if anchor is None else float(sample[anchor, 0])
     return Scaling(tuple(columns), centre, spread, anchor, anchor_value)
 
 
-def _typical_deviation(sample: Floats, centre: Floats) -> Floats:
-    """Return each column's median distance from its centre, among those that are not rounding."""
-    deviation = np.sort(np.abs(sample - centre[:, None]), axis=1)
-    noise = _ROUNDING * np.maximum(np.abs(centre), deviation[:, -1] / 100)
-    negligible = (deviation <= noise[:, None]).sum(axis=1)
-    middle = (negligible + sample.shape[1] - 1) // 2
-    return np.where(negligible < sample.shape[1], deviation[np.arange(len(sample)), middle], 0.0)
-
-
-def _widen_thin_bounds(problem: Problem, entries: list[int], spread: Floats) -> None:
-    """Raise spreads so that mismatched units cannot make the admissible box a sliver."""
-    spec = problem.spec
-    low, high = spec.low[entries], spec.high[entries]
-    fixed = np.array([max(map(abs, spec.fixed.get(j, (0.0,)))) for j in entries])
-    fixed_size = (fixed * spread).max()
-    forced_size = (np.abs(np.clip(0.0, low, high)) * spread).max()
-    if forced_size > fixed_size:
-        spread[fixed > 0] *= forced_size / fixed_size
-    reach = np.maximum(-low, high)
-    np.maximum(
-        spread, max(fixed_size, forced_size) / np.where(reach > 0, reach, np.inf), out=spread
-    )
+def _anchor(
+    problem: Problem, columns: Sequence[int], sample: Floats, pinned: Collection[int]
+) -> int | None:
+    spec, X = problem.spec, problem.X
+    constant = (sample.min(axis=1) == sample.max(axis=1)) & (sample[:, 0] != 0)
+    for position in np.flatnonzero(constant)[::-1].tolist():
+        j = columns[position]
+        is_free = j not in spec.fixed and j not in pinned and spec.low[j] < spec.high[j]
+        if is_free and (j == X.shape[1] or (X[:, j] == X[0, j]).all()):
+            return int(position)
+    return None
 
 
 def margins(problem: Problem, scaling: Scaling, coefficients: Floats) -> Iterator[Floats]:
@@ -138,5 +120,6 @@ def half_counts(problem: Problem, coefficients: Floats) -> int:
     A fit that is right only thanks to rounding therefore gains nothing.
     """
     columns = problem.spec.columns_of(problem.spec.groups_of(coefficients))
-    values = np.concatenate(list(margins(problem, scaling_of(problem, columns), coefficients)))
+    scaling = scaling_of(problem, columns, problem.spec.pinned_in(coefficients, columns))
+    values = np.concatenate(list(margins(problem, scaling, coefficients)))
     return int(problem.counts @ np.where(np.isnan(values), 1, 2 * (values <= RESOLUTION / 4)))

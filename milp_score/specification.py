@@ -15,6 +15,7 @@ from milp_score.errors import InputError
 Column = int | str
 INTERCEPT = "intercept"
 MAX_FIXED_CHOICES = 1024
+MAX_MAGNITUDE = 1e150  # so that a product of two cannot overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +81,18 @@ class Specification:
         return bool(inside[columns].all()) and all(
             coefficients[j] in values for j, values in self.fixed.items()
         )
+
+    def pinned_in(self, coefficients: Floats, columns: Iterable[int]) -> dict[int, float]:
+        """Return the entries that a fit cannot nudge: fixed, with equal bounds, or at one of 0."""
+        if not self.fixed:
+            return {}
+        return {
+            j: float(coefficients[j])
+            for j in columns
+            if j in self.fixed
+            or self.low[j] == self.high[j]
+            or (coefficients[j] == 0 and 0 in (self.low[j], self.high[j]))
+        }
 
     def admits_zero(self, columns: Iterable[int]) -> bool:
         """Say whether `bounds` allow all these coefficients to be 0."""
@@ -172,8 +185,10 @@ def _fixed_values(fix: Any, names: tuple[str, ...]) -> dict[int, tuple[float, ..
             values = np.asarray(given, dtype=float).ravel()
         except (TypeError, ValueError):
             values = np.empty(0)
-        if not len(values) or not np.isfinite(values).all():
-            raise InputError(f"`fix` sets {column!r} to {given!r}; give finite numbers.")
+        if not len(values) or not (np.abs(values) <= MAX_MAGNITUDE).all():
+            raise InputError(
+                f"`fix` sets {column!r} to {given!r}; give numbers below {MAX_MAGNITUDE:g}."
+            )
         index = _index(column, names, "fix")
         if index in fixed:
             raise InputError(f"`fix` names column {names[index]!r} twice; name it once.")
@@ -226,6 +241,8 @@ def _interval(pair: Any) -> tuple[float, float]:
         raise InputError(f"`bounds` holds {pair!r}; give a pair of numbers (low, high).") from None
     if not low <= high or low == math.inf or high == -math.inf:
         raise InputError(f"`bounds` ({low:g}, {high:g}) holds no number; give low <= high.")
+    if any(MAX_MAGNITUDE < abs(end) < math.inf for end in (low, high)):
+        raise InputError(f"`bounds` ({low:g}, {high:g}) is too large; give None for an open end.")
     return low, high
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from milp_score import generate, solve, verify
+from milp_score import InputError, UnprovedWarning, generate, solve, verify
 from tests.cases import medium_case, recount, small_case
 
 
@@ -119,6 +119,78 @@ def test_a_nearly_collinear_column_is_solved_and_proved(noise, tmp_path):
     assert result.errors == recount(result, wider, y) <= solve(X, y).errors
 
 
-def test_one_outlier_does_not_flatten_the_other_rows():
-    x = np.append(np.arange(10.0), 1e13)
+def tenths():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(120, 3)).round(1)
+    return X, np.sign(X @ [1, 1, -1] + 0.5 + 0.7 * rng.normal(size=120))
+
+
+def proved(X, y, folder, **model):
+    """Return the optimum, once both engines and the checker agree on it."""
+    result = solve(X, y, proof=folder / "proof", **model)
+    assert result.status == verify(X, y, folder / "proof").status == "optimal"
+    by_highs = solve(X, y, method="milp", **model)
+    assert (by_highs.status, by_highs.errors) == ("optimal", result.errors)
+    return result.errors
+
+
+@pytest.mark.parametrize("size", [3e5, 1e6, 3e6])
+def test_a_confined_intercept_beside_large_columns(size, tmp_path):
+    X, y = tenths()
+    model = {"fix": {0: 1.0}, "bounds": (-10, 10)}
+    errors = proved(X * size, y, tmp_path, intercept=True, **model)
+    assert solve(X, y, intercept=True, **model).errors <= errors <= solve(X, y, **model).errors
+
+
+@pytest.mark.parametrize("offset", [2e7, 1.7e9])
+def test_an_intercept_with_a_bound_of_zero_absorbs_an_offset(offset, tmp_path):
+    X, y = tenths()
+    X = np.rint(10 * X)
+    model = {"fix": {0: 1.0}, "intercept": True}
+    errors = proved(
+        X + np.array([0, offset, 0]), y, tmp_path, bounds={"intercept": (None, 0)}, **model
+    )
+    assert errors == solve(X, y, **model).errors
+
+
+def test_computed_zeros_are_no_regressor(tmp_path):
+    X, y = tenths()
+    X[20:, 2] = 0
+    a, b = np.random.default_rng(0).uniform(10, 50, (2, len(y))).round(1)
+    computed = np.column_stack([X[:, :2], (a + b + X[:, 2]).round(1) - a - b])
+    assert np.count_nonzero(computed[20:, 2]) > 20
+    assert proved(computed, y, tmp_path, intercept=True) == solve(X, y, intercept=True).errors
+
+
+@pytest.mark.parametrize("idle", [{"bounds": {3: (1e10, None)}}, {"fix": {0: 1.0, 3: 1e9}}])
+def test_a_column_of_zeros_hides_nothing(idle, tmp_path):
+    X, y = tenths()
+    model = {"fix": {0: 1.0}, "intercept": True}
+    wider = np.column_stack([X, np.zeros(len(y))])
+    assert proved(wider, y, tmp_path, **model | idle) == solve(X, y, **model).errors
+
+
+def test_what_cannot_be_resolved_is_refused():
+    X, y = tenths()
+    halves = np.eye(2)[np.arange(len(y)) % 2]
+    with pytest.raises(InputError, match="subtract that offset"):
+        solve(np.column_stack([X + np.array([0, 2e7, 0]), halves]), y)
+    with pytest.raises(InputError, match="too uneven"):
+        solve(X, y, fix={0: 1e9}, bounds={1: (-1, 1)})
+    X[:60, 0], X[60:, 0] = 1e-7 * (1 + X[:60, 1] ** 2), 1e7 * (np.arange(60) > 50)
+    with pytest.raises(InputError, match="recode the outlier"):
+        solve(X, y)
+
+
+def test_a_weight_that_dwarfs_the_errors_withholds_optimal():
+    X, y = tenths()
+    with pytest.warns(UnprovedWarning):
+        result = solve(X, y, weights=np.append(1e16, np.ones(len(y) - 1)))
+    assert result.status == "numerical_limit"
+    assert result.lower_bound <= solve(X, y).errors
+
+
+@pytest.mark.parametrize("outlier", [1e13, 1e20, 9.97e36])
+def test_one_outlier_does_not_flatten_the_other_rows(outlier):
+    x = np.append(np.arange(10.0), outlier)
     assert solve(x, x > 4, intercept=True).errors == 0

@@ -108,6 +108,9 @@ def _examine(
         findings.split = result.split_conf_int(
             arguments.split, **settings, progress=progress, client=client
         )
+    found = findings.intervals if findings.split is None else findings.split.intervals
+    if found is not None and found.interrupted:
+        raise KeyboardInterrupt
 
 
 def _deliver(findings: _Findings, arguments: argparse.Namespace) -> None:

@@ -74,7 +74,7 @@ def run(arguments: argparse.Namespace) -> int:
                 progress=progress,
                 client=client,
             )
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemError):  # the latter is Ctrl-C inside a kernel
             print("Finished replications are saved; repeat the command to resume.", file=sys.stderr)
             raise
     (_print_json if arguments.json else _print_text)(found)

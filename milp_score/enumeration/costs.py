@@ -10,6 +10,7 @@ from milp_score.presolve import Cone, cones_of
 from milp_score.problem import Problem
 
 MAX_BOX_DIMENSION = 13
+EXACT_FOR_HIGHS = 500_000_000  # the total count up to which HiGHS tells single counts apart
 _HEDGE_SHARE = 1 / 8
 _CONFLICTS_FROM = 7
 _FEW_LEVELS = 3
@@ -46,6 +47,8 @@ def suits_highs(problem: Problem, half_counts: int) -> bool:
     spec = problem.spec
     if spec.sparsity is not None or spec.size <= _CONFLICTS_FROM:
         return False
+    if problem.counts.sum() > EXACT_FOR_HIGHS:
+        return False
     if not is_discrete(problem, spec.always) or problem.X.size > _MAX_HIGHS_ENTRIES:
         return False
     cone = next(cones_of(problem, spec.always))
@@ -60,4 +63,4 @@ def branching_shares(dimension: int, errors: float, discrete: bool) -> tuple[flo
     """
     if dimension >= _CONFLICTS_FROM and errors <= (3 * dimension if discrete else dimension + 3):
         return _HEDGE_SHARE, 1.0
-    return 1.0, _HEDGE_SHARE if errors <= 2 * dimension else 0.0
+    return 1.0, _HEDGE_SHARE if errors <= 3 * dimension else 0.0

@@ -51,7 +51,7 @@ class Frame:
         pinned = dict(fixed)
         if fixed:
             pinned |= {j: float(spec.low[j]) for j in columns if spec.low[j] == spec.high[j]}
-        self.scaling = scaling_of(problem, columns)
+        self.scaling = scaling_of(problem, columns, pinned)
         poll()
         basis, walls = admissible_space(problem, self.scaling, pinned)
         self._cone = Cone(walls, problem.counts[:0], 0, 0, self.scaling, basis, pinned, problem)

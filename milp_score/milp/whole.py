@@ -51,7 +51,8 @@ class WholeModel:
 def whole_model(problem: Problem, margin: float, costs: Floats) -> WholeModel:
     """Build the model in which each row of the problem costs its entry of `costs` when wrong."""
     spec = problem.spec
-    scaling = scaling_of(problem, range(spec.size))
+    may_rest_at_zero = np.flatnonzero((spec.low == 0) | (spec.high == 0)).tolist()
+    scaling = scaling_of(problem, range(spec.size), may_rest_at_zero)
     if scaling.anchor is not None and scaling.anchor not in spec.always:
         # Only a column that is in every support can absorb the centring.
         spread = scaling.spread + np.abs(scaling.centre)

@@ -10,6 +10,7 @@ from milp_score.arrays import Floats, Integers
 from milp_score.problem import Problem
 from milp_score.proof.format import Cursor, ProofRejected
 from milp_score.proof.recount import halves
+from milp_score.proof.scales import scaled_rows
 
 RESOLUTION = 1e-9
 # What is left of it after the rounding of the rows and the merging of twins.
@@ -33,12 +34,12 @@ def cones(
     """Yield one set of rows for each way to pin a support's coefficients."""
     spec, design, counts = problem.spec, problem.design(columns).T, problem.counts
     low, high = spec.low[list(columns)], spec.high[list(columns)]
-    spread, shift, scaled = _scaled(problem, columns, design)
     for choice in spec.fixed_choices():
         pinned = np.where(low == high, low, [choice.get(j, np.nan) for j in columns])
         for zeros in _zero_faces(design[counts > 0], pinned, (low == 0) | (high == 0)):
             values = pinned.copy()
             values[list(zeros)] = 0.0
+            spread, shift, scaled = scaled_rows(problem, columns, design, np.isnan(values))
             rows, walls = scaled, scaled[:0]
             if spec.fixed:
                 rows, walls = _homogeneous(scaled, spread, shift, values, low, high)
@@ -49,49 +50,6 @@ def cones(
             vectors, net, lost = _merged(rows[moves], counts[moves], integers)
             wall_counts = np.full(len(walls), counts.sum() + 1)  # more than all rows together
             yield Rows(np.vstack([vectors, walls]), np.append(net, wall_counts), offset + lost)
-
-
-def _scaled(
-    problem: Problem, columns: Sequence[int], design: Floats
-) -> tuple[Floats, dict[int, Floats], Floats]:
-    """Return the spreads, the anchor's share of each centre, and the scaled, signed unit rows."""
-    spec, entries = problem.spec, list(columns)
-    low, high = spec.low[entries], spec.high[entries]
-    fixed = np.array([max(map(abs, spec.fixed.get(j, (0.0,)))) for j in entries])
-    free = (
-        np.array([j not in spec.fixed for j in entries]) & (low < high) & (low != 0) & (high != 0)
-    )
-    anchors = np.flatnonzero(free & (design == design[0]).all(axis=0) & (design[0] != 0))
-    sample = design[:: -(-len(design) // 2048)]
-    centre = np.sort(sample, axis=0)[len(sample) // 2] * (len(anchors) > 0)
-    centre[anchors[-1:]] = 0.0
-    spread = np.array(
-        [
-            _deviation(sample[:, j], middle)
-            or _deviation(design[:, j], middle)
-            or abs(middle)
-            or 1.0
-            for j, middle in enumerate(centre)
-        ]
-    )
-    if spec.fixed:
-        fixed_size, forced_size = (
-            (fixed * spread).max(),
-            (abs(np.clip(0, low, high)) * spread).max(),
-        )
-        spread[fixed > 0] *= max(1.0, forced_size / fixed_size)
-        reach = np.maximum(-low, high)
-        spread = np.maximum(spread, max(fixed_size, forced_size) / np.where(reach, reach, np.inf))
-    rows = (design - centre) / spread * problem.signs[:, None]
-    lengths = np.hypot.reduce(rows, axis=1, initial=0.0)
-    rows /= np.where(lengths > 1e-300, lengths, np.inf)[:, None]  # underflow leaves no direction
-    return spread, {anchor: centre / design[0, anchor] for anchor in anchors[-1:]}, rows
-
-
-def _deviation(column: Floats, centre: float) -> float:
-    distances = np.sort(abs(column - centre))
-    real = distances[distances > 1e-14 * max(abs(centre), distances[-1] / 100)]
-    return float(real[(len(real) - 1) // 2]) if len(real) else 0.0
 
 
 def _zero_faces(design: Floats, pinned: Floats, one_sided: Floats) -> Iterator[tuple[int, ...]]:

@@ -14,7 +14,6 @@ import numpy as np
 from milp_score.arrays import Floats
 from milp_score.errors import InputError
 from milp_score.report import facts
-from milp_score.report.cautions import cautions
 from milp_score.report.text import printable
 from milp_score.result import Result
 
@@ -133,9 +132,11 @@ def summarise(result: Result, intervals: Any = None, ranges: Any = None) -> Summ
     columns = {"coef": coefficients}
     notes = list(result.notes)
     names = facts.entry_names(spec)
-    if ranges is None:
+    if ranges is None and result.engine != "proof":  # a check must not load presolve
+        from milp_score.report.cautions import cautions
+
         notes += cautions(result, shown)
-    else:
+    elif ranges is not None:
         _check_same_fit(result, ranges, "Ranges", "ranges")
         columns |= {"range low": ranges.low, "range high": ranges.high}
         notes += ranges.notes

@@ -121,6 +121,7 @@ def select(
     omissions = [families.without(g, 1 / (len(chosen) - k)) for k, g in enumerate(chosen)]
 
     others = tuple(model_of(problem, scored) for scored in ranking.others)
+    complete = complete and all(scored.exact for scored in ranking.others)
     margin = None
     if complete:
         margin = others[0].errors - fit.errors if others else math.inf

@@ -78,6 +78,11 @@ def trace(problem: Problem, budget: Budget) -> SparsityPath:
         if previous is not None and previous.errors == 0:
             fits[size] = replace(previous, spec=sized.spec, problem=sized)
             continue
+        if previous is not None and budget.run.time_left <= 0:
+            budget.timed_out = True
+            unproved = replace(previous, lower_bound=0.0, status=budget.status(proved=False))
+            fits[size] = replace(unproved, spec=sized.spec, problem=sized)
+            continue
         share = 1.0 if size == last else _SHARE_BEFORE_LAST
         if budget.options.method == "heuristic":
             share = 1 / (1 + last - size)

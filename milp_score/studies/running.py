@@ -94,7 +94,7 @@ def run_study(
             run_tasks(partial(replicate, study, store), missing, workers, ended)
         else:
             run_on_cluster(partial(_measure, study), missing, client, arrived)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError):  # the latter is Ctrl-C inside a kernel
         if store.finished():
             write_results(study, store)
         raise

@@ -52,7 +52,8 @@ def middle_case(seed):
     if rng.random() < 0.4:
         model["fix"] = {0: [1.0, (-1.0, 1.0)][rng.integers(2)]}
         choices = [None, (-10, 10), (-0.5, 0.5), {1: (0, np.inf)}, {1: (-2, -0.5)}]
-        model["bounds"] = choices[rng.integers(len(choices))]
+        bounds = choices[rng.integers(len(choices))]
+        model["bounds"] = None if kind == "odd scale" else bounds  # unsuited bounds are refused
     if sparse:
         model["sparsity"] = int(rng.integers(1, 4 - ("fix" in model)))
         model |= [{}, {}, {"keep": [2]}, {"groups": [[3, 4]]}][rng.integers(4)]

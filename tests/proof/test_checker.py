@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from milp_score import ProofRejected, solve, verify
+from milp_score import InputError, ProofRejected, solve, verify
 from milp_score.problem import make_problem
 from milp_score.proof import boxes
 from milp_score.proof.format import Proof
@@ -263,8 +263,14 @@ def test_forged_twins():
 
 def test_a_normalisation_that_overflows_proves_nothing():
     X, y = noisy(20, 2)
-    forged = by_hand(X * 100, y, [1e308, 0], one_cone(), bound=1, fix={0: 1e308})
-    rejects("out of range", X * 100, y, forged)
+    with pytest.raises(InputError, match="give numbers below"):
+        by_hand(X * 100, y, [1e308, 0], one_cone(), bound=1, fix={0: 1e308})
+
+
+def test_terms_of_very_uneven_size_prove_nothing():
+    X, y = noisy(20, 3)
+    forged = by_hand(X, y, [1e9, 0.5, 1], one_cone(), bound=1, fix={0: 1e9}, bounds={1: (-1, 1)})
+    rejects("too uneven", X, y, forged)
 
 
 def test_a_row_that_a_tiny_fixed_value_decides_is_not_half_wrong():
