@@ -44,6 +44,14 @@ SPARSE_METHODS = (
 COLUMNS = ("method", "status", "errors", "gap", "gap_low", "gap_high", "nonzeros", "seconds")
 TRUTH_COLUMNS = ("distance", "true_discoveries", "false_discoveries")
 FAILED = "failed"
+_UNSCALED = (
+    "boosted-ascent",
+    "penalised-boosted-ascent",
+    "random-grid",
+    "l1-smoothed-score",
+    "l1-logistic",
+)
+_UNEVEN = 5
 _TOY_ROWS = 40, 400  # boosting has one kernel for few rows and another for many
 
 
@@ -153,7 +161,7 @@ def compare_problem(
         records.append(record)
         try:
             fit = fit_by(method, problem, options)
-        except (KeyboardInterrupt, Exception) as error:  # must not cost the other methods' rows
+        except (KeyboardInterrupt, SystemExit, Exception) as error:  # keep the other methods' rows
             if is_interrupt(error):
                 record["status"] = Status.INTERRUPTED.value
                 break
@@ -169,6 +177,8 @@ def compare_problem(
             record["note"] = note
         else:
             fewest = min(fewest, errors)
+        if method in _UNSCALED and _is_uneven(problem):
+            record["note"] = "; ".join(filter(None, [note, "needs columns of similar spread"]))
         if fit.status == Status.INTERRUPTED:
             break
     _add_gaps(records, lower_bound, fewest)
@@ -214,6 +224,12 @@ def _outside(spec: Specification, coefficients: Floats) -> str | None:
                 if spec.admits(scaled):
                     return None
     return "breaks the fixed values or the bounds" if spec.fixed else None
+
+
+def _is_uneven(problem: Problem) -> bool:
+    """Say whether the columns' spreads differ enough to mislead a method that does not rescale."""
+    spreads = problem.X[:: 1 + len(problem.X) // 1000].std(axis=0)
+    return bool(spreads.any() and spreads.max() > _UNEVEN * spreads[spreads > 0].min())
 
 
 def _add_gaps(records: list[Record], lower_bound: float, fewest: float) -> None:

@@ -115,3 +115,17 @@ def test_ctrl_c_keeps_the_rows_so_far():
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         compare(X, y, **arguments)
+
+
+def test_a_method_that_does_not_rescale_is_flagged_on_uneven_columns():
+    X, y, _ = generate("dense", 80, 3)
+    notes = compare(X * [1000, 1, 1], y, ["l1-logistic", "exact"])["note"].tolist()
+    assert notes == ["needs columns of similar spread", ""]
+
+
+def test_a_method_that_exits_costs_only_its_own_row():
+    def leaves(X, y):
+        raise SystemExit(3)
+
+    X, y, _ = generate("dense", 40, 2)
+    assert compare(X, y, [leaves, "exact"])["status"].tolist() == ["failed", "optimal"]

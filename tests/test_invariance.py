@@ -72,7 +72,10 @@ CHANGES = [
 
 def check_changes(case, seed, sparse, method):
     X, y, model = case(seed, sparse)
-    expected = solve(X, y, **model).errors
+    plain = solve(X, y, **model)
+    expected, spec = plain.errors, plain.spec
+    if len(spec.fixed) + (spec.low == spec.high).sum() > 1:
+        return  # two pinned terms can cancel exactly, which no recount in other units reproduces
     for change in CHANGES:
         other_X, other_y, other = change(np.random.default_rng(seed), X, y, model)
         result = solve(other_X, other_y, method=method, **other)

@@ -76,9 +76,12 @@ def _check_same(folder: Path, settings: dict[str, Any]) -> None:
     for name, value in settings.items():
         if stored.get(name) != value:
             difference = f"`{name}` {stored.get(name)!r}, not {value!r}"
+            if name == "designs":
+                difference = "other designs, or the same in another order"
+            elif "#" in difference:
+                difference += " (after # comes a digest of a function's source)"
             raise InputError(
-                f"{folder} holds a study with "
-                f"{'other designs' if name == 'designs' else difference}; repeat the settings "
+                f"{folder} holds a study with {difference}; repeat the settings "
                 f"in its {_SETTINGS} to resume it, or choose another folder."
             )
 
