@@ -63,17 +63,15 @@ def sizes() -> None:
 
 
 def engines() -> None:
-    """`auto` beside both engines. One that is far behind is run once, and the others five times."""
+    """`auto` beside both engines, each stopped once it is far behind."""
     _header("Instance", "auto", "enumerate", "milp", "auto / best")
     for instance in [*map(load, _available(CHOICES)), _dummies(120, 9), _dummies(200, 10)]:
-        seconds = [timed(instance, 5, time_limit=20).seconds]
-        for method in ("enumerate", "milp"):
-            fit = timed(instance, 1, method=method, time_limit=max(3, 2 * seconds[0]))
-            if fit.seconds < 1.5 * seconds[0]:
-                fit = timed(instance, 5, method=method)
-            seconds.append(fit.seconds if fit.status == "optimal" else np.inf)
-        cells = [figure(value) if value < np.inf else "over the limit" for value in seconds]
-        _row(instance.name, *cells, figure(seconds[0] / min(seconds[1:])))
+        auto = timed(instance, time_limit=20)
+        limit = min(20, max(3, 2 * auto.seconds))
+        fits = [auto, *(timed(instance, method=m, time_limit=limit) for m in ("enumerate", "milp"))]
+        cells = [">" * (fit.status != "optimal") + figure(fit.seconds) for fit in fits]
+        ratio = figure(auto.seconds / min(fit.seconds for fit in fits[1:]))
+        _row(instance.name, *cells, ratio if auto.status == "optimal" else "")
 
 
 def _dummies(n: int, p: int) -> Instance:
@@ -127,7 +125,7 @@ def out_of_reach() -> None:
         fit = timed(replace(instance, X=X, model=model), time_limit=10)
         peer = peers.run("gurobi", instance, 10, 2)
         numbers = fit.errors, fit.lower_bound, peer.errors, peer.bound
-        _row(name, *(peer.remark if value is None else f"{value:g}" for value in numbers))
+        _row(name, *(peer.remark if value is None else f"{abs(value):g}" for value in numbers))
 
 
 def _available(names: str) -> list[str]:

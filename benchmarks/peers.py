@@ -112,7 +112,7 @@ class _Textbook:
         self.high = np.append(self.high, np.ones(self.binaries))
 
     def answer(self, seconds: float, proved: bool, values: Any, bound: float) -> Answer:
-        floor = float(np.ceil(max(bound, 0.0) - 1e-6))
+        floor = max(0.0, float(np.ceil(bound - 1e-6)))
         if values is None:
             return Answer(seconds, bound=floor)
         errors = float((self.rows @ np.asarray(values)[: self.width] <= 0).sum())

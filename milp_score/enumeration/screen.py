@@ -105,10 +105,15 @@ def screen_supports(
         while group < stop and found < _MAX_OPEN and work < budget:
             batch, survivors = 1, 1
             if cone_count and group >= first_single:
+                start, survivors = group, 0
+                while not survivors and group < stop:  # most batches have none, so stay in here
+                    survivors = _sign_test(nonpositive, group, cones, cone_count, sign_need)
+                    group += FLOAT_LANES
+                work += (group - start) // FLOAT_LANES * (1 + cone_count * words // 4)
+                group -= FLOAT_LANES
+                tested += group - start
                 batch = min(FLOAT_LANES, stop - group)
-                survivors = _sign_test(nonpositive, group, cones, cone_count, sign_need)
                 survivors &= (1 << batch) - 1
-                work += 1 + cone_count * words // 4
             while survivors:
                 last = group + bits_set((survivors & -survivors) - 1)
                 survivors &= survivors - 1
@@ -187,12 +192,15 @@ def _sign_test(nonpositive: Integers, group: int, cones: Integers, count: int, n
     """
     words, stride = nonpositive.shape
     shortfall = spread(np.int64(0))
-    for cone in range(count):
-        hits = spread(np.int64(0))
+    for cone in range(0, count, 2):  # in pairs, as loading the signs is most of the cost
+        first = second = spread(np.int64(0))
         for word in range(words):
             signs = load(nonpositive, word * stride + group)
-            hits = hits + bits_set(signs & spread(cones[cone, word]))
-        shortfall = shortfall | (hits - spread(need)) | (spread(cones[cone, words] - need) - hits)
+            first = first + bits_set(signs & spread(cones[cone, word]))
+            second = second + bits_set(signs & spread(cones[cone + 1, word]))
+        shortfall = shortfall | (first - spread(need)) | (second - spread(need))
+        shortfall = shortfall | (spread(cones[cone, words] - need) - first)
+        shortfall = shortfall | (spread(cones[cone + 1, words] - need) - second)
     return negative_lanes(shortfall)
 
 
