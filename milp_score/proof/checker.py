@@ -21,6 +21,7 @@ from milp_score.proof.supports import unrefuted
 from milp_score.result import Result, Status
 
 _MAX_RANK = 16  # a sweep names a side in four bits
+_WEIGHT_TOLERANCE = 1e-4
 _UNFINISHED = Status.TIME_LIMIT, Status.INTERRUPTED, Status.NUMERICAL_LIMIT
 
 
@@ -59,13 +60,18 @@ def verify(
     if claim.bound > 0:
         with np.errstate(all="ignore"):  # every test is written so that a NaN fails it
             _check_bound(problem, claim, threads)
-    p, optimal, seconds = problem.X.shape[1], claim.bound == counted, time.perf_counter() - started
-    unproved = next((s for s in _UNFINISHED if s == claim.ending), Status.TIME_LIMIT)
+    p, seconds = problem.X.shape[1], time.perf_counter() - started
+    # The proof is about whole counts, and says little if their rounding is large beside the errors.
+    rounding = float(abs(problem.counts * problem.unit - problem.weights).sum())
+    slack = rounding if rounding > _WEIGHT_TOLERANCE * errors > 0 else 0.0
+    optimal, shown = claim.bound == counted and not slack, problem.weight_of(claim.bound) - slack
+    ending = Status.NUMERICAL_LIMIT if slack else claim.ending
+    unproved = next((s for s in _UNFINISHED if s == ending), Status.TIME_LIMIT)
     return Result(
         coef=claim.coefficients[:p],
         intercept=float(claim.coefficients[p:].sum()),
         errors=errors,
-        lower_bound=errors if optimal else min(errors, problem.weight_of(claim.bound)),
+        lower_bound=errors if optimal else min(errors, max(0.0, shown)),
         status=Status.OPTIMAL if optimal else unproved,
         seconds=seconds,
         heuristic_errors=errors,

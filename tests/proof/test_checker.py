@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from milp_score import InputError, ProofRejected, solve, verify
+from milp_score import InputError, ProofRejected, UnprovedWarning, solve, verify
 from milp_score.problem import make_problem
 from milp_score.proof import boxes
 from milp_score.proof.format import Proof
@@ -104,6 +104,15 @@ def test_the_summary_says_what_the_bound_rests_on(dense):
     for method, grounds in (("enumerate", "our enumeration"), ("milp", "HiGHS's tolerances")):
         result = solve(*noisy(40, 3, noise=2), method=method)
         assert grounds in result.summary().as_text()
+
+
+def test_a_weight_that_dwarfs_the_errors_proves_no_optimum(tmp_path):
+    X, y = noisy(40, 3)
+    weights = np.append(1e16, np.ones(39))
+    with pytest.warns(UnprovedWarning):
+        solve(X, y, weights=weights, proof=tmp_path / "p")
+    checked = verify(X, y, tmp_path / "p", weights=weights)
+    assert (checked.status, checked.lower_bound) == ("numerical_limit", 0)
 
 
 def test_rounded_weights_are_disclosed(tmp_path):
