@@ -1,6 +1,5 @@
 """Run calls on a Dask cluster. `distributed` is optional, and only this module imports it."""
 
-import hashlib
 import logging
 import time
 import uuid
@@ -9,12 +8,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from pickle import PicklingError
 from typing import Any
 
 from milp_score.errors import InputError
+from milp_score.sources import package_digest
 
 CONNECT_SECONDS = 5.0
 _FIRST_CENSUS_SECONDS, _CENSUS_SECONDS = 0.5, 2.0
@@ -111,7 +109,7 @@ class Cluster:
         try:
             name = f"milp-score-{key}-{uuid.uuid4().hex}"
             return self._client.submit(
-                _perform, call, _release(), *shared, key=name, priority=priority
+                _perform, call, package_digest(), *shared, key=name, priority=priority
             )
         except ClosedClientError as error:
             raise Lost("the connection is closed") from error
@@ -143,7 +141,7 @@ class _Call:
 
 
 def _perform(call: _Call, release: str, *shared: Any) -> Any:
-    if release != _release():
+    if release != package_digest():  # it could read a region differently, and skip it
         raise InputError("A worker has another release of milp-score; install the same on all.")
     given = dict(enumerate(call.arguments)) | dict(zip(call.shared_places, shared, strict=True))
     return call.function(*given.values())
@@ -151,14 +149,6 @@ def _perform(call: _Call, release: str, *shared: Any) -> Any:
 
 def _identity(value: Any) -> Any:
     return value
-
-
-@cache
-def _release() -> str:
-    """Name the search's source. Another release could read a region differently, and skip it."""
-    paths = sorted(Path(__file__).with_name("enumeration").glob("*.py"))
-    source = "".join(path.read_text(encoding="utf-8") for path in paths)
-    return hashlib.sha256(source.encode()).hexdigest()
 
 
 async def _count_threads(client: Any) -> Any:

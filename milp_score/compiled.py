@@ -1,21 +1,22 @@
 """Numba kernels with a cache that is never stale and never inside the install folder."""
 
-import hashlib
 import os
 import time
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import caching, event, serialize
+
+from milp_score.sources import module_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_CONFIG: Any = numba.config  # its settings are created when Numba loads, so they have no types
 _COMMON: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -45,19 +46,71 @@ compile_clock = _CompileClock()
 event.register("numba:compile", compile_clock)
 
 
+class _Locator(caching._CacheLocator):
+    """Keeps a kernel in a folder named after every source that it could have been built from.
+
+    Numba itself notices edits to the kernel's own file only.
+    """
+
+    def __init__(self, function: Callable[..., Any], file: str) -> None:
+        self._line, self._digest = function.__code__.co_firstlineno, module_digest(Path(file))
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> "_Locator":
+        return cls(function, file)
+
+    def get_cache_path(self) -> str:
+        root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("milp-score")
+        return os.path.join(root, self._digest[:16])
+
+    def get_source_stamp(self) -> str:
+        return self._digest
+
+    def get_disambiguator(self) -> str:
+        return str(self._line)
+
+
+class _CheckedCode(caching.CompileResultCacheImpl):
+    """Stores machine code with a checksum, since damaged code would crash or miscount."""
+
+    _locator_classes: Any = (_Locator,)
+
+    def reduce(self, compiled: Any) -> tuple[int, bytes]:
+        code = serialize.dumps(super().reduce(compiled))
+        return zlib.crc32(code), code
+
+    def rebuild(self, context: Any, stored: tuple[int, bytes]) -> Any:
+        checksum, code = stored
+        if zlib.crc32(code) != checksum:
+            return None
+        return super().rebuild(context, serialize.loads(code))
+
+
+class _KernelCache(caching.FunctionCache):
+    """Numba's cache, but a file that cannot be read or written only costs a compile."""
+
+    _impl_class = _CheckedCode
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # a damaged file can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # saving reads the index, which may be damaged and read-only
+            super().save_overload(signature, compiled)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, releasing the GIL and caching the machine code.
 
-    A kernel may use only the kernels and constants of compiled files in its own folder.
+    It may use the kernels and constants of any module that its own file imports at the top.
     """
-    compiled = numba.njit(**_COMMON)(function)
-    shared_setting = _CONFIG.CACHE_DIR
-    _CONFIG.CACHE_DIR = _cache_folder(Path(function.__code__.co_filename).parent)
-    try:
-        if _CONFIG.CACHE_DIR:
-            compiled.enable_caching()
-    finally:
-        _CONFIG.CACHE_DIR = shared_setting
+    compiled: Any = numba.njit(**_COMMON)(function)
+    compiled._cache = _KernelCache(function)
     return cast(Function, compiled)
 
 
@@ -68,23 +121,3 @@ def subroutine(function: Function) -> Function:
     """
     flags: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, **_COMMON}
     return cast(Function, numba.njit(**flags)(function))
-
-
-@cache
-def _cache_folder(source_folder: Path) -> str:
-    """Return a writable folder named after the compiled sources, or "" where there is none.
-
-    Numba notices edits to a kernel's own file only, so the name covers its neighbours too.
-    """
-    digest = hashlib.sha256()
-    for path in sorted(source_folder.glob("*.py")):
-        source = path.read_bytes()
-        if b"milp_score.compiled import" in source or b"from numba" in source:
-            digest.update(source)
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("milp-score")
-    folder = Path(root, digest.hexdigest()[:16])
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return ""
-    return str(folder) if os.access(folder, os.W_OK) else ""

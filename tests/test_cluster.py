@@ -226,7 +226,7 @@ def test_workers_of_another_release_are_not_trusted(client, monkeypatch):
 
     def stamped_otherwise(*arguments, **settings):
         with monkeypatch.context() as patch:
-            patch.setattr(cluster, "_release", lambda: "older")
+            patch.setattr(cluster, "package_digest", lambda: "older")
             return task(*arguments, **settings)
 
     monkeypatch.setattr(cluster.Cluster, "_task", stamped_otherwise)

@@ -6,8 +6,6 @@ import numpy as np
 
 from milp_score.arrays import Array, Floats, Integers
 
-# This file says "from milp_score.compiled import" so that editing it renews the kernels' cache.
-
 TOLERANCE = 1e-6  # of the objective
 CLEARANCE = 1e-7  # a plane is crossed this far beyond itself, so that rounding wins nothing
 LEAF_PLANES = 512

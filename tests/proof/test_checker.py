@@ -19,6 +19,11 @@ from tests.oracle import fewest_errors
 from tests.proof.cases import claiming, noisy, prove
 
 FIXTURES = Path(__file__).parent / "version_1"
+# Reading data, stating the model and printing. Nothing that searches, scales or presolves.
+TRUSTED_BY_THE_CHECKER = {
+    *("proof", "problem", "specification", "decimals", "options", "result"),
+    *("arrays", "compiled", "sources", "errors", "io", "report", "cli"),
+}
 # Where a dense proof with no merged rows and one lemma keeps its floor and its records.
 FLOOR, RECORDS = 5, 9
 # The example of docs/proofs.md: three rows that cannot all be right.
@@ -80,10 +85,11 @@ def test_the_checker_loads_no_engine():
     )
     files = FIXTURES / "data.npz", FIXTURES / "sparse.proof"
     output = subprocess.check_output([sys.executable, "-c", script, *files], text=True)
-    parts = {part for name in output.splitlines()[-1].split() for part in name.split(".")[:2]}
-    engines = {"enumeration", "heuristics", "milp", "presolve", "scaling", "netting", "centring"}
-    assert "proof" in parts
-    assert not parts & {*engines, "solving", "run", "pyomo", "highspy"}
+    loaded = set(output.splitlines()[-1].split())
+    ours = {name.split(".")[1] for name in loaded if name.startswith("milp_score.")}
+    assert "proof" in ours
+    assert ours <= TRUSTED_BY_THE_CHECKER
+    assert not loaded & {"pyomo", "highspy"}
 
 
 @pytest.mark.parametrize(("name", "errors"), [("dense", 15.5), ("sparse", 18.5), ("conflicts", 6)])
