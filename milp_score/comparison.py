@@ -51,7 +51,7 @@ _UNSCALED = (
     "l1-smoothed-score",
     "l1-logistic",
 )
-_UNEVEN = 5
+_UNEVEN = 5  # a column this many times from unit size misleads those methods
 _TOY_ROWS = 40, 400  # boosting has one kernel for few rows and another for many
 
 
@@ -177,8 +177,6 @@ def compare_problem(
             record["note"] = note
         else:
             fewest = min(fewest, errors)
-        if method in _UNSCALED and _is_uneven(problem):
-            record["note"] = "; ".join(filter(None, [note, "needs columns of similar spread"]))
         if fit.status == Status.INTERRUPTED:
             break
     _add_gaps(records, lower_bound, fewest)
@@ -190,7 +188,7 @@ def fit_by(method: Method, problem: Problem, options: Options) -> Fit:
     if isinstance(method, str):
         rows = int(np.clip(len(problem.X), *_TOY_ROWS))
         _load(method, rows, problem.spec.sparsity is not None, options.progress)
-    return _fit(method, problem, options)
+    return (_fit_in_even_units if method in _UNSCALED else _fit)(method, problem, options)
 
 
 def accuracy(coef: Floats, truth: Floats) -> Record:
@@ -226,10 +224,27 @@ def _outside(spec: Specification, coefficients: Floats) -> str | None:
     return "breaks the fixed values or the bounds" if spec.fixed else None
 
 
-def _is_uneven(problem: Problem) -> bool:
-    """Say whether the columns' spreads differ enough to mislead a method that does not rescale."""
-    spreads = problem.X[:: 1 + len(problem.X) // 1000].std(axis=0)
-    return bool(spreads.any() and spreads.max() > _UNEVEN * spreads[spreads > 0].min())
+def _even_units(problem: Problem) -> tuple[Floats, Floats] | None:
+    """Return the origins and units that standardise the columns, unless they nearly are so."""
+    X, shares = problem.X, problem.weights / problem.weights.sum()
+    means = X[0] + shares @ (X - X[0])  # exact for a constant column
+    spreads = np.sqrt(shares @ (X - means) ** 2)
+    varies, origins = spreads > 0, means * problem.spec.intercept
+    units = np.where(varies, spreads, np.where(means, np.abs(means), 1.0))
+    is_even = (units >= 1 / _UNEVEN) & (np.hypot(units, origins) <= _UNEVEN)
+    return None if is_even.all() else (origins, units)
+
+
+def _fit_in_even_units(method: Method, problem: Problem, options: Options) -> Fit:
+    """Give a method whose tuning suits unit variances a fair chance on raw data."""
+    if (scales := _even_units(problem)) is None:
+        return _fit(method, problem, options)
+    origins, units = scales
+    X = (problem.X - origins) / units
+    fit = _fit(method, replace(problem, X=X, stored_X=X), options)
+    coef = fit.coefficients[: len(units)] / units
+    constant = fit.coefficients[len(units) :] - coef @ origins
+    return replace(fit, coefficients=np.append(coef, constant))
 
 
 def _add_gaps(records: list[Record], lower_bound: float, fewest: float) -> None:

@@ -117,10 +117,13 @@ def test_bad_arguments_are_refused(arguments, message):
         compare(X, y, **arguments)
 
 
-def test_a_method_that_does_not_rescale_is_flagged_on_uneven_columns():
-    X, y, _ = generate("dense", 80, 3)
-    notes = compare(X * [1000, 1, 1], y, ["l1-logistic", "exact"])["note"].tolist()
-    assert notes == ["needs columns of similar spread", ""]
+@pytest.mark.parametrize("method", ["logistic", "l1-logistic", "boosted-ascent"])
+def test_a_baseline_does_not_suffer_from_raw_units(method):
+    X, y, _ = generate("dense", 300, 3)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    income_year_rate = X * [2e4, 6, 1e-3] + [4e4, 2010, 0.05]
+    even, raw = (compare(x, y, method, intercept=True)["errors"][1] for x in (X, income_year_rate))
+    assert raw == even
 
 
 def test_a_method_that_exits_costs_only_its_own_row():

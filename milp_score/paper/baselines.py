@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from milp_score.arrays import Floats
 from milp_score.paper.estimate import Data, Estimate, Fitting, Sample, candidates
 from milp_score.specification import whole_number
 
+_COLLINEAR = 1e-12
 _PENALTY_SHARES = np.geomspace(0.7, 0.005, 10)
 _INTERCEPT_SCALING = 10.0  # liblinear penalises the intercept too, but this many times less
 
@@ -24,11 +26,30 @@ def logistic(
     test: Data | None = None,
     iterations: int = 1000,
 ) -> Estimate:
-    """Fit logistic regression without a penalty, by at most `iterations` steps of L-BFGS."""
+    """Fit logistic regression without a penalty, by at most `iterations` steps of L-BFGS.
+
+    The fit does not depend on the columns' units, nor on their origins if there is an intercept.
+    """
     fitting = Fitting(X, y, weights, intercept, seed, test)
     iterations = whole_number(iterations, "iterations", minimum=1)
-    coefficients = _fit(fitting, fitting.sample, C=np.inf, max_iter=iterations, tol=1e-8)
+    sample, coefficients = fitting.sample, np.zeros(fitting.size)
+    design = np.column_stack([sample.X, np.ones(len(sample.X))])[:, : fitting.size]
+    # L-BFGS stalls on columns such as an income and a year, so it gets orthonormal ones.
+    if (axes := _orthonormal_axes(design, sample.weights)).size:
+        whitened = replace(sample, X=design @ axes)
+        coefficients = axes @ _fit(whitened, False, C=np.inf, max_iter=iterations, tol=1e-8)
     return fitting.estimate(coefficients, {"iterations": iterations})
+
+
+def _orthonormal_axes(design: Floats, weights: Floats) -> Floats:
+    """Return a basis of the coefficients in which the columns' second moment is the identity."""
+    weighted = design * np.sqrt(weights / weights.sum())[:, None]
+    sizes = np.abs(weighted).max(axis=0)
+    sizes[sizes == 0] = np.inf
+    triangle = np.linalg.qr(weighted / sizes, mode="r")
+    _, values, directions = np.linalg.svd(triangle, full_matrices=False)
+    kept = values > _COLLINEAR * values[0]
+    return directions[kept].T / values[kept] / sizes[:, None]
 
 
 def l1_logistic(
@@ -63,7 +84,8 @@ def l1_logistic(
     settings["random_state"] = int(fitting.rng.integers(2**31))
 
     def fit(sample: Sample, value: float) -> Floats:
-        return _fit(fitting, sample, C=1 / (value * len(sample.X)), max_iter=1000, **settings)
+        strength = 1 / (value * len(sample.X))
+        return _fit(sample, fitting.intercept, C=strength, max_iter=1000, **settings)
 
     errors = np.zeros(len(penalties))
     if len(penalties) > 1:
@@ -73,9 +95,9 @@ def l1_logistic(
     return fitting.estimate(fit(whole, chosen), {"penalty": chosen})
 
 
-def _fit(fitting: Fitting, sample: Sample, **settings: Any) -> Floats:
+def _fit(sample: Sample, intercept: bool, **settings: Any) -> Floats:
     from sklearn.linear_model import LogisticRegression  # slow to import
 
-    model = LogisticRegression(fit_intercept=fitting.intercept, **settings)
+    model = LogisticRegression(fit_intercept=intercept, **settings)
     model.fit(sample.X, sample.signs, sample_weight=sample.weights / sample.weights.mean())
-    return np.append(model.coef_[0], model.intercept_)[: fitting.size]
+    return np.append(model.coef_[0], model.intercept_ if intercept else [])

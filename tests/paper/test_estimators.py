@@ -133,3 +133,11 @@ def test_bad_arguments_are_named(arguments, message):
     X, y, _ = generate("dense", 30, 2, seed=0)
     with pytest.raises(InputError, match=message):
         boosted_ascent(X, y, **arguments)
+
+
+def test_the_logit_has_the_same_index_in_any_units_and_with_redundant_columns():
+    X, y, _ = generate("dense", 300, 3)
+    raw = np.column_stack([X * [1e9, 6, 1e-9] + [4e9, 2010, 0], X[:, 1], np.zeros(300)])
+    fits = [(x, logistic(x, y, intercept=True)) for x in (X, raw)]
+    even, uneven = (x @ fit.coef + fit.intercept for x, fit in fits)
+    np.testing.assert_allclose(uneven / uneven.std(), even / even.std(), atol=1e-5)
