@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import io
+import itertools
 import os
 import re
 import sys
@@ -25,6 +26,19 @@ COMMANDS = {
     "study": "run or resume a simulation study",
     "export": "write the big-M model for another solver, or recount its solution",
 }
+EXAMPLES = {
+    "solve": 'survey.csv --formula "works ~ age + wage + C(region)" --fix wage --ci',
+    "verify": "survey.csv fit.proof",
+    "select": "survey.csv --target works --sparsity 3",
+    "predict": "fit.json new.csv --output predictions.csv",
+    "generate": "sample.npz --design sparse --n 200 --p 30 --sparsity 3",
+    "compare": "survey.csv --target works --methods exact logistic",
+    "study": "--out results --n 200 800 --p 3 --replications 100",
+    "export": "survey.csv --target works --output model.lp",
+}
+# A file's name after one of these flags is FILE, and leaves the flag its default.
+_BARE_FLAGS = {"--ci": "--ci=", "--split": "--split=0.5"}
+_FILE_NAME = re.compile(r"[^-].*\.[A-Za-z]\w*")
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -33,10 +47,13 @@ _BROKEN_PIPE = 141
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
-        super().__init__(allow_abbrev=False, **settings)
+        layout = argparse.RawDescriptionHelpFormatter  # keeps an example on one line
+        super().__init__(allow_abbrev=False, formatter_class=layout, **settings)
         self._negative_number_matcher = re.compile(r"-(\.?\d|inf$)")  # -1e3 and -inf are values
 
     def error(self, message: str) -> NoReturn:
+        if "required:" in message and "FILE" in message:  # a flag with a list may have taken it
+            message += " (name files before the flags)"
         self.exit(BAD_INPUT, f"error: {message}; see `{self.prog} --help`.\n")
 
 
@@ -48,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     flags: set[str] = set()
     try:
         parser, flags = _parser(argv[0] if argv else None)
-        arguments = parser.parse_args(argv or ["--help"])
+        arguments = parser.parse_args(_spelled_out(argv) or ["--help"])
         if arguments.version:
             print(f"milp-score {metadata.version('milp-score')}")
             return 0
@@ -73,18 +90,30 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _BROKEN_PIPE
 
 
+def _spelled_out(argv: list[str]) -> list[str]:
+    pairs = itertools.pairwise([*argv, ""])
+    return [_BARE_FLAGS.get(a, a) if _FILE_NAME.fullmatch(after) else a for a, after in pairs]
+
+
+def _example(command: str) -> str:
+    return f"example:\n  milp-score {command} {EXAMPLES[command]}"
+
+
 def _parser(chosen: str | None) -> tuple[argparse.ArgumentParser, set[str]]:
     """Return the parser, and the flags of the chosen command."""
     parser = _Parser(
         prog="milp-score",
         description="Manski's maximum score estimator and its best-subset version, exactly.",
+        epilog=_example("solve") + "\n\n`milp-score COMMAND --help` lists a command's flags.",
     )
     parser.add_argument("--version", action="store_true", help="print the version and exit")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     commands.required = chosen != "--version"
     flags: set[str] = set()
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
+        command = commands.add_parser(
+            name, help=summary, description=summary, epilog=_example(name)
+        )
         if name == chosen:
             _module(name).add_arguments(command)
             flags = set(re.findall(r"--[\w-]+", command.format_usage()))

@@ -2,12 +2,17 @@
 
 import argparse
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from milp_score.arrays import Array
 from milp_score.cli.arguments import add_json_argument
 from milp_score.cli.output import print_json, printable
 from milp_score.designs import DESIGN_FIELDS, DESIGNS, make_design
-from milp_score.io import check_writable, write_instance
+from milp_score.errors import InputError
+from milp_score.io import check_writable, read_instance, write_instance
 from milp_score.specification import whole_number
 
 _SIZES = {
@@ -26,6 +31,7 @@ _SETTINGS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", metavar="OUT.npz", help="the file to write")
+    parser.add_argument("--overwrite", action="store_true", help="replace a file of other data")
     add_design_arguments(parser)
     parser.add_argument("--seed", type=int, default=0, help="equal seeds give equal samples")
     add_json_argument(parser)
@@ -49,8 +55,12 @@ def design_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def run(arguments: argparse.Namespace) -> int:
     design = make_design(**design_arguments(arguments))
-    check_writable(arguments.out)
+    target = check_writable(arguments.out)
     X, y, beta_true = design.draw(whole_number(arguments.seed, "seed", minimum=0))
+    if target.exists() and not arguments.overwrite and not _holds(target, X, y):
+        raise InputError(
+            f"{arguments.out} holds other data; choose a new name, or add --overwrite."
+        )
     write_instance(arguments.out, X, y, sparsity=design.sparsity, beta_true=beta_true)
     settings = {**asdict(design), "seed": arguments.seed}
     if arguments.json:
@@ -59,3 +69,11 @@ def run(arguments: argparse.Namespace) -> int:
         shown = ", ".join(f"{name} {v}" for name, v in settings.items() if v is not None)
         print(printable(f"Wrote {arguments.out}: {shown}."))
     return 0
+
+
+def _holds(path: Path, X: Array, y: Array) -> bool:
+    try:
+        saved = read_instance(path)
+    except InputError:
+        return False
+    return np.array_equal(saved.X, X) and np.array_equal(saved.y, y)

@@ -22,3 +22,14 @@ def test_a_bad_setting_names_its_flag_and_writes_nothing(tmp_path, capsys):
     assert main(["generate", str(tmp_path / "a.npz"), "--alpha", "2"]) == 2
     assert "has no --alpha" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_other_data_are_replaced_only_on_request(tmp_path, capsys):
+    path = tmp_path / "a.npz"
+    assert main(["generate", str(path)]) == main(["generate", str(path)]) == 0
+    first = path.read_bytes()
+    assert main(["generate", str(path), "--seed", "1"]) == 2
+    assert "add --overwrite" in capsys.readouterr().err
+    assert path.read_bytes() == first
+    assert main(["generate", str(path), "--seed", "1", "--overwrite"]) == 0
+    assert path.read_bytes() != first
