@@ -82,10 +82,6 @@ class Cluster:
             self._census = self._in_background(_count_threads(self._client))
         return sum(self._threads)
 
-    @property
-    def is_multithreaded(self) -> bool:
-        return self.threads > len(self._threads)
-
     def share(self, value: Any) -> Any:
         """Return a stand-in for an argument of many calls, which is sent only once."""
         # A task, unlike scattered data, is rebuilt by the scheduler when its worker dies.

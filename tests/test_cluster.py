@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import socket
 import sys
 import time
@@ -12,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 
 from benchmarks.instances import draw
 from milp_score import (
-    InputError,
     UnprovedWarning,
     cluster,
     grid_study,
@@ -162,7 +161,7 @@ def test_a_checkpoint_keeps_the_pieces_that_were_out(name, client, tmp_path):
 def test_killing_a_worker_changes_neither_the_optimum_nor_its_proof(client, tmp_path, monkeypatch):
     X, y, _ = draw(250, 8)
     optimum, victim = solve(X, y).errors, min(client.run(os.getpid).values())
-    calls = after_pieces(monkeypatch, 15, lambda: os.kill(victim, signal.SIGKILL))
+    calls = after_pieces(monkeypatch, 15, lambda: psutil.Process(victim).kill())
     fit = solve(X, y, client=client, proof=tmp_path / "proof")
     assert len(calls) > 20
     assert victim not in client.run(os.getpid).values()
@@ -297,9 +296,11 @@ def test_a_study_gives_the_results_of_local_processes(client, tmp_path):
     pd.testing.assert_frame_equal(here.drop(columns="seconds"), there.drop(columns="seconds"))
 
 
-def test_a_study_refuses_workers_with_several_threads(tmp_path):
-    with started(1, 2, processes=False) as client, pytest.raises(InputError, match="--nthreads 1"):
-        run_study(small_study(), tmp_path, client=client)
+def test_a_study_runs_on_a_worker_with_several_threads(tmp_path):
+    with started(1, 2, processes=False) as client:
+        found = run_study(small_study(["milp", "enumerate"]), tmp_path, client=client).results
+    assert set(found["status"]) == {"optimal"}
+    assert (found["gap"] == 0).all()
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,22 @@
 """Run HiGHS's branch-and-bound here, or in a process of its own.
 
 On a large model one step of HiGHS can take a minute and ignores every request to stop. A process
-can be ended. It runs this file as a script, so the file imports nothing from the package.
+can be ended. It runs this file as a script, which spares it the import of Pyomo.
 """
 
 import io
 import json
 import os
-import signal
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
+
+from milp_score.orphans import serve_parent
 
 _POLL_SECONDS = 0.05
 _VECTORS = ("col_cost_", "col_lower_", "col_upper_", "row_lower_", "row_upper_")
@@ -72,8 +72,11 @@ def branch_apart(
     arrays |= {name: getattr(program.a_matrix_, name) for name in _MATRIX}
     arrays["integrality_"] = list(map(int, program.integrality_))
     np.savez(buffer, columns=columns, values=values, options=json.dumps(options), **arrays)
-    command, pipe = [sys.executable, "-P", __file__], subprocess.PIPE
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child:
+    command, pipe = [sys.executable, "-P", __file__, str(os.getpid())], subprocess.PIPE
+    same_imports = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    with subprocess.Popen(
+        command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=same_imports
+    ) as child:
         replies: list[bytes] = []
         exchange = threading.Thread(
             target=lambda: replies.append(child.communicate(buffer.getvalue())[0])
@@ -90,8 +93,7 @@ def branch_apart(
 
 
 def _serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
+    serve_parent(int(sys.argv[1]))
     given, program = np.load(io.BytesIO(sys.stdin.buffer.read())), highspy.HighsLp()
     program.num_col_, program.num_row_ = len(given["col_cost_"]), len(given["row_lower_"])
     program.offset_ = float(given["offset_"])
@@ -103,12 +105,6 @@ def _serve() -> None:
     configure(highs, options)
     check(highs.passModel(program))
     print(json.dumps(branch(highs, options, given["columns"], given["values"])))
-
-
-def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(10 * _POLL_SECONDS)
-    os._exit(1)
 
 
 if __name__ == "__main__":

@@ -4,9 +4,12 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
 
 from milp_score.comparison import Record
 from milp_score.errors import InputError
@@ -16,6 +19,7 @@ from milp_score.studies.study import Study
 
 VERSION = 1
 _SETTINGS = "study.json"
+_LOCK = ".lock"
 _REPLICATIONS = "replications"
 
 
@@ -51,23 +55,31 @@ class Folder:
         return self.path / _REPLICATIONS / f"{task.position}-{task.replication}.json"
 
 
-def open_folder(path: FilePath, study: Study) -> Folder:
-    """Create a study's folder, or reopen it. A folder that holds anything else is left alone."""
+@contextmanager
+def open_folder(path: FilePath, study: Study) -> Iterator[Folder]:
+    """Create or reopen a study's folder, for this run alone. Any other folder is left as it is."""
     folder, settings = Path(path).expanduser().resolve(), plain(study.settings())
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if (folder / _SETTINGS).exists():
-            _check_same(folder, settings)
-        elif any(not entry.name.startswith(".") for entry in folder.iterdir()):
-            raise InputError(f"{path} holds files but no study; choose a new or empty folder.")
-        else:
-            _write(folder / _SETTINGS, settings)
-        (folder / _REPLICATIONS).mkdir(exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot use {path} as a study's folder ({error.strerror}); choose another."
-        ) from None
-    return Folder(folder)
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            names = [name for name in os.listdir(folder) if not name.startswith(".")]
+            if names and _SETTINGS not in names:
+                raise InputError(f"{path} holds files but no study; choose a new or empty folder.")
+            stack.enter_context(FileLock(folder / _LOCK, timeout=0))  # a kill releases it too
+            if (folder / _SETTINGS).exists():
+                _check_same(folder, settings)
+            else:
+                _write(folder / _SETTINGS, settings)
+            (folder / _REPLICATIONS).mkdir(exist_ok=True)
+        except Timeout:
+            raise InputError(
+                f"Another run is using {path}; wait for it to end, or choose another folder."
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"Cannot use {path} as a study's folder ({error.strerror}); choose another."
+            ) from None
+        yield Folder(folder)
 
 
 def _check_same(folder: Path, settings: dict[str, Any]) -> None:

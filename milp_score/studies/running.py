@@ -58,19 +58,28 @@ def run_study(
         retry_failed: Whether to run failed replications again.
         n_jobs: Worker processes; -1 means one per core. The results do not depend on it.
         progress: Called with the numbers of replications finished and asked for.
-        client: A `distributed.Client` whose one-thread workers replace the local processes.
+        client: A `distributed.Client` whose workers replace the local processes.
     """
     study = ready_made(study) if isinstance(study, str) else study
     if replications is not None:
         study = replace(study, replications=replications)
-    workers, positions = (
-        Options(n_jobs=n_jobs, client=client).threads,
-        _positions(study, only or {}),
-    )
-    store = open_folder(folder, study)
-    finished = {task for task, rows in store.load() if not (retry_failed and _has_failure(rows))}
+    options, positions = Options(n_jobs=n_jobs, client=client), _positions(study, only or {})
     # Replication by replication, so that a study cut short covers all its designs.
     asked = [Task(position, r) for r in range(study.replications) for position in positions]
+    with open_folder(folder, study) as store:
+        _run_missing(study, store, asked, retry_failed, options, progress)
+        return write_results(study, store)
+
+
+def _run_missing(
+    study: Study,
+    store: Folder,
+    asked: list[Task],
+    retry_failed: bool,
+    options: Options,
+    progress: Callable[[int, int], None] | None,
+) -> None:
+    finished = {task for task, rows in store.load() if not (retry_failed and _has_failure(rows))}
     missing = [task for task in asked if task not in finished]
     done = len(asked) - len(missing)
 
@@ -90,10 +99,10 @@ def run_study(
     if progress is not None:
         progress(done, len(asked))
     try:
-        if client is None:
-            run_tasks(partial(replicate, study, store), missing, workers, ended)
+        if options.client is None:
+            run_tasks(partial(replicate, study, store), missing, options.threads, ended)
         else:
-            run_on_cluster(partial(_measure, study), missing, client, arrived)
+            run_on_cluster(partial(_measure, study), missing, options.client, arrived)
     except (KeyboardInterrupt, SystemError):  # the latter is Ctrl-C inside a kernel
         if store.finished():
             write_results(study, store)
@@ -103,7 +112,6 @@ def run_study(
             "One of `methods` cannot be sent to a worker process; let it open its own files, "
             "locks and connections."
         ) from None
-    return write_results(study, store)
 
 
 def replicate(study: Study, store: Folder, task: Task) -> None:

@@ -1,9 +1,6 @@
 """Run tasks in worker processes, such that a task that kills its process harms no other."""
 
 import os
-import signal
-import threading
-import time
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -14,15 +11,18 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from milp_score.cluster import Cluster, Killed, Lost
 from milp_score.errors import InputError
+from milp_score.orphans import serve_parent
 
 Outcome = TypeVar("Outcome")
 Task = TypeVar("Task", bound=Hashable)
 
 # Threaded sums round differently, which would make results depend on the machine's cores.
-_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 _ATTEMPTS = 2  # the first death may be no fault of the task's
 _TASKS_PER_THREAD = 3
-_WATCH_SECONDS = 0.1
+_WATCH_SECONDS = 0.1  # on Windows, a wait without a limit ignores Ctrl-C
 
 
 def run_tasks(
@@ -44,7 +44,7 @@ def run_tasks(
             while idle and waiting:
                 slot, task = idle.pop(), waiting.popleft()
                 running[_submit(pools[slot], work, task)] = slot, task
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, _WATCH_SECONDS, FIRST_COMPLETED).done:
                 slot, task = running.pop(future)
                 idle.append(slot)
                 if not isinstance(future.exception(), TerminatedWorkerError):
@@ -71,9 +71,6 @@ def run_on_cluster(
 ) -> None:
     """Call `ended(task, work(task))` for every task, with None where its workers kept dying."""
     cluster, waiting = Cluster(client), deque(tasks)
-    # Pyomo hangs when two threads of one process solve at once.
-    if cluster.is_multithreaded:
-        raise InputError("A study needs workers of one thread each; start them with --nthreads 1.")
     running: dict[Future[Outcome], Task] = {}
     try:
         while waiting or running:
@@ -109,13 +106,5 @@ def _pool() -> Any:
 
 
 def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, so that no cut-short fit is saved, and end when it does."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    serve_parent(parent)  # so that no fit is cut short by Ctrl-C and then saved
     os.dup2(2, 1)  # what a user's method prints must not end up in the command's JSON
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_WATCH_SECONDS)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 
 from milp_score import InputError, generate, grid_study, run_study
@@ -23,7 +24,7 @@ def small(method=methods.class_means, **settings):
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
 
 
 def timeless(results):
@@ -97,6 +98,23 @@ def test_other_folders_are_refused_and_kept(tmp_path, name, text, message):
     assert contents(tmp_path) == {tmp_path / name: text.encode()}
 
 
+def test_a_folder_serves_one_run_at_a_time(tmp_path):
+    def start_another(*_):
+        with pytest.raises(InputError, match="Another run is using"):
+            run_study(small(), tmp_path)
+
+    found = run_study(small(replications=1), tmp_path, n_jobs=1, progress=start_another)
+    assert len(found.results) == 2
+
+
+def test_workers_use_one_thread_of_every_linear_algebra_library(tmp_path):
+    def limits(X, y):
+        raise ValueError(sorted(k for k, v in os.environ.items() if "THREADS" in k and v == "1"))
+
+    note = run_study(small(limits, replications=1), tmp_path, n_jobs=1).results["note"][0]
+    assert all(library in note for library in ("OPENBLAS", "MKL", "OMP", "VECLIB"))
+
+
 def test_a_failed_method_is_recorded_and_spares_the_rest(tmp_path):
     study = small({"=shaky": methods.fails_on_small_samples, "steady": methods.class_means})
     found = run_study(study, tmp_path, n_jobs=1)
@@ -139,13 +157,18 @@ def wait_until(condition):
 
 
 def has_ended(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", pid], capture_output=True, text=True)
-    return state.stdout.strip()[:1] in ("", "Z")
+    try:
+        return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
-@pytest.mark.parametrize(("ending", "code"), [("SIGKILL", -9), ("SIGINT", 130)])
-def test_a_killed_study_resumes_without_losing_or_repeating(tmp_path, ending, code):
+POSIX = os.name == "posix"
+CTRL_C = pytest.param("SIGINT", marks=pytest.mark.skipif(not POSIX, reason="sends a POSIX signal"))
+
+
+@pytest.mark.parametrize("ending", ["kill", CTRL_C])
+def test_a_killed_study_resumes_without_losing_or_repeating(tmp_path, ending):
     command = [sys.executable, "-m", "milp_score", "study", "--out", "out", "--n", "20", "30"]
     command += ["--methods", "tests.studies.methods:logged", "--replications", "4"]
     command += ["--n-jobs", "1", "--json"]
@@ -157,11 +180,15 @@ def test_a_killed_study_resumes_without_losing_or_repeating(tmp_path, ending, co
 
     (tmp_path / "hold").touch()
     hears_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # also in the background
-    process = subprocess.Popen(command, preexec_fn=hears_ctrl_c, **where)
+    process = subprocess.Popen(command, preexec_fn=hears_ctrl_c if POSIX else None, **where)
     try:
         wait_until(lambda: len(starts()) == 6 or process.poll() is not None)
-        process.send_signal(getattr(signal, ending))
-        assert process.wait(300) == code
+        if ending == "kill":
+            process.kill()
+            process.wait(300)
+        else:
+            process.send_signal(signal.SIGINT)
+            assert process.wait(300) == 130
         wait_until(lambda: has_ended(starts()[-1][1]))  # no worker is left behind
     finally:
         process.kill()
