@@ -7,6 +7,7 @@ import itertools
 import os
 import re
 import sys
+import textwrap
 import warnings
 from collections.abc import Sequence
 from importlib import metadata
@@ -111,11 +112,10 @@ def _parser(chosen: str | None) -> tuple[argparse.ArgumentParser, set[str]]:
     commands.required = chosen != "--version"
     flags: set[str] = set()
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(
-            name, help=summary, description=summary, epilog=_example(name)
-        )
+        command = commands.add_parser(name, help=summary, description=summary)
         if name == chosen:
             _module(name).add_arguments(command)
+            command.epilog = f"{textwrap.fill(command.epilog or '')}\n\n{_example(name)}".lstrip()
             flags = set(re.findall(r"--[\w-]+", command.format_usage()))
     return parser, flags
 

@@ -11,7 +11,7 @@ from milp_score.cli import arguments as shared
 from milp_score.cli.output import live_progress, print_json, printable
 from milp_score.comparison import FAILED, METHODS, compare, labelled
 from milp_score.io import reading
-from milp_score.report.spreadsheet import csv_text
+from milp_score.report.spreadsheet import csv_text, frame_text
 from milp_score.report.text import number
 from milp_score.result import Status
 
@@ -87,19 +87,6 @@ def json_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
     return list(table.astype(object).where(table.notna(), None).to_dict("records"))
 
 
-def text_table(table: pd.DataFrame) -> str:
-    """Lay a table out for the terminal, with four significant digits."""
-
-    def cell(value: Any) -> str:
-        if pd.isna(value):
-            return "-"
-        if isinstance(value, float):
-            return number(value) if value.is_integer() else f"{value:.4g}"
-        return printable(str(value))
-
-    return str(table.astype(object).map(cell).to_string(index=False))
-
-
 def _compare_file(file: str, methods: Any, arguments: argparse.Namespace) -> pd.DataFrame:
     instance = shared.load_instance(argparse.Namespace(**{**vars(arguments), "file": file}))
     problem = shared.problem_arguments(instance, arguments)
@@ -123,4 +110,4 @@ def _readable(table: pd.DataFrame) -> str:
     notes = [f"{row.method}: {row.note}" for row in table.itertuples() if row.note]
     if table["gap"].isna().all():
         notes.append("The optimum is not proved, so each gap is a range; raise --time-limit.")
-    return "\n".join([printable(table["file"].iloc[0]), text_table(shown), *map(printable, notes)])
+    return "\n".join([printable(table["file"].iloc[0]), frame_text(shown), *map(printable, notes)])

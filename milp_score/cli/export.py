@@ -7,7 +7,7 @@ from milp_score.cli.output import print_json, printable
 from milp_score.errors import InputError
 from milp_score.milp.export import DEFAULT_MARGIN, build_model, check_format, write_model
 from milp_score.milp.solutions import RecountedFit, recount_solution
-from milp_score.report.text import number
+from milp_score.report.text import number, table
 from milp_score.specification import INTERCEPT
 
 
@@ -63,8 +63,7 @@ def _print_fit(fit: RecountedFit, intercept: bool, as_json: bool) -> None:
             }
         )
         return
-    lines = [(printable(name), value) for name, value in coef.items() if value]
-    lines += [(INTERCEPT, fit.intercept)] * intercept
-    width = max(len(name) for name, _ in lines)
+    rows = [(name, repr(value)) for name, value in coef.items() if value]
+    rows += [(INTERCEPT, repr(fit.intercept))] * intercept
     print(f"Errors: {number(fit.errors)} on recount; {number(fit.claimed_errors)} in the model.")
-    print("\n".join(f"{name:<{width}}  {value!r}" for name, value in lines))
+    print(*table(rows, left=None), sep="\n")

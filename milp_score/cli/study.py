@@ -5,9 +5,9 @@ import sys
 from typing import Any
 
 from milp_score.cli import arguments as shared
-from milp_score.cli.compare import add_methods_argument, chosen_methods, json_rows, text_table
+from milp_score.cli.compare import add_methods_argument, chosen_methods, json_rows
 from milp_score.cli.generate import add_design_arguments, design_arguments
-from milp_score.cli.output import print_json, printable, status_line
+from milp_score.cli.output import print_json, status_line
 from milp_score.cluster import connect
 from milp_score.comparison import FAILED
 from milp_score.errors import InputError
@@ -77,7 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
         except (KeyboardInterrupt, SystemError):  # the latter is Ctrl-C inside a kernel
             print("Finished replications are saved; repeat the command to resume.", file=sys.stderr)
             raise
-    (_print_json if arguments.json else _print_text)(found)
+    (_print_json if arguments.json else print)(found)
     return int((found.results["status"] == FAILED).all())
 
 
@@ -108,10 +108,3 @@ def _print_json(found: StudyResults) -> None:
     summary = json_rows(found.summary)
     described = {"version": VERSION, "folder": found.folder, "notes": found.notes}
     print_json({**described, "tables": tables, "summary": summary})
-
-
-def _print_text(found: StudyResults) -> None:
-    for table in found.tables.values():
-        print(text_table(table), end="\n\n")
-    for line in (*found.notes, f"The results are in {found.folder}."):
-        print(printable(line))

@@ -1,5 +1,6 @@
 """The Hessian of the population score at the estimate, and the bandwidth that measures it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
 
@@ -21,10 +22,12 @@ def normal_density(u: Floats) -> Floats:
     return np.exp(-u * u / 2) / np.sqrt(2 * np.pi)
 
 
-def chosen_bandwidth(sample: Sample, given: float | None) -> float:
+def chosen_bandwidth(
+    sample: Sample, given: float | None, poll: Callable[[], object] = bool
+) -> float:
     """Return the caller's bandwidth once checked, or else the reference one."""
     if given is None:
-        return reference_bandwidth(sample)
+        return reference_bandwidth(sample, poll)
     distances = np.sort(np.abs(sample.index))
     low, high = max(distances[sample.dimension + 1], 1e-6 * distances[-1]), 10 * distances[-1]
     if isinstance(given, bool) or not isinstance(given, Real) or not low <= float(given) <= high:
@@ -35,7 +38,7 @@ def chosen_bandwidth(sample: Sample, given: float | None) -> float:
     return float(given)
 
 
-def reference_bandwidth(sample: Sample) -> float:
+def reference_bandwidth(sample: Sample, poll: Callable[[], object] = bool) -> float:
     """Return a bandwidth, in units of the index, from the mean squared error of H.
 
     The reference model is `E[y | index] = tanh(slope * index + bend * index³)`. The relative bias
@@ -50,12 +53,14 @@ def reference_bandwidth(sample: Sample) -> float:
     narrowest = max(float(np.partition(np.abs(index), nearest)[nearest]), 1e-6 * spread)
     bandwidth = max(spread * sample.rows ** (-1 / 7), narrowest)
     for _ in range(8):
+        poll()
         window = _PILOT_WIDTH * bandwidth
         near = weights * normal_density(index / window)
         slope, bend = _local_logit(sample.signs * index / window, near)
         slope, bend = slope * spread / window, bend * (spread / window) ** 3
         slope = max(slope, 0.25)  # flatter than this, the window would take in all the rows
-        leverage = np.sum((sample.covariates @ _whitening(sample, near)) ** 2, axis=1)
+        whitened = sample.covariates @ _whitening(sample, near)
+        leverage = np.einsum("ij,ij->i", whitened, whitened)
         # kurtosis / (n * density), with lengths in units of `spread`
         noise = (near * weights) @ leverage**2 / d * window / spread
         # The floors stand for the density's own curvature, and for terms that cancel by chance.
@@ -71,7 +76,8 @@ def _local_logit(margins: Floats, weights: Floats) -> tuple[float, float]:
     The cubic term stands for heteroskedasticity. A slight ridge allows separation.
     """
     inside = np.abs(margins) < 4  # the kernel gives the other rows next to no weight
-    terms, weights = np.array([margins[inside], margins[inside] ** 3]), weights[inside]
+    margins, weights = margins[inside], weights[inside]
+    terms = np.array([margins, margins**2 * margins])
     fit, ridge = np.zeros(2), 0.01 * weights.max() * np.eye(2)
     for _ in range(12):
         fitted = np.tanh(fit @ terms)
@@ -113,6 +119,6 @@ def curvature_of(sample: Sample, bandwidth: float) -> Curvature:
     whitening = _whitening(sample, near)
     whitened = sample.covariates @ whitening
     values, vectors = np.linalg.eigh((whitened.T * terms) @ whitened)
-    errors = np.sqrt(terms**2 @ (whitened @ vectors) ** 4)
+    errors = np.sqrt(terms**2 @ np.square((whitened @ vectors) ** 2))
     errors = np.maximum(errors, np.sqrt(terms @ terms) / near.sum())
     return Curvature(whitening @ vectors / np.sqrt(np.maximum(values, errors)), values < errors)

@@ -30,10 +30,11 @@ def scale_notes(sample: Sample) -> list[str]:
     error = np.linalg.norm(fixed_part * residuals)
     if effect >= _CLEAR_EFFECT * error:
         return []
+    other_sign = ", or try both signs" if sample.sign_imposed else ""
     return [
         f"The scale is fixed on {sample.named(~sample.free & (sample.estimate != 0))}, whose "
         f"effect in the fixed direction is not clear (t = {effect / error:.1f}), so the intervals "
-        "may be far too short; fix a stronger covariate, or try both signs."
+        f"may be far too short; fix a stronger covariate{other_sign}."
     ]
 
 

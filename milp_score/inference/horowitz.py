@@ -11,6 +11,7 @@ from milp_score.inference.curvature import chosen_bandwidth, normal_density
 from milp_score.inference.diagnostics import scale_notes, too_rare
 from milp_score.inference.sample import Sample, sample_of
 from milp_score.inference.smooth_score import climb
+from milp_score.report.text import Printable, described_table
 from milp_score.result import Result
 
 _CAUTION = (
@@ -19,8 +20,8 @@ _CAUTION = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class SmoothedFit:
+@dataclass(frozen=True, eq=False, repr=False)
+class SmoothedFit(Printable):
     """One entry per coefficient, the intercept last. Fixed ones have a standard error of 0."""
 
     names: tuple[str, ...]
@@ -37,6 +38,11 @@ class SmoothedFit:
 
         columns = {"estimate": self.estimate, "standard_error": self.standard_errors}
         return pd.DataFrame(columns, index=list(self.names))
+
+    def __str__(self) -> str:
+        columns = {"estimate": self.estimate, "standard error": self.standard_errors}
+        title = f"Smoothed maximum score, bandwidth {self.bandwidth:.3g}"
+        return described_table(title, self.names, columns, self.notes)
 
 
 def smoothed_maximum_score(

@@ -1,7 +1,6 @@
 """Confidence intervals for the coefficients of a fit."""
 
 import math
-import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,11 +16,13 @@ from milp_score.inference import diagnostics
 from milp_score.inference.curvature import chosen_bandwidth, curvature_of
 from milp_score.inference.horowitz import smooth_fit
 from milp_score.inference.refits import SmallerSamples, SmoothedBootstrap
-from milp_score.inference.resampling import INTERRUPTION, Draw, Draws, resample
+from milp_score.inference.resampling import INTERRUPTION, TIME_LIMIT, Clock, Draw, Draws, resample
 from milp_score.inference.reshaped import ReshapedBootstrap
 from milp_score.inference.sample import Sample, sample_of
 from milp_score.options import Options, Progress
+from milp_score.report.text import Printable, described_table
 from milp_score.result import Result
+from milp_score.run import OutOfTime
 from milp_score.specification import whole_number
 
 METHODS = {
@@ -37,8 +38,8 @@ MAX_RESAMPLES = 1_000_000
 _SMALLER_SAMPLES = ("m_out_of_n", "subsampling")
 
 
-@dataclass(frozen=True, eq=False)
-class Intervals:
+@dataclass(frozen=True, eq=False, repr=False)
+class Intervals(Printable):
     """One entry per coefficient, in the order of `Result.coefficients`.
 
     Each interval holds on its own, not jointly. A fixed coefficient has `low == high`.
@@ -75,7 +76,8 @@ class Intervals:
         return frame
 
     def __str__(self) -> str:
-        return "\n".join([self.description, self.to_frame().to_string(), *self.notes])
+        columns = {"estimate": self.estimate, "low": self.low, "high": self.high}
+        return described_table(self.description, self.names, columns, self.notes)
 
 
 def conf_int(
@@ -103,8 +105,8 @@ def conf_int(
         seed: The same seed gives the same intervals whatever `n_jobs` and `client` are.
         n_jobs: Threads; -1 means one per core.
         progress: Called several times a second with a `Progress` of stage "resampling".
-        time_limit: Seconds of resampling, or None. At the limit or on Ctrl-C, the intervals come
-            from the resamples finished, and a note says so.
+        time_limit: Seconds for the whole call, or None. At the limit or on Ctrl-C, the intervals
+            come from the resamples finished, and a note says so.
         bandwidth: For "reshaped", "smoothed" and "horowitz", in units of the index.
         subsample_size: For "m_out_of_n" and "subsampling"; by default n^(2/3).
         frequency_weights: Whether a weight counts repeated observations. Otherwise each row is
@@ -117,7 +119,7 @@ def conf_int(
     Warns:
         UnprovedWarning: Some resamples were unproved or unfinished.
     """
-    started = time.perf_counter()
+    clock = Clock(time_limit)
     options = Options("auto", time_limit, n_jobs, seed, progress, client=client)
     check_request(level, method, resamples, bandwidth, subsample_size)
     sample = sample_of(result, frequency_weights)
@@ -129,6 +131,11 @@ def conf_int(
                 Progress("resampling", result.errors, result.lower_bound, seconds, share, left)
             )
 
+    if method in _SMALLER_SAMPLES:
+        subsample_size = _subsample_size(sample, subsample_size)
+    # Before the resamples, which use up the time.
+    rare = diagnostics.too_rare(sample, subsample_size or sample.rows)
+    open_ends, scale_notes = diagnostics.open_ends(sample), diagnostics.scale_notes(sample)
     if method == "horowitz":
         fit, draws = smooth_fit(sample, bandwidth), Draws([], 0, None)
         estimate, bandwidth, notes = fit.estimate, fit.bandwidth, list(fit.notes)
@@ -136,25 +143,27 @@ def conf_int(
     else:
         estimate, notes = sample.estimate, list(sample.notes)
         new_draw: Callable[[], Draw]
-        if method in _SMALLER_SAMPLES:
-            subsample_size = _subsample_size(sample, subsample_size)
-            new_draw = SmallerSamples(sample, subsample_size, method == "m_out_of_n")
-        else:
-            bandwidth = chosen_bandwidth(sample, bandwidth)
-            if method == "smoothed":
-                new_draw = SmoothedBootstrap(sample, bandwidth)
+        try:
+            if subsample_size is not None:
+                new_draw = SmallerSamples(sample, subsample_size, method == "m_out_of_n")
             else:
-                new_draw = _reshaped(sample, bandwidth, notes)
-        draws = resample(new_draw, resamples, options, report)
+                bandwidth = chosen_bandwidth(sample, bandwidth, clock.check)
+                if method == "smoothed":
+                    new_draw = SmoothedBootstrap(sample, bandwidth, clock.check)
+                else:
+                    new_draw = _reshaped(sample, bandwidth, notes, clock)
+            draws = resample(new_draw, resamples, options, report, clock)
+        except OutOfTime:
+            draws = Draws([], 0, TIME_LIMIT)
         reach = _quantile_of_size(draws.errors, level, len(estimate))
         if shortfalls := _shortfalls(draws, resamples, bool(np.isinf(reach).all())):
             notes += shortfalls
             warnings.warn(" ".join(shortfalls), UnprovedWarning, stacklevel=2)
-    if (rare := diagnostics.too_rare(sample, subsample_size or sample.rows)).any():
+    if rare.any():
         reach = np.where(rare, np.inf, reach)
         where = "a subsample" if subsample_size else "the sample"
         notes.append(f"Too few rows of {where} vary in {sample.named(rare)} to bound an interval.")
-    low, high = _ends(sample, estimate, reach, notes)
+    low, high = _ends(sample, estimate, reach, *open_ends, notes)
     return Intervals(
         names=sample.names,
         estimate=estimate,
@@ -167,8 +176,8 @@ def conf_int(
         unproved=draws.unproved,
         bandwidth=bandwidth,
         subsample_size=subsample_size,
-        seconds=time.perf_counter() - started,
-        notes=(*notes, *diagnostics.scale_notes(sample)),
+        seconds=clock.seconds,
+        notes=(*notes, *scale_notes),
         interrupted=draws.ending == INTERRUPTION,
     )
 
@@ -199,8 +208,11 @@ def check_request(
         raise InputError(f"`{unused}` is {value!r}, but method {method!r} has none; leave it out.")
 
 
-def _reshaped(sample: Sample, bandwidth: float, notes: list[str]) -> ReshapedBootstrap:
+def _reshaped(
+    sample: Sample, bandwidth: float, notes: list[str], clock: Clock
+) -> ReshapedBootstrap:
     curvature = curvature_of(sample, bandwidth)
+    clock.check()
     if curvature.weak.any():
         moved = sample.named(diagnostics.moved_by(sample, curvature.axes[:, curvature.weak]))
         notes.append(
@@ -247,9 +259,13 @@ def _shortfalls(draws: Draws, asked: int, too_few: bool) -> list[str]:
 
 
 def _ends(
-    sample: Sample, estimate: Floats, reach: Floats, notes: list[str]
+    sample: Sample,
+    estimate: Floats,
+    reach: Floats,
+    falls: Booleans,
+    rises: Booleans,
+    notes: list[str],
 ) -> tuple[Floats, Floats]:
-    falls, rises = diagnostics.open_ends(sample)
     low = np.where(falls, -np.inf, estimate - reach)
     high = np.where(rises, np.inf, estimate + reach)
     if (falls | rises).any():

@@ -1,6 +1,7 @@
 """Resampling schemes whose draws are plain maximum score fits."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -57,7 +58,7 @@ class SmoothedBootstrap:
     that population's score, which is not the first estimate.
     """
 
-    def __init__(self, sample: Sample, bandwidth: float) -> None:
+    def __init__(self, sample: Sample, bandwidth: float, poll: Callable[[], object] = bool) -> None:
         X = sample.problem.X
         noisy = np.array([is_continuous(column) for column in X.T])
         if not noisy[list(sample.problem.spec.fixed)].any():  # only their sum is continuous
@@ -65,12 +66,12 @@ class SmoothedBootstrap:
         root = np.asarray(np.linalg.qr((X - X.mean(axis=0)) * noisy, mode="r")) * noisy
         self._noise = root * bandwidth / np.linalg.norm(root @ sample.estimate[: X.shape[1]])
         self._sample = sample
-        self.centre = self._population_maximiser(bandwidth)
+        self.centre = self._population_maximiser(bandwidth, poll)
 
     def __call__(self) -> Draw:
         return self._draw
 
-    def _population_maximiser(self, bandwidth: float) -> Floats:
+    def _population_maximiser(self, bandwidth: float, poll: Callable[[], object]) -> Floats:
         from scipy.special import ndtr
 
         sample, p = self._sample, self._noise.shape[1]
@@ -78,6 +79,7 @@ class SmoothedBootstrap:
         at_estimate, per_step = self._noise @ sample.estimate[:p], self._noise @ sample.axes[:p]
 
         def score(step: Floats) -> tuple[float, Floats]:
+            poll()
             blur = at_estimate + per_step @ step
             width = np.linalg.norm(blur)
             scaled = (sample.index + sample.covariates @ step) / width

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from milp_score.arrays import Floats
+from milp_score.compiled import compile_clock
 from milp_score.enumeration.workers import Pipeline, Shared, Workers, is_dropped
 from milp_score.errors import is_interrupt
 from milp_score.options import Options
@@ -19,8 +20,24 @@ from milp_score.run import OutOfTime
 _REPORT_SECONDS = 0.1
 _PIECE_SECONDS = 0.2
 _SHORTEST_SHARE = 1.0  # seconds
-INTERRUPTION = "an interruption"
+INTERRUPTION, TIME_LIMIT = "an interruption", "the time limit"
 _STRIDE = 0x9E3779B97F4A7C15F39CC0605CEDC835  # that of `PCG64.jumped`, which is slower to call
+
+
+class Clock:
+    """The time that a call has used, without compiling, against its limit."""
+
+    def __init__(self, limit: float | None) -> None:
+        self._limit = limit or math.inf
+        self._origin = time.perf_counter() - compile_clock.seconds()
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - compile_clock.seconds() - self._origin
+
+    def check(self) -> None:
+        if self.seconds >= self._limit:
+            raise OutOfTime
 
 
 @dataclass(frozen=True)
@@ -50,6 +67,7 @@ def resample(
     resamples: int,
     options: Options,
     report: Callable[[float, float], None],
+    clock: Clock,
 ) -> Draws:
     """Draw with one `new_draw()` per thread or piece; `report` gets the seconds and the share done.
 
@@ -70,15 +88,14 @@ def resample(
         if seconds >= next_report:
             next_report = seconds + _REPORT_SECONDS / 2
             report(seconds, len(finished) / resamples)
-        if seconds >= time_limit:
-            raise OutOfTime
+        clock.check()
 
     spread = _on_threads if options.client is None else _on_cluster
     try:
         spread(new_draw, resamples, options, limits, finished, poll)
         report(time.perf_counter() - started, 1.0)
     except OutOfTime:
-        ending = "the time limit"
+        ending = TIME_LIMIT
     except (KeyboardInterrupt, SystemError) as error:
         if not is_interrupt(error):
             raise

@@ -8,8 +8,8 @@ from milp_score.arrays import Array, Booleans, Floats
 from milp_score.decimals import whole_counts
 from milp_score.errors import InputError
 from milp_score.problem import Problem
+from milp_score.report.facts import entry_names
 from milp_score.result import Result, Status
-from milp_score.specification import INTERCEPT
 
 CONTINUOUS_VALUES = 20  # a covariate with fewer distinct values is discrete
 ROWS_PER_COEFFICIENT = 10
@@ -36,6 +36,7 @@ class Sample:
     covariates: Floats  # (n, free)
     axes: Floats  # (coefficients, free), with zero rows for the fixed ones
     weights: Floats  # with mean square 1
+    sign_imposed: bool  # whether `fix` allowed some coefficient one sign only
     notes: tuple[str, ...]
 
     @property
@@ -91,7 +92,7 @@ def sample_of(result: Result, frequency_weights: bool = False) -> Sample:
             "intervals from the same data invalid; use `split_conf_int`, which selects on one "
             "part of the rows and infers on the other."
         )
-    names = (*spec.names, INTERCEPT)[: spec.size]
+    names = entry_names(spec)
     free = spec.low < spec.high
     free[list(spec.fixed)] = False
     problem = observations(problem, frequency_weights)
@@ -128,6 +129,7 @@ def sample_of(result: Result, frequency_weights: bool = False) -> Sample:
         covariates=design @ axes,
         axes=axes,
         weights=weights,
+        sign_imposed=any(len(set(np.sign(values)) - {0}) == 1 for values in spec.fixed.values()),
         notes=tuple(_notes(result, weights)),
     )
 

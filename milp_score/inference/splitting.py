@@ -13,13 +13,14 @@ from milp_score.inference.intervals import Intervals, check_request, conf_int
 from milp_score.inference.sample import data_of, observations, take_rows
 from milp_score.options import Options
 from milp_score.problem import Problem
+from milp_score.report.text import Printable
 from milp_score.result import Result, Status
 from milp_score.solving import solve_problem
 from milp_score.specification import Specification
 
 
-@dataclass(frozen=True, eq=False)
-class SplitInference:
+@dataclass(frozen=True, eq=False, repr=False)
+class SplitInference(Printable):
     """A model selected on some rows, and its fit and intervals on the others."""
 
     selection: Result  # sparse, over all the columns
@@ -27,6 +28,9 @@ class SplitInference:
     intervals: Intervals
     columns: tuple[int, ...]  # the selected columns' positions in X
     held_out: Integers  # the rows of `fit`, not counting those of weight 0
+
+    def __str__(self) -> str:
+        return str(self.fit.summary(self.intervals))
 
 
 def split_conf_int(result: Result, share: float = 0.5, **settings: Any) -> SplitInference:

@@ -9,7 +9,8 @@ from milp_score.centring import is_quick_to_centre
 from milp_score.enumeration.margin import widest_direction
 from milp_score.presolve import cone_around
 from milp_score.problem import Problem
-from milp_score.report.facts import entry_names, some
+from milp_score.report.facts import entry_names
+from milp_score.report.text import some
 from milp_score.result import Result, Status
 
 _MAX_ENTRIES = 50

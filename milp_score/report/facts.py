@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from milp_score.report.text import number
+from milp_score.report.text import NAMED, number, some
 from milp_score.result import Result, Status
 from milp_score.specification import INTERCEPT, Specification
 
@@ -17,7 +17,6 @@ _GROUNDS = {
     "milp": "from the MILP, within HiGHS's tolerances",
     "proof": "from a checked proof",
 }
-_NAMED = 6
 
 
 def entry_names(spec: Specification) -> tuple[str, ...]:
@@ -38,7 +37,7 @@ def model_facts(result: Result) -> list[tuple[str, str]]:
         ("Normalisation", _normalisation(spec)),
     ]
     # Whoever checks a proof did not choose its model, and so has to see all of it.
-    named = spec.size if result.engine == "proof" else _NAMED
+    named = spec.size if result.engine == "proof" else NAMED
     if references := _reference_levels(result):
         facts.append(("Reference", references))
     if limits := _bounds(spec, named):
@@ -118,9 +117,3 @@ def _bounds(spec: Specification, named: int) -> str:
         for limits, names in members.items()
     ]
     return some(parts, named, "; ")
-
-
-def some(names: list[str], most: int = _NAMED, separator: str = ", ") -> str:
-    """List the first few names."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return separator.join(names[:most]) + more

@@ -1,7 +1,6 @@
 """One summary of a fit, rendered as text, HTML, LaTeX or a data frame."""
 
 import html
-import math
 import re
 import textwrap
 import unicodedata
@@ -14,7 +13,7 @@ import numpy as np
 from milp_score.arrays import Floats
 from milp_score.errors import InputError
 from milp_score.report import facts
-from milp_score.report.text import printable
+from milp_score.report.text import named_table, printable, table
 from milp_score.result import Result
 
 TITLE = "Maximum score estimates"
@@ -55,15 +54,10 @@ class Summary:
         about = [*self.model, *self.fit, *self.search]
         indent = max(len(label) for label, _ in about) + 2
         head = [_wrapped(value, label.ljust(indent)) for label, value in about]
-        rows = [list(map(printable, row)) for row in self._cells()]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        table = [
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
-            for row in rows
-        ]
-        table.insert(1, "-" * len(table[0]))
+        body = table(self._cells())
+        body.insert(1, "-" * len(body[0]))
         notes = [_wrapped(note, "Note: ") for note in self.notes]
-        return "\n\n".join("\n".join(block) for block in ([TITLE], head, table, notes) if block)
+        return "\n\n".join("\n".join(block) for block in ([TITLE], head, body, notes) if block)
 
     def as_html(self) -> str:
         """Return an HTML fragment."""
@@ -118,8 +112,7 @@ class Summary:
         return frame
 
     def _cells(self) -> list[list[str]]:
-        rows = zip(self.names, *self.columns.values(), strict=True)
-        return [["", *self.columns], *([name, *map(_cell, values)] for name, *values in rows)]
+        return named_table(self.names, self.columns)
 
     __repr__ = as_text
     _repr_html_ = as_html
@@ -177,10 +170,6 @@ def _interval_columns(intervals: Any) -> dict[str, Floats]:
     if intervals.method == "horowitz":  # its intervals surround an estimate of its own
         columns = {"smoothed": intervals.estimate, **columns}
     return {title: np.where(intervals.free, ends, np.nan) for title, ends in columns.items()}
-
-
-def _cell(value: float) -> str:
-    return "" if math.isnan(value) else f"{value:.6g}"
 
 
 def _wrapped(text: str, label: str) -> str:

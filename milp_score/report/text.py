@@ -1,4 +1,26 @@
-"""Numbers and users' names as they are shown."""
+"""Numbers, users' names, lists and tables as they are shown."""
+
+import html
+import math
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+NAMED = 6
+
+
+class Printable:
+    """A result whose `__str__` is also what a prompt or a notebook shows."""
+
+    def __str__(self) -> str:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        # The classes stop notebooks from reading a $ in a name as mathematics.
+        return f'<pre class="tex2jax_ignore mathjax_ignore">{html.escape(str(self))}</pre>'
 
 
 def number(value: float) -> str:
@@ -9,3 +31,33 @@ def number(value: float) -> str:
 def printable(text: str) -> str:
     """Spell out control characters, so that a column's name cannot command the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def some(names: Iterable[Any], most: int = NAMED, separator: str = ", ") -> str:
+    """List the first few names."""
+    shown = list(map(str, names))
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return separator.join(shown[:most]) + more
+
+
+def table(rows: Iterable[Sequence[str]], left: int | None = 1) -> list[str]:
+    """Return a table's lines, with the first `left` columns (None is all) flush left."""
+    cells = [list(map(printable, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    sides = [str.ljust if left is None or k < left else str.rjust for k in range(len(widths))]
+    return ["  ".join(map(operator.call, sides, row, widths)).rstrip() for row in cells]
+
+
+def named_table(names: Sequence[str], columns: Mapping[str, Iterable[float]]) -> list[list[str]]:
+    """Return the cells of a table with a row per name, header first. NaN is an empty cell."""
+    shown = (["" if math.isnan(v) else f"{v:.6g}" for v in values] for values in columns.values())
+    return [["", *columns], *map(list, zip(names, *shown, strict=True))]
+
+
+def described_table(
+    title: str, names: Sequence[str], columns: Mapping[str, Iterable[float]], notes: Iterable[str]
+) -> str:
+    """Return a table with a row per name, between its title and its notes."""
+    return "\n".join(
+        [printable(title), *table(named_table(names, columns)), *map(printable, notes)]
+    )

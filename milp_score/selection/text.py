@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from milp_score.report.text import number, printable
+from milp_score.report.text import number, printable, table
 from milp_score.result import Result, Status
 from milp_score.selection.models import Model, selected_columns
 from milp_score.selection.theory import ASSUMED, PROVED
@@ -112,8 +112,8 @@ def path_text(path: SparsityPath) -> str:
         (str(size), _range(fit.lower_bound, fit.errors), fit.status, _listed(chosen_names(fit)))
         for size, fit in path.fits.items()
     ]
-    table = _table(("at most", "errors", "status", "columns"), rows)
-    return f"The best model of each size\n{table}\n\n{_ending(path.status, path.seconds)}"
+    body = _table(("at most", "errors", "status", "columns"), rows)
+    return f"The best model of each size\n{body}\n\n{_ending(path.status, path.seconds)}"
 
 
 def penalised_text(found: PenalisedFit) -> str:
@@ -127,12 +127,12 @@ def validation_text(found: CrossValidation) -> str:
         (str(size), f"{rate:.4f}", f"{error:.4f}", str(unproved))
         for size, rate, error, unproved in map(dict.values, found.rows())
     ]
-    table = _table(("at most", "error rate", "standard error", "unproved fits"), rows)
+    body = _table(("at most", "error rate", "standard error", "unproved fits"), rows)
     choice = (
         f"Chosen size: {found.sparsity}. The smallest within one standard error of it is "
         f"{found.sparsity_one_se}."
     )
-    held_out = f"Held-out errors over {found.folds_done} folds\n{table}\n{choice}"
+    held_out = f"Held-out errors over {found.folds_done} folds\n{body}\n{choice}"
     return "\n\n".join([str(found.fit.summary()), held_out, _ending(found.status, found.seconds)])
 
 
@@ -147,9 +147,9 @@ def _listed(names: Sequence[str]) -> str:
 
 
 def _columns(model: Model) -> str:
-    if math.isinf(model.errors) and not model.names:
-        return "(there is none)" if model.exact else "(none found)"
-    return _listed(model.names)
+    if not model.exact:
+        return f"{_listed(model.names)} (so far)" if model.names else "(none found)"
+    return _listed(model.names) if model.names or model.errors < math.inf else "(there is none)"
 
 
 def _errors(model: Model) -> str:
@@ -163,6 +163,4 @@ def _range(low: float, high: float) -> str:
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows))
-    return "\n".join(f"  {line}" for line in lines)
+    return "\n".join(f"  {line}" for line in table([header, *rows], left=None))

@@ -15,7 +15,8 @@ from milp_score.designs import DESIGN_FIELDS
 from milp_score.errors import InputError
 from milp_score.io.files import FilePath, atomic
 from milp_score.options import Options
-from milp_score.report.spreadsheet import csv_text
+from milp_score.report.spreadsheet import csv_text, frame_text
+from milp_score.report.text import Printable, printable
 from milp_score.studies.folder import VERSION, Folder, Task, open_folder
 from milp_score.studies.ready import ready_made
 from milp_score.studies.study import Study
@@ -25,8 +26,8 @@ from milp_score.studies.workers import run_on_cluster, run_tasks
 _DIED = "The worker process died twice on it; it may have run out of memory."
 
 
-@dataclass(frozen=True, eq=False)
-class StudyResults:
+@dataclass(frozen=True, eq=False, repr=False)
+class StudyResults(Printable):
     """Everything finished in a study's folder. The folder has each table as a CSV file too."""
 
     folder: Path
@@ -35,6 +36,10 @@ class StudyResults:
     tables: Mapping[str, pd.DataFrame]  # the study's own
     notes: tuple[str, ...]  # failures and missing proofs
     plot: Path | None  # None if every fit failed
+
+    def __str__(self) -> str:
+        notes = map(printable, [*self.notes, f"The results are in {self.folder}."])
+        return "\n\n".join([*map(frame_text, self.tables.values()), "\n".join(notes)])
 
 
 def run_study(

@@ -6,6 +6,7 @@ import pytest
 
 from milp_score import InputError, Status, UnprovedWarning, conf_int, solve
 from milp_score.inference import METHODS, reshaped
+from milp_score.io.results import intervals_document
 from tests.cases import real_data
 from tests.inference.designs import fit, logit_sample
 
@@ -184,3 +185,26 @@ def test_intervals_say_whether_ctrl_c_ended_them():
     assert not result.conf_int(resamples=19).interrupted
     with pytest.warns(UnprovedWarning, match="interruption"):
         assert result.conf_int(resamples=100_000, progress=press).interrupted
+
+
+def test_preparing_counts_against_the_time_limit(monkeypatch):
+    monkeypatch.setattr("milp_score.inference.intervals.curvature_of", pytest.fail)
+    with pytest.warns(UnprovedWarning, match="Only 0 of 500 resamples finished before the time"):
+        intervals = conf_int(fit(), time_limit=1e-9)
+    assert intervals.high.tolist() == [1, np.inf, np.inf]
+
+
+@pytest.mark.parametrize(("values", "advised"), [(1, True), ((-1, 1), False)])
+def test_both_signs_are_advised_only_where_one_was_imposed(values, advised):
+    X, y = logit_sample()
+    X = np.column_stack([np.random.default_rng(1).normal(size=len(X)), X[:, 0]])
+    intervals = conf_int(fit(X, y, fix={0: values}, bounds=(-9, 9)), resamples=19)
+    assert noted(intervals, "fix a stronger covariate")
+    assert noted(intervals, "both signs") == advised
+
+
+def test_a_column_named_intercept_keeps_its_own_interval():
+    result = fit(*logit_sample(), intercept=True, feature_names=["a", "intercept", "b"])
+    intervals = conf_int(result, resamples=19)
+    assert intervals.names == ("a", "intercept", "b", "(intercept)")
+    assert "(intercept)" in str(intervals_document(intervals))

@@ -3,7 +3,7 @@ import threading
 import numpy as np
 import pytest
 
-from milp_score.inference.resampling import resample
+from milp_score.inference.resampling import Clock, resample
 from milp_score.options import Options
 
 
@@ -17,7 +17,9 @@ def ignore(seconds, share):
 
 
 def test_each_resample_has_its_own_stream_whatever_the_threads():
-    one, three = (resample(lambda: uniform, 2000, Options(n_jobs=k), ignore) for k in (1, 3))
+    one, three = (
+        resample(lambda: uniform, 2000, Options(n_jobs=k), ignore, Clock(None)) for k in (1, 3)
+    )
     values = np.ravel(one.errors)
     assert np.array_equal(one.errors, three.errors)
     assert one.unproved == (values >= 0.5).sum()
@@ -26,7 +28,7 @@ def test_each_resample_has_its_own_stream_whatever_the_threads():
 
 
 def test_an_interruption_keeps_the_draws_before_the_first_unfinished():
-    whole = resample(lambda: uniform, 30, Options(), ignore).errors
+    whole = resample(lambda: uniform, 30, Options(), ignore, Clock(None)).errors
     reached = threading.Event()
 
     def slow_tenth(rng, limits):
@@ -41,11 +43,11 @@ def test_an_interruption_keeps_the_draws_before_the_first_unfinished():
         if reached.is_set():
             raise KeyboardInterrupt
 
-    draws = resample(lambda: slow_tenth, 30, Options(n_jobs=2), interrupt)
+    draws = resample(lambda: slow_tenth, 30, Options(n_jobs=2), interrupt, Clock(None))
     assert np.array_equal(draws.errors, whole[:10])
     assert draws.ending == "an interruption"
 
 
 def test_a_failing_draw_is_raised():
     with pytest.raises(ZeroDivisionError):
-        resample(lambda: lambda rng, limits: 1 / 0, 5, Options(), ignore)
+        resample(lambda: lambda rng, limits: 1 / 0, 5, Options(), ignore, Clock(None))
