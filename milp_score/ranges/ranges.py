@@ -12,6 +12,7 @@ from milp_score.options import Options, Progress
 from milp_score.problem import Problem
 from milp_score.ranges.widening import SIGNS, Widening
 from milp_score.report.facts import entry_names
+from milp_score.report.text import Printable, described_table, some
 from milp_score.result import Result, Status
 from milp_score.selection.budget import Budget, warn_if_unfinished
 from milp_score.specification import Column
@@ -21,11 +22,10 @@ if TYPE_CHECKING:
 
 _SAMPLE_ROWS = 2048
 _CONTINUOUS = 10  # distinct values
-_NAMED = 6
 
 
-@dataclass(frozen=True, eq=False)
-class Ranges:
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranges(Printable):
     """The arrays have an entry for each of `names`: the columns, then the intercept if any."""
 
     names: tuple[str, ...]
@@ -46,6 +46,10 @@ class Ranges:
 
         keys = "low", "high", "exact", "low_at_bound", "high_at_bound", "identified"
         return pd.DataFrame({key: getattr(self, key) for key in keys}, index=list(self.names))
+
+    def __str__(self) -> str:
+        title = f"Ranges over all optimal fits ({self.status})"
+        return described_table(title, self.names, {"low": self.low, "high": self.high}, self.notes)
 
 
 def coefficient_ranges(
@@ -153,6 +157,4 @@ def _reference(problem: Problem, fit: Floats, given: Column | None) -> int | Non
 
 
 def _some(names: Sequence[str], which: Booleans) -> str:
-    chosen = np.flatnonzero(which)
-    more = f" and {len(chosen) - _NAMED} more" if len(chosen) > _NAMED else ""
-    return ", ".join(names[j] for j in chosen[:_NAMED]) + more
+    return some(np.compress(which, names))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from milp_score.report.text import Printable
 from milp_score.result import Result, Status
 from milp_score.selection import text
 from milp_score.selection.budget import prepare, warn_if_unfinished
@@ -34,8 +35,8 @@ class Omission:
         return {"columns": self.names, "needed": self.needed, "best": self.best.to_dict()}
 
 
-@dataclass(frozen=True, eq=False)
-class Selection:
+@dataclass(frozen=True, eq=False, repr=False)
+class Selection(Printable):
     """What `select` returns. Printing it gives a report."""
 
     fit: Result

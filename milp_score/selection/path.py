@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from milp_score.problem import Problem
+from milp_score.report.text import Printable
 from milp_score.result import Result, Status
 from milp_score.selection import text
 from milp_score.selection.budget import Budget, prepare, warn_if_unfinished, with_sparsity
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
 _SHARE_BEFORE_LAST = 0.75
 
 
-@dataclass(frozen=True, eq=False)
-class SparsityPath:
+@dataclass(frozen=True, eq=False, repr=False)
+class SparsityPath(Printable):
     """What `sparsity_path` returns. `fits[s]` is the fit with at most s columns or groups."""
 
     fits: dict[int, Result]

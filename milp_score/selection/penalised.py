@@ -13,6 +13,7 @@ from milp_score.enumeration.search import Search
 from milp_score.enumeration.workers import Workers
 from milp_score.errors import InputError
 from milp_score.problem import MAX_COLUMNS, MAX_MAGNITUDE, Problem
+from milp_score.report.text import Printable
 from milp_score.result import Result, Status
 from milp_score.run import Run
 from milp_score.scaling import half_counts
@@ -24,8 +25,8 @@ _PATIENCE = 3  # sizes that the warm starts try beyond the best so far
 _SEARCH_SHARE = 0.9  # the rest is for the final fit
 
 
-@dataclass(frozen=True, eq=False)
-class PenalisedFit:
+@dataclass(frozen=True, eq=False, repr=False)
+class PenalisedFit(Printable):
     """What `solve_penalised` returns. `status` is about all sizes, and `fit.status` about one."""
 
     fit: Result

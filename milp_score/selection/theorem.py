@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from milp_score.enumeration.conflicts import NOTHING
+from milp_score.report.text import Printable
 from milp_score.result import Status
 from milp_score.selection import text
 from milp_score.selection.budget import prepare, warn_if_unfinished
@@ -51,8 +52,8 @@ class Contest:
         return {"verdict": self.verdict} | {k: m and m.to_dict() for k, m in sides.items()}
 
 
-@dataclass(frozen=True, eq=False)
-class TheoremCheck:
+@dataclass(frozen=True, eq=False, repr=False)
+class TheoremCheck(Printable):
     """What `check_theorem` returns. Printing it gives a report."""
 
     true_support: tuple[str, ...]

@@ -8,6 +8,7 @@ import numpy as np
 from milp_score.arrays import Floats, Integers
 from milp_score.errors import InputError
 from milp_score.problem import Problem
+from milp_score.report.text import Printable
 from milp_score.result import Result, Status
 from milp_score.selection import text
 from milp_score.selection.budget import Budget, prepare, warn_if_unfinished, with_sparsity
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
 _ROUNDING = 1e-12
 
 
-@dataclass(frozen=True, eq=False)
-class CrossValidation:
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Printable):
     """What `cross_validate` returns. The arrays have an entry for each of `sizes`."""
 
     fit: Result  # on all rows, at the chosen size
