@@ -14,7 +14,7 @@ import pandas as pd
 from milp_score.arrays import Floats
 from milp_score.errors import InputError, is_interrupt
 from milp_score.options import Options, Progress
-from milp_score.problem import Problem, make_problem
+from milp_score.problem import Origin, Problem, make_problem
 from milp_score.result import Status
 from milp_score.solving import solve_problem
 from milp_score.specification import Column, Specification
@@ -80,6 +80,7 @@ def compare(
     bounds: Any = None,
     positive: Any = None,
     feature_names: Sequence[str] | None = None,
+    origin: Origin | None = None,
     time_limit: float | None = 60,
     n_jobs: int = -1,
     seed: int = 0,
@@ -107,6 +108,7 @@ def compare(
         weights=weights,
         positive=positive,
         feature_names=feature_names,
+        origin=origin,
         intercept=intercept,
         sparsity=sparsity,
         keep=keep,

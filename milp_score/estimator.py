@@ -13,9 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from milp_score.arrays import Array, Floats
 from milp_score.errors import InputError
-from milp_score.io.outcomes import quantile_weights
 from milp_score.options import Options
-from milp_score.problem import Problem, make_problem, row_weights
+from milp_score.problem import Origin, Problem, make_problem, quantile_weights, row_weights
 from milp_score.report.summary import Summary
 from milp_score.result import Status
 from milp_score.solving import solve_problem, warn_if_unproved
@@ -70,7 +69,7 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Minimise the weighted errors. Ctrl-C keeps the best fit and is then raised again."""
-        checked, y = validate_data(self, X, y, dtype=[np.float64, np.float32])
+        checked, y = validate_data(self, X, y, accept_sparse="csr", dtype=[np.float64, np.float32])
         check_classification_targets(y)
         self.classes_ = np.unique(y)
         if len(self.classes_) > 2:
@@ -85,6 +84,8 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
             X if hasattr(self, "feature_names_in_") else checked,  # a frame has a type per column
             y,
             weights=self._weights(y, sample_weight),
+            positive=self.classes_[-1],
+            origin=Origin(quantile=self.quantile),
             intercept=self.fit_intercept,
             sparsity=self.sparsity,
             keep=self.keep,
@@ -104,7 +105,7 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> Floats:
         """Return the linear index, which is positive where `classes_[1]` is predicted."""
         check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, reset=False)
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
         return X @ self.coef_[0] + self.intercept_[0]
 
     def predict(self, X: Any) -> Array:
@@ -129,6 +130,7 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
         tags.classifier_tags.multi_class = False
         # On the 50 rows of noise in check_class_weight_classifiers, the proved optimum wins four
         # nearly weightless rows, and so predicts the heavy class for 86% of new rows, not 87%.
@@ -142,7 +144,7 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
                 self.class_weight, classes=self.classes_, y=y, sample_weight=weights
             )
             weights = weights * per_class[np.searchsorted(self.classes_, y)]
-        return quantile_weights(y, self.quantile, weights)
+        return quantile_weights(y, self.quantile, weights, self.classes_[-1])
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):

@@ -1,7 +1,9 @@
 """Validated data with its specification: the input of every engine."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,21 @@ import numpy as np
 from milp_score.arrays import Array, Booleans, Floats, Integers
 from milp_score.decimals import typed_values, whole_counts
 from milp_score.errors import InputError
+from milp_score.outcomes import default_positive, in_order, quantile_factors
 from milp_score.specification import MAX_MAGNITUDE, Specification, specify
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 1_000_000
 MAX_ENTRIES = 2_000_000_000
+_SINGLE = re.compile(r"[Ff]loat32|^float\[pyarrow")  # as NumPy, pandas, polars and Arrow spell it
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How the arrays of a problem were made from the user's data. No engine reads it."""
+
+    encoding: Any = None  # how a table's columns became X
+    quantile: float = 0.5  # whose factors the weights include
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +42,7 @@ class Problem:
     unit: float
     labels: tuple[Any, Any]  # the outcomes coded -1 and +1
     spec: Specification
+    origin: Origin = Origin()
 
     def design(self, columns: Sequence[int], rows: slice | Array = slice(None)) -> Floats:
         """Return a new (len(columns), rows) array of these ascending coefficient entries."""
@@ -61,15 +74,29 @@ def make_problem(
     weights: Any = None,
     positive: Any = None,
     feature_names: Sequence[str] | None = None,
+    origin: Origin | None = None,
     **model: Any,
 ) -> Problem:
     """Validate the arguments of `solve` that define an instance; `model` goes to `specify`."""
+    check_same_index(X=X, y=y, weights=weights)
     stored, single_precision, names = design_matrix(X, feature_names)
     signs, labels = outcome_signs(y, len(stored), positive)
     weights = row_weights(weights, len(stored))
     counts, unit = whole_counts(weights)
     typed = typed_values(stored, single_precision)
-    return Problem(typed, stored, signs, weights, counts, unit, labels, specify(names, **model))
+    spec = specify(names, **model)
+    return Problem(typed, stored, signs, weights, counts, unit, labels, spec, origin or Origin())
+
+
+def check_same_index(**given: Any) -> None:
+    """Refuse pandas objects whose rows would pair differently by position and by index."""
+    indexes = [(name, value.index) for name, value in given.items() if hasattr(value, "iloc")]
+    for (first, ours), (name, theirs) in pairwise(indexes):
+        if len(ours) == len(theirs) and not ours.equals(theirs):
+            raise InputError(
+                f"`{first}` and `{name}` have different indexes; pass {name}.loc[{first}.index] to "
+                f"pair the rows by label, or {name}.to_numpy() to pair them by position."
+            )
 
 
 def design_matrix(
@@ -99,12 +126,12 @@ def design_matrix(
             f"{names[column]!r}; drop the row or give a finite value below {MAX_MAGNITUDE:g}."
         )
     dtypes = X.dtypes if is_frame else [getattr(X, "dtype", None)]
-    single = np.array([str(dtype).lower() == "float32" for dtype in dtypes])
+    single = np.array([bool(_SINGLE.search(str(dtype))) for dtype in dtypes])
     return np.ascontiguousarray(matrix), np.broadcast_to(single, len(names)), names
 
 
 def outcome_signs(y: Any, rows: int, positive: Any = None) -> tuple[Floats, tuple[Any, Any]]:
-    """Code two labels as -1 and +1. The later in sort order is +1 unless `positive` names it."""
+    """Code two labels as -1 and +1. The one that is +1 is `positive`, or else the default."""
     outcome = _one_per_row(y, "y", rows)
     if outcome.dtype.kind in "fO":
         missing = _missing(outcome)
@@ -122,7 +149,9 @@ def outcome_signs(y: Any, rows: int, positive: Any = None) -> tuple[Floats, tupl
         raise InputError(f"`y` has {len(labels)} classes ({shown}); recode it to two.")
     if positive is not None and positive not in labels:
         raise InputError(f"`positive` is {positive!r}; choose {labels[0]!r} or {labels[1]!r}.")
-    if positive is not None and positive == labels[0]:
+    if positive is None:
+        positive = default_positive(in_order(labels, y))
+    if positive == labels[0]:
         labels.reverse()
     return np.where(outcome == labels[1], 1.0, -1.0), (labels[0], labels[1])
 
@@ -189,6 +218,12 @@ def row_weights(weights: Any, rows: int) -> Floats:
     if not values.any():
         raise InputError("`weights` are all zero; give some rows a positive weight.")
     return typed_values(values[:, None], np.array([given.dtype == np.float32]))[:, 0].copy()
+
+
+def quantile_weights(y: Any, quantile: float, weights: Any = None, positive: Any = None) -> Floats:
+    """Return the weights of Manski's estimator when this quantile of the latent error is zero."""
+    signs, _ = outcome_signs(y, (*np.shape(y), 0)[0], positive)
+    return row_weights(weights, len(signs)) * quantile_factors(signs, quantile)
 
 
 def _column_names(given: Sequence[str] | None, columns: int) -> tuple[str, ...]:

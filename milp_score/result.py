@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
@@ -52,6 +52,10 @@ class Result:
     history: Floats = field(repr=False)  # rows of (seconds, errors, lower bound)
     problem: Problem | None = field(default=None, repr=False)  # None once loaded from a file
     encoding: Encoding | None = field(default=None, repr=False)  # how a table became X
+
+    def __post_init__(self) -> None:
+        if self.encoding is None and self.problem is not None:
+            object.__setattr__(self, "encoding", self.problem.origin.encoding)
 
     @property
     def gap(self) -> float:
@@ -109,15 +113,7 @@ class Result:
         """Select on a share of the rows and infer on the rest; see `inference.split_conf_int`."""
         from milp_score.inference import split_conf_int
 
-        split = split_conf_int(self, share, **settings)
-        if self.encoding is None:
-            return split
-        recipes = tuple(self.encoding.recipes[j] for j in split.columns)
-        return replace(
-            split,
-            selection=replace(split.selection, encoding=self.encoding),
-            fit=replace(split.fit, encoding=replace(self.encoding, recipes=recipes)),
-        )
+        return split_conf_int(self, share, **settings)
 
     def decision_function(self, data: Any, formula: str | None = None) -> Floats:
         """Return `X @ coef + intercept` for an array, a data frame or a file.

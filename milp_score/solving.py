@@ -14,7 +14,7 @@ from milp_score.engines import check_engine, prove
 from milp_score.errors import UnprovedWarning, is_interrupt
 from milp_score.io.files import FilePath, check_writable
 from milp_score.options import Options, Progress
-from milp_score.problem import Problem, make_problem
+from milp_score.problem import Origin, Problem, make_problem
 from milp_score.proof.writer import Draft
 from milp_score.result import Result, Status
 from milp_score.run import OutOfTime, Run
@@ -39,6 +39,7 @@ def solve(
     *,
     positive: Any = None,
     feature_names: Sequence[str] | None = None,
+    origin: Origin | None = None,
     progress: Callable[[Progress], None] | None = None,
     proof: FilePath | None = None,
     checkpoint: FilePath | None = None,
@@ -48,7 +49,8 @@ def solve(
 
     Args:
         X: Covariates, one row per observation: an array or a data frame.
-        y: Two labels. The later in sort order is +1, unless `positive` names it.
+        y: Two labels. Unless `positive` names it, +1 is "yes" against "no", and otherwise the
+            later in the order of the categories or of the values.
         sparsity: At most this many columns or groups get a nonzero coefficient.
         keep: Columns always allowed. Like fixed columns and the intercept, they are not counted.
         groups: Sets of columns that enter together and count once.
@@ -64,6 +66,7 @@ def solve(
         seed: Seeds the heuristic, and so picks among tied optima.
         positive: The label to code as +1.
         feature_names: Names for the columns of an array.
+        origin: Set by `Instance.arguments`, so that the fit predicts from tables.
         progress: Called several times a second with a `Progress`.
         proof: Where to write a proof that `verify` checks.
         checkpoint: A file that saves the search as it goes, and resumes it if it exists.
@@ -83,6 +86,7 @@ def solve(
         weights=weights,
         positive=positive,
         feature_names=feature_names,
+        origin=origin,
         intercept=intercept,
         fix=fix,
         bounds=bounds,

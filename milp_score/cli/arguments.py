@@ -11,12 +11,11 @@ with live_progress(arguments.quiet) as progress:
 
 import argparse
 import math
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from milp_score.errors import InputError
-from milp_score.io import Instance, check_writable, read_instance
+from milp_score.io import Instance, read_instance
 from milp_score.io.layout import Layout
 from milp_score.options import METHODS
 from milp_score.specification import INTERCEPT
@@ -124,15 +123,6 @@ def add_json_argument(parser: argparse.ArgumentParser) -> None:
 def seconds(text: str) -> float | None:
     """Parse a time limit."""
     return None if text.lower() in ("none", "inf") else float(text)
-
-
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
-    """Refuse, before any search, a file that cannot be written or that would replace another."""
-    taken = {Path(path).expanduser().resolve() for path in inputs}
-    for path in filter(None, outputs):
-        if (target := check_writable(path)) in taken:
-            raise InputError(f"{path} is named twice, and would be overwritten; choose a new name.")
-        taken.add(target)
 
 
 def check_plot(path: str | None) -> None:

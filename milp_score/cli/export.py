@@ -5,6 +5,7 @@ import argparse
 from milp_score.cli import arguments as shared
 from milp_score.cli.output import print_json, printable
 from milp_score.errors import InputError
+from milp_score.io.files import check_outputs
 from milp_score.milp.export import DEFAULT_MARGIN, build_model, check_format, write_model
 from milp_score.milp.solutions import RecountedFit, recount_solution
 from milp_score.report.text import number, table
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("Give either --output to write the model, or --solution to recount one.")
     if arguments.output:
         check_format(arguments.output)
-        shared.check_outputs([arguments.output], [arguments.file])
+        check_outputs([arguments.output], [arguments.file])
     instance = shared.load_instance(arguments)
     model = build_model(**shared.problem_arguments(instance, arguments), margin=arguments.margin)
     if arguments.solution:

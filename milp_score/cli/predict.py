@@ -8,6 +8,7 @@ import pandas as pd
 from milp_score.cli import arguments as shared
 from milp_score.cli.output import print_json
 from milp_score.io import atomic, columns
+from milp_score.io.files import check_outputs
 from milp_score.io.loading import read_data
 from milp_score.io.prediction import needed_columns
 from milp_score.io.results import load_result
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    shared.check_outputs([arguments.output], [arguments.result, arguments.file])
+    check_outputs([arguments.output], [arguments.result, arguments.file])
     result = load_result(arguments.result)
     data = read_data(arguments.file, shared.layout(arguments))
     if isinstance(data, dict):

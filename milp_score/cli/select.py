@@ -11,6 +11,7 @@ from milp_score.cli.output import live_progress, print_json, printable
 from milp_score.cluster import connect
 from milp_score.errors import InputError
 from milp_score.io import Instance
+from milp_score.io.files import check_outputs
 from milp_score.io.results import write_json
 from milp_score.result import Status
 
@@ -60,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     mode = _mode(arguments)
-    shared.check_outputs([arguments.output, arguments.plot], [arguments.file])
+    check_outputs([arguments.output, arguments.plot], [arguments.file])
     shared.check_plot(arguments.plot)
     instance = shared.load_instance(arguments)
     with connect(arguments.scheduler) as client, live_progress(arguments.quiet) as progress:

@@ -11,6 +11,7 @@ from milp_score.cli.output import live_progress, print_json
 from milp_score.cluster import connect
 from milp_score.errors import InputError
 from milp_score.io import atomic
+from milp_score.io.files import check_outputs
 from milp_score.io.results import intervals_document, ranges_document, write_json
 from milp_score.options import Progress
 from milp_score.report.summary import Summary
@@ -65,7 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     records = {"proof": arguments.proof, "checkpoint": arguments.checkpoint}
     outputs = [arguments.output, arguments.latex, arguments.plot, *records.values()]
-    shared.check_outputs(outputs, [arguments.file])
+    check_outputs(outputs, [arguments.file])
     shared.check_plot(arguments.plot)
     if arguments.ranges and arguments.method == "heuristic":
         raise InputError("--ranges needs a proved fit; choose another --method than heuristic.")

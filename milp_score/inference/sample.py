@@ -7,6 +7,7 @@ import numpy as np
 from milp_score.arrays import Array, Booleans, Floats
 from milp_score.decimals import whole_counts
 from milp_score.errors import InputError
+from milp_score.outcomes import quantile_factors
 from milp_score.problem import Problem
 from milp_score.report.facts import entry_names
 from milp_score.result import Result, Status
@@ -66,7 +67,8 @@ def take_rows(problem: Problem, rows: Array, weights: Floats | None = None) -> P
     weights = problem.weights[rows] if weights is None else weights
     counts, unit = whole_counts(weights)
     X, stored_X, signs = problem.X[rows], problem.stored_X[rows], problem.signs[rows]
-    return Problem(X, stored_X, signs, weights, counts, unit, problem.labels, problem.spec)
+    rest = problem.labels, problem.spec, problem.origin
+    return Problem(X, stored_X, signs, weights, counts, unit, *rest)
 
 
 def data_of(result: Result) -> Problem:
@@ -130,7 +132,7 @@ def sample_of(result: Result, frequency_weights: bool = False) -> Sample:
         axes=axes,
         weights=weights,
         sign_imposed=any(len(set(np.sign(values)) - {0}) == 1 for values in spec.fixed.values()),
-        notes=tuple(_notes(result, weights)),
+        notes=tuple(_notes(result, _own_weights(problem))),
     )
 
 
@@ -138,17 +140,22 @@ def observations(problem: Problem, frequency_weights: bool) -> Problem:
     """Return a problem with one row per observation, and none of weight 0."""
     if not isinstance(frequency_weights, bool | np.bool_):
         raise InputError(f"`frequency_weights` is {frequency_weights!r}; pass True or False.")
-    weights = problem.weights
+    weights = _own_weights(problem)
     if not frequency_weights:
         return problem if weights.all() else take_rows(problem, np.flatnonzero(weights))
-    if (fractional := weights[weights != np.rint(weights)]).size:
+    if (fractional := weights[~np.isclose(weights, np.rint(weights), 1e-14, 0)]).size:
         raise InputError(
             f"`frequency_weights` needs whole numbers, but one weight is {fractional[0]:g}; "
             "leave it off for sampling weights."
         )
     _check_size(int(weights.sum()), 1)
-    rows = np.repeat(np.arange(len(weights)), weights.astype(np.int64))
-    return take_rows(problem, rows, np.ones(len(rows)))
+    rows = np.repeat(np.arange(len(weights)), np.rint(weights).astype(np.int64))
+    return take_rows(problem, rows, quantile_factors(problem.signs[rows], problem.origin.quantile))
+
+
+def _own_weights(problem: Problem) -> Floats:
+    """Return the weights that the user gave, without the factors of a quantile."""
+    return problem.weights / quantile_factors(problem.signs, problem.origin.quantile)
 
 
 def _check_size(rows: int, free: int) -> None:
@@ -192,7 +199,7 @@ def _notes(result: Result, weights: Floats) -> list[str]:
                 f"The coefficient of {result.spec.names[j]} is held at its estimate, "
                 f"{result.coef[j]:+g}."
             )
-    if weights.min() < weights.max():
+    if not np.allclose(weights, weights[0], 1e-14, 0):
         notes.append(
             "Each row counts as one observation with a sampling weight; if the weights count "
             "repeated observations, set `frequency_weights`."

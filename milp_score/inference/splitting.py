@@ -94,4 +94,8 @@ def _narrowed(problem: Problem, entries: tuple[int, ...], columns: list[int]) ->
         joint_groups=(),
     )
     X, stored_X = (np.take(values, columns, axis=1) for values in (problem.X, problem.stored_X))
-    return replace(problem, X=X, stored_X=stored_X, spec=dense)
+    origin = problem.origin
+    if origin.encoding is not None:
+        recipes = tuple(origin.encoding.recipes[j] for j in columns)
+        origin = replace(origin, encoding=replace(origin.encoding, recipes=recipes))
+    return replace(problem, X=X, stored_X=stored_X, spec=dense, origin=origin)

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from numbers import Number
 from typing import Any
 
@@ -13,12 +13,10 @@ import pandas as pd
 from milp_score.arrays import Array, Booleans, Floats
 from milp_score.decimals import typed_values
 from milp_score.errors import InputError
+from milp_score.outcomes import default_positive
 
 MAX_LEVELS = 50  # of a column that the user did not call categorical
 MAX_DECLARED_LEVELS = 1000
-_YES = {"yes", "y", "true", "ja", "oui", "si", "sí", "+1"}
-_NO = {"no", "n", "false", "nein", "nee", "nej", "non", "-1"}
-_CODE = re.compile(r"^[\[(]?\d+[\]).:]?\s+")  # as in "1. Yes", which Stata's numlabel writes
 _LOOKS_NUMERIC = re.compile(
     r"[-+\u2212($€£\s]*[.,]?\d[\d\s.,'\u2019]*(e[-+]?\d+)?[-%)$€£\s]*", re.I
 )
@@ -173,7 +171,7 @@ def outcome(column: pd.Series) -> tuple[Array, Any]:
             codes, labels = merged[codes], labels[np.unique(merged, return_index=True)[1]]
     if len(labels) != 2:
         raise InputError(_not_binary(column, codes, labels.tolist()))
-    return labels.take(codes), _positive(labels.tolist())
+    return labels.take(codes), default_positive(labels.tolist())
 
 
 def cell(column: pd.Series, where: Any) -> str:
@@ -189,13 +187,6 @@ def _factorised(column: pd.Series) -> tuple[Array, pd.Index]:
         if len(np.unique(codes[:10_000])) == len(values):  # all occur, so these codes will do
             return codes, values
     return pd.factorize(column, sort=True)
-
-
-def _positive(labels: Sequence[Any]) -> Any:
-    # Surveys often code 1 "yes" and 2 "no"; any other pair keeps the order of its codes.
-    first, second = (_CODE.sub("", str(label).casefold()) for label in labels)
-    yes_first = first in _YES and (second in _NO or second.isdigit())
-    return labels[0 if yes_first else 1]
 
 
 def _not_binary(column: pd.Series, codes: Array, labels: list[Any]) -> str:

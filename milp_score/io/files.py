@@ -3,7 +3,7 @@
 import os
 import secrets
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -21,9 +21,13 @@ def atomic(path: FilePath) -> Iterator[Path]:
         temporary.write_text(text, encoding="utf-8")
     """
     target = check_writable(path)
-    ending = "".join(target.suffixes[-2:])
-    temporary = target.with_name(f"{_temporary_prefix(target)}{secrets.token_hex(6)}{ending}")
+    temporary = _temporary(target)
     try:
+        if target.exists():  # first, so that a private file's new content is never public
+            temporary.touch(0o600)
+            with suppress(OSError, AttributeError):  # Windows has no groups
+                os.chown(temporary, -1, target.stat().st_gid)
+            temporary.chmod(target.stat().st_mode)
         yield temporary
         with temporary.open("rb+") as file:
             os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
@@ -42,6 +46,11 @@ def remove_leftovers(path: FilePath) -> None:
             leftover.unlink()
 
 
+def _temporary(target: Path) -> Path:
+    ending = "".join(target.suffixes[-2:])
+    return target.with_name(f"{_temporary_prefix(target)}{secrets.token_hex(6)}{ending}")
+
+
 def _temporary_prefix(target: Path) -> str:
     return f".milp-score-{zlib.crc32(os.fsencode(target.name)):08x}-"
 
@@ -53,9 +62,25 @@ def check_writable(path: FilePath) -> Path:
         raise InputError(f"Cannot write {path}, which is a folder or a device; name a file.")
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {path}, because its folder does not exist; create it.")
-    if not os.access(target.parent, os.W_OK):
-        raise InputError(f"Cannot write {path}, because its folder is read-only; choose another.")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InputError(f"Cannot write {path}, which is read-only; choose another name.")
+    try:  # on Windows, only trying shows whether a folder can be written
+        (probe := _temporary(target)).touch()
+        probe.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path} ({error.strerror}); choose another.") from None
     return target
+
+
+def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath]) -> None:
+    """Refuse, before any search, a file that cannot be written or that would replace another."""
+    taken = [Path(path).expanduser().resolve() for path in inputs]
+    for path in filter(None, outputs):
+        target = check_writable(path)
+        existing = filter(Path.exists, taken)  # on macOS, a.csv and A.csv are one file
+        if target in taken or (target.exists() and any(map(target.samefile, existing))):
+            raise InputError(f"{path} is named twice, and would be overwritten; choose a new name.")
+        taken.append(target)
 
 
 @contextmanager

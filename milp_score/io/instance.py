@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from milp_score.arrays import Floats
+from milp_score.problem import Origin
 
 if TYPE_CHECKING:
     from milp_score.io.encoding import Encoding
@@ -28,6 +29,7 @@ class Instance:
     terms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a factor's dummies
     encoding: Encoding | None = None  # how a table's columns became X
     notes: tuple[str, ...] = ()
+    quantile: float = 0.5  # whose factors `weights` include
 
     def arguments(self, **model: Any) -> dict[str, Any]:
         """Return the keyword arguments of `solve`, with `model` overriding the file's.
@@ -42,6 +44,7 @@ class Instance:
             "feature_names": self.feature_names,
             "intercept": self.intercept,
             "sparsity": self.sparsity,
+            "origin": Origin(self.encoding, 0.5 if "weights" in model else self.quantile),
             **model,
         }
         if "keep" in model:

@@ -10,7 +10,8 @@ from milp_score.errors import InputError
 from milp_score.io.instance import Instance
 from milp_score.io.layout import Layout
 from milp_score.io.npz import instance_of, read_arrays
-from milp_score.io.outcomes import matching_label, quantile_weights
+from milp_score.outcomes import matching_label
+from milp_score.problem import outcome_signs, quantile_weights
 
 
 def read_instance(
@@ -67,12 +68,14 @@ def read_instance(
 
         instance = table_instance(source, Choices.of(**choices), weights, intercept)
     if positive is not None:
-        instance = replace(instance, positive=matching_label(instance.y, positive))
+        _, labels = outcome_signs(instance.y, instance.y.size)
+        instance = replace(instance, positive=matching_label(labels, positive))
     if quantile is not None:
         note = f"Quantile {quantile}: each positive row is weighted by 2 * {quantile}, and each "
         instance = replace(
             instance,
             weights=quantile_weights(instance.y, quantile, instance.weights, instance.positive),
+            quantile=quantile,
             notes=(*instance.notes, f"{note}negative row by 2 * (1 - {quantile})."),
         )
     return instance

@@ -10,7 +10,7 @@ import numpy as np
 from milp_score.arrays import Array, Floats, Integers
 from milp_score.errors import InputError
 from milp_score.heuristics.sigmoid import linear_index, row_blocks
-from milp_score.problem import design_matrix, make_problem
+from milp_score.problem import check_same_index, design_matrix, make_problem
 from milp_score.specification import whole_number
 
 Data = tuple[Any, Any]  # covariates and labels
@@ -70,6 +70,7 @@ class Fitting:
         """Check a development or test set. A float32 array is used as it is, to save memory."""
         if not isinstance(data, tuple | list) or len(data) != 2:
             raise InputError(f"`{argument}` is not a pair; pass (X, y).")
+        check_same_index(X=data[0], y=data[1])
         X, y = data[0], np.asarray(data[1]).ravel()
         is_single = isinstance(X, np.ndarray) and X.dtype == np.float32 and X.ndim == 2
         if not (is_single and X.size and np.isfinite([X.min(), X.max()]).all()):

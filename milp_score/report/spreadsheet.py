@@ -1,5 +1,7 @@
 """Data frames as text: for a terminal, and as CSV that a spreadsheet cannot take for formulas."""
 
+import csv
+
 import pandas as pd
 
 from milp_score.report import text
@@ -11,7 +13,10 @@ def csv_text(table: pd.DataFrame) -> str:
     """Return a table as CSV, with an apostrophe before any text that starts like a formula."""
     words = table.select_dtypes(exclude=["number", "bool"])
     safe = table.assign(**{name: column.map(_as_text) for name, column in words.items()})
-    return str(safe.to_csv(index=False, lineterminator="\n"))
+    written = str(safe.to_csv(index=False, lineterminator="\n"))
+    if "\r" in written:  # it would end the row, and the writer quotes only for its own line ending
+        return str(safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC))
+    return written
 
 
 def _as_text(cell: object) -> object:
