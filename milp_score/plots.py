@@ -10,12 +10,12 @@ from milp_score.arrays import Floats
 from milp_score.errors import InputError
 from milp_score.io import atomic
 from milp_score.io.files import FilePath
-from milp_score.report.text import number, printable
+from milp_score.report.drawing import BLUE, ORANGE, legend_entry, literal, new_axes
+from milp_score.report.text import number
 from milp_score.result import Result
 from milp_score.specification import Column
 
 MAX_POINTS = 20_000
-_BLUE, _ORANGE = "#0072B2", "#D55E00"  # distinct to colour-blind readers too
 
 
 def plot_boundary(result: Result, columns: Sequence[Column] | None = None, ax: Any = None) -> Any:
@@ -39,7 +39,7 @@ def plot_boundary(result: Result, columns: Sequence[Column] | None = None, ax: A
         slope, offset = slope / result.coef[up], -constant / result.coef[up]
         height = (rest - constant) / result.coef[up]
         label = result.feature_names[up] + ", adjusted for the other covariates" * bool(len(others))
-    ax = ax or _new_axes()
+    ax = ax or new_axes()
     wrong = problem.signs * (X @ result.coef + result.intercept) <= 0
     if set(result.support) <= {across}:
         label, height = "row", np.arange(1.0, len(X) + 1)
@@ -52,7 +52,7 @@ def plot_boundary(result: Result, columns: Sequence[Column] | None = None, ax: A
         ax.plot(ends, slope * ends + offset, **line)
     elif result.coef[across]:
         ax.axvline(-result.intercept / result.coef[across], **line)
-    ax.set(xlabel=_literal(result.feature_names[across]), ylabel=_literal(label))
+    ax.set(xlabel=literal(result.feature_names[across]), ylabel=literal(label))
     ax.set_title(
         f"{number(result.errors)} errors of {number(result.total_weight)}: {result.status}"
     )
@@ -64,9 +64,9 @@ def plot_history(result: Result, ax: Any = None) -> Any:
     """Draw the fewest errors found and the lower bound against time."""
     end = [result.seconds, result.errors, result.lower_bound]
     seconds, errors, bound = np.vstack([result.history, end]).T
-    ax = ax or _new_axes()
-    ax.step(seconds, errors, where="post", color=_ORANGE, label="fewest errors found")
-    ax.step(seconds, bound, where="post", color=_BLUE, label="lower bound")
+    ax = ax or new_axes()
+    ax.step(seconds, errors, where="post", color=ORANGE, label="fewest errors found")
+    ax.step(seconds, bound, where="post", color=BLUE, label="lower bound")
     ax.fill_between(seconds, bound, errors, step="post", color="0.92", label="gap")
     ax.plot(result.heuristic_seconds, result.heuristic_errors, "ko", label="end of the heuristic")
     # The arbitrary first guess would squash the part that matters.
@@ -111,24 +111,13 @@ def _scatter(ax: Any, result: Result, x: Floats, y: Floats, signs: Floats, wrong
     drawn = np.random.default_rng(0).permutation(len(x)) < MAX_POINTS
     size = float(np.clip(6000 / drawn.sum(), 3, 18))
     target = "y" if result.encoding is None else result.encoding.target
-    styles = zip((-1, 1), result.labels, (_BLUE, _ORANGE), "o^", strict=True)
+    styles = zip((-1, 1), result.labels, (BLUE, ORANGE), "o^", strict=True)
     for sign, label, colour, marker in styles:
         rows = drawn & (signs == sign)
         edges = np.where(wrong[rows], "black", "none")
-        name = _literal(f"{target} = {label}").lstrip("_")  # or the legend would skip it
+        name = legend_entry(f"{target} = {label}")
         ax.scatter(x[rows], y[rows], size, colour, marker=marker, alpha=0.7, label=name, lw=0)
         ax.scatter(x[rows], y[rows], size, "none", marker=marker, edgecolors=edges, lw=0.6)
     ax.scatter([], [], size, "none", edgecolors="black", lw=0.6, label="misclassified")
     if not drawn.all():
         ax.text(0.01, 0.01, f"{MAX_POINTS:,} rows at random", transform=ax.transAxes, size="small")
-
-
-def _literal(text: str) -> str:
-    """Keep matplotlib from reading a name with dollar signs as mathematics."""
-    return printable(text).replace("$", r"\$")
-
-
-def _new_axes() -> Any:
-    from matplotlib import pyplot  # picks a window system, which `save` has no use for
-
-    return pyplot.subplots(layout="constrained")[1]

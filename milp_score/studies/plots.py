@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from milp_score.report.drawing import COLOURS, legend_entry
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
 _MARKERS = "osD^v<>PX"
 
 
@@ -29,7 +30,7 @@ def panels(rows: int, columns: int, width: float = 3.5) -> tuple[Figure, Any]:
 
 def style(series: int) -> dict[str, Any]:
     """Return the colour and marker of a series."""
-    return {"color": _COLOURS[series % len(_COLOURS)], "marker": _MARKERS[series % len(_MARKERS)]}
+    return {"color": COLOURS[series % len(COLOURS)], "marker": _MARKERS[series % len(_MARKERS)]}
 
 
 def draw_means(axes: Any, rows: pd.DataFrame, x: str, label: str, **look: Any) -> None:
@@ -37,9 +38,8 @@ def draw_means(axes: Any, rows: pd.DataFrame, x: str, label: str, **look: Any) -
     if len(rows):
         rows = rows.sort_values(x, kind="stable")
         spread = 2 * rows["standard_error"].fillna(0.0)
-        text = label.replace("$", r"\$").lstrip("_")  # not mathematics, and not hidden
         look = {"markersize": 4, "linewidth": 1.3, "capsize": 2, **look}
-        axes.errorbar(rows[x].tolist(), rows["mean"], spread, label=text, **look)
+        axes.errorbar(rows[x].tolist(), rows["mean"], spread, label=legend_entry(label), **look)
 
 
 def mark_values(axes: Any, name: str, values: Iterable[float], log: bool = False) -> None:
