@@ -86,7 +86,8 @@ def _report(results: pd.DataFrame, summary: pd.DataFrame) -> Report:
     fields = varying(summary)
     x = next((name for name in fields if name != "design" and summary[name].notna().all()), "n")
     others = [name for name in fields if summary.groupby(x)[name].nunique(dropna=False).max() > 1]
-    groups = list(summary.groupby(others, dropna=False, sort=False)) if others else [((), summary)]
+    grouped = summary.groupby(others, dropna=False, sort=False) if others else [((), summary)]
+    groups = list(iter(grouped))  # pandas 2 cannot give the length where a key is missing
     groups = groups[:_MAX_PLOTTED_GROUPS]
     all_proved = "gap" in results and results["gap"].count() == results["errors"].count()
     quality = ("gap", "errors above the optimum") if all_proved else ("errors", "errors")

@@ -46,9 +46,10 @@ def run_tasks(
                 running[_submit(pools[slot], work, task)] = slot, task
             for future in wait(running, _WATCH_SECONDS, FIRST_COMPLETED).done:
                 slot, task = running.pop(future)
+                if not (died := isinstance(future.exception(), TerminatedWorkerError)):
+                    future.result()  # if this raises, the pool is killed: it could hang on closing
                 idle.append(slot)
-                if not isinstance(future.exception(), TerminatedWorkerError):
-                    future.result()
+                if not died:
                     ended(task, False)
                     continue
                 pools[slot].shutdown()
