@@ -14,3 +14,12 @@ def is_interrupt(error: BaseException | None) -> bool:
     while isinstance(error, SystemError):
         error = error.__cause__
     return isinstance(error, KeyboardInterrupt)
+
+
+def check_version(path: object, kind: str, found: object, supported: int) -> None:
+    """Refuse a stored file that this release cannot read. `kind` completes "FILE is ..."."""
+    if found != supported:
+        raise InputError(
+            f"{path} is {kind} of version {found!r:.20}, and this release reads version "
+            f"{supported}; upgrade milp-score."
+        )

@@ -12,6 +12,7 @@ from milp_score.arrays import Array, Booleans, Floats, Integers
 from milp_score.decimals import typed_values, whole_counts
 from milp_score.errors import InputError
 from milp_score.outcomes import default_positive, in_order, quantile_factors
+from milp_score.report.text import some
 from milp_score.specification import MAX_MAGNITUDE, Specification, specify
 
 MAX_ROWS = 20_000_000
@@ -145,7 +146,7 @@ def outcome_signs(y: Any, rows: int, positive: Any = None) -> tuple[Floats, tupl
     if len(labels) == 1:
         raise InputError(f"`y` has one class only ({labels[0]!r}); add rows of the other outcome.")
     if len(labels) > 2:
-        shown = ", ".join(map(repr, labels[:5])) + (", ..." if len(labels) > 5 else "")
+        shown = some(map(repr, labels), 5)
         raise InputError(f"`y` has {len(labels)} classes ({shown}); recode it to two.")
     if positive is not None and positive not in labels:
         raise InputError(f"`positive` is {positive!r}; choose {labels[0]!r} or {labels[1]!r}.")

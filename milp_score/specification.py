@@ -11,6 +11,7 @@ import numpy as np
 
 from milp_score.arrays import Floats
 from milp_score.errors import InputError
+from milp_score.report.text import some
 
 Column = int | str
 INTERCEPT = "intercept"
@@ -154,7 +155,7 @@ def _index(column: Any, names: tuple[str, ...], argument: str) -> int:
     if isinstance(column, str):
         if column in names:
             return names.index(column)
-        shown = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+        shown = some(names, 12)
         raise InputError(f"`{argument}` names {column!r}, which is no column; choose from {shown}.")
     if isinstance(column, int | np.integer) and not isinstance(column, bool):
         if 0 <= column < len(names):

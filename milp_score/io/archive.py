@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from milp_score.arrays import Array
-from milp_score.errors import InputError
+from milp_score.errors import check_version
 from milp_score.io.files import FilePath, atomic
 from milp_score.io.plain import plain
 from milp_score.problem import Problem
@@ -51,11 +51,7 @@ def read_archive(source: Path, kind: str, version: int) -> tuple[dict[str, Any],
             header = json.loads(member.read(_MAX_HEADER_BYTES))
         if header["format"] != f"milp-score {kind}":
             raise ValueError(f"it is a {header['format']!s:.40}")
-        if header["version"] != version:
-            raise InputError(
-                f"{source} is a {kind} of version {header['version']!r:.20}, and this release "
-                f"reads version {version}; upgrade milp-score."
-            )
+        check_version(source, f"a {kind}", header["version"], version)
         arrays = {}
         for name in members:
             with archive.open(name) as member:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from milp_score.arrays import Array
-from milp_score.errors import InputError
+from milp_score.errors import InputError, check_version
 from milp_score.io.files import MAX_FILE_BYTES, FilePath, atomic, reading
 from milp_score.io.instance import Instance
 
@@ -56,11 +56,8 @@ def read_arrays(path: FilePath) -> dict[str, Array]:
 
 def instance_of(arrays: Mapping[str, Array], path: FilePath) -> Instance:
     """Check the named arrays of a file, as far as `solve` would not."""
-    if (version := _whole(arrays, "version", path)) not in (None, VERSION):
-        raise InputError(
-            f"{path} is an instance of version {version}, and this release reads version "
-            f"{VERSION}; upgrade milp-score."
-        )
+    if (version := _whole(arrays, "version", path)) is not None:
+        check_version(path, "an instance", version, VERSION)
     for key in ("X", "y"):
         if key not in arrays:
             raise InputError(_lacks(path, key, list(arrays)))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.errors import InputError
+from milp_score.errors import InputError, check_version
 from milp_score.io.files import FilePath, atomic, reading
 from milp_score.io.plain import plain
 from milp_score.result import Result, Status
@@ -89,11 +89,7 @@ def load_result(path: FilePath) -> Result:
             raise InputError(
                 f"{path} is no saved result; make one with `milp-score solve --output`."
             )
-        if document.get("version") != VERSION:
-            raise InputError(
-                f"{path} is a result of version {document.get('version')!r}, and this release "
-                f"reads version {VERSION}; upgrade milp-score."
-            )
+        check_version(path, "a result", document.get("version"), VERSION)
         try:
             return _result(document)
         except KeyError as error:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from filelock import FileLock, Timeout
 
 from milp_score.comparison import Record
-from milp_score.errors import InputError
+from milp_score.errors import InputError, check_version
 from milp_score.io.files import FilePath, atomic, reading
 from milp_score.io.plain import plain
 from milp_score.studies.study import Study
@@ -100,11 +100,7 @@ def _check_same(folder: Path, settings: dict[str, Any]) -> None:
 
 def _read(source: Path) -> dict[str, Any]:
     document: dict[str, Any] = json.loads(source.read_text(encoding="utf-8"))
-    if document["version"] != VERSION:
-        raise InputError(
-            f"{source} has version {document['version']!r}, and this release reads version "
-            f"{VERSION}; use the release that wrote it, or choose another folder."
-        )
+    check_version(source, "part of a study", document["version"], VERSION)
     return document
 
 

@@ -88,7 +88,7 @@ def test_a_folder_of_other_settings_is_refused_and_kept(finished, other, message
     [
         ("results.csv", "mine", "holds files but no study"),
         ("study.json", "{", "Cannot read"),
-        ("study.json", '{"version": 2}', "has version 2"),
+        ("study.json", '{"version": 2}', "study of version 2"),
     ],
 )
 def test_other_folders_are_refused_and_kept(tmp_path, name, text, message):
