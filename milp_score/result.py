@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
@@ -88,14 +88,19 @@ class Result:
 
     # The methods below import on use, which keeps pandas and matplotlib out of a plain fit.
 
-    def summary(self, intervals: Intervals | None = None, ranges: Ranges | None = None) -> Summary:
+    def summary(
+        self, intervals: Intervals | None = None, ranges: Ranges | None = None, labels: bool = False
+    ) -> Summary:
         """Return the fit as a table that prints as text and converts to HTML, LaTeX or a frame.
 
-        What `conf_int` and `ranges` returned can be added as columns.
+        What `conf_int` and `ranges` returned can be added as columns. With `labels`, rows are
+        named by the variable labels of a Stata, SPSS or SAS file.
         """
         from milp_score.report.summary import summarise
 
-        return summarise(self, intervals, ranges)
+        summary = summarise(self, intervals, ranges)
+        titles = self.encoding.titles(self.feature_names) if labels and self.encoding else {}
+        return replace(summary, names=[titles.get(name, name) for name in summary.names])
 
     def ranges(self, *arguments: Any, **settings: Any) -> Ranges:
         """Return each coefficient's range over all optimal fits; see `coefficient_ranges`."""
@@ -115,19 +120,20 @@ class Result:
 
         return split_conf_int(self, share, **settings)
 
-    def decision_function(self, data: Any, formula: str | None = None) -> Floats:
+    def decision_function(self, data: Any, formula: str | None = None, **layout: Any) -> Floats:
         """Return `X @ coef + intercept` for an array, a data frame or a file.
 
         A table's columns are found by name and encoded as in the fit. `formula` is needed only
-        by a loaded result whose formula computed columns, such as log(x).
+        by a loaded result whose formula computed columns, such as log(x). `layout` says how to
+        read a file, as in `read_instance`.
         """
         from milp_score.io.prediction import index_values
 
-        return index_values(self, data, formula)
+        return index_values(self, data, formula, **layout)[0]
 
-    def predict(self, data: Any, formula: str | None = None) -> Array:
+    def predict(self, data: Any, formula: str | None = None, **layout: Any) -> Array:
         """Return the label of each row; the arguments are those of `decision_function`."""
-        return self.labels_at(self.decision_function(data, formula))
+        return self.labels_at(self.decision_function(data, formula, **layout))
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `save` writes and `--json` prints."""

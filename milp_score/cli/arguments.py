@@ -26,7 +26,7 @@ _NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     """Add FILE and the flags that `load_instance` reads."""
     parser.add_argument(
-        "file", metavar="FILE", help="a CSV, TSV, Excel, Stata, Parquet, MATLAB or .npz file"
+        "file", metavar="FILE", help="a CSV, Excel, Stata, SPSS, SAS, Parquet, MATLAB or .npz file"
     )
     add = parser.add_argument_group("data").add_argument
     add("--target", metavar="COLUMN", help="the outcome (default: y, or else the last column)")
@@ -35,7 +35,7 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     add("--drop", **_NAMES, help="columns to leave out, such as an ID")
     add("--categorical", **_NAMES, help="numeric columns to turn into dummies")
     add("--weights", metavar="COLUMN", help="the column of nonnegative row weights")
-    add("--positive", metavar="LABEL", help="the outcome coded +1 (default: the later in order)")
+    add("--positive", metavar="LABEL", help="the outcome coded +1 (default: yes, or the later)")
     add("--quantile", type=float, metavar="LEVEL", help="Manski's quantile version (default: 0.5)")
     add(
         "--intercept",
@@ -54,7 +54,13 @@ def add_layout_arguments(parser: argparse.ArgumentParser) -> None:
     add("--thousands", metavar="CHAR", help="the mark between thousands (default: none)")
     add("--encoding", default=Layout.encoding, metavar="NAME", help="of text (default: UTF-8)")
     add("--header-row", type=int, metavar="N", help="the row of column names, counting from 1")
-    add("--sheet", metavar="NAME", help="of a workbook (default: the first)")
+    add("--sheet", metavar="NAME", help="of a workbook (default: the first visible one)")
+    add(
+        "--missing",
+        nargs="*",
+        metavar="TEXT",
+        help="all that mean missing (default: NA and others)",
+    )
 
 
 def add_model_arguments(parser: argparse.ArgumentParser, sparsity: bool = True) -> None:
@@ -135,11 +141,13 @@ def layout(arguments: argparse.Namespace) -> Layout:
     """Return what the flags say about the file's layout."""
     delimiter = "\t" if arguments.delimiter in (r"\t", "tab") else arguments.delimiter
     marks = delimiter, arguments.decimal, arguments.thousands
-    return Layout(*marks, arguments.encoding, arguments.sheet, arguments.header_row)
+    return Layout(
+        *marks, arguments.encoding, arguments.sheet, arguments.header_row, arguments.missing
+    )
 
 
-def load_instance(arguments: argparse.Namespace) -> Instance:
-    """Read FILE as the data flags say."""
+def load_instance(arguments: argparse.Namespace, recipes: Any = None) -> Instance:
+    """Read FILE as the data flags say, with a proof's `recipes` in place of a formula."""
     return read_instance(
         arguments.file,
         arguments.target,
@@ -153,6 +161,7 @@ def load_instance(arguments: argparse.Namespace) -> Instance:
         intercept=arguments.intercept,
         drop_missing=arguments.drop_missing,
         layout=layout(arguments),
+        recipes=recipes,
     )
 
 

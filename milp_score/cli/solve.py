@@ -38,10 +38,10 @@ class _Findings:
             document["held_out"] = _Findings(self.split.fit, self.split.intervals).document()
         return document
 
-    def summaries(self) -> list[Summary]:
-        summaries = [self.result.summary(self.intervals, self.ranges)]
+    def summaries(self, labels: bool) -> list[Summary]:
+        summaries = [self.result.summary(self.intervals, self.ranges, labels)]
         if self.split is not None:
-            summaries.append(self.split.fit.summary(self.split.intervals))
+            summaries.append(self.split.fit.summary(self.split.intervals, labels=labels))
         return summaries
 
 
@@ -53,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ranges", action="store_true", help="add each coefficient's range over all optimal fits"
     )
+    parser.add_argument("--labels", action="store_true", help="show the file's variable labels")
     shared.add_scheduler_argument(parser)
     shared.add_json_argument(parser)
     add = parser.add_argument_group("files to write").add_argument
@@ -115,7 +116,7 @@ def _examine(
 
 
 def _deliver(findings: _Findings, arguments: argparse.Namespace) -> None:
-    document, summaries = findings.document(), findings.summaries()
+    document, summaries = findings.document(), findings.summaries(arguments.labels)
     try:
         if arguments.output:
             write_json(arguments.output, document)

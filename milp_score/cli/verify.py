@@ -5,6 +5,7 @@ import shlex
 import sys
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from milp_score.cli.output import live_progress, print_json, printable
 from milp_score.compiled import on_compile
 from milp_score.errors import InputError
 from milp_score.io import Instance
+from milp_score.io.encoding import recipes_of
 from milp_score.io.layout import Layout
 from milp_score.options import Progress
 from milp_score.proof.checker import verify
@@ -26,7 +28,7 @@ REJECTED, BOUND_ONLY = 3, 4
 # The data flags that a proof remembers. A formula can run code, so it is not among them.
 _FLAGS: dict[str, type] = {
     **dict.fromkeys(("target", "weights", "positive"), str),
-    **dict.fromkeys(("columns", "drop", "categorical"), list),
+    **dict.fromkeys(("columns", "drop", "categorical", "missing"), list),
     **dict.fromkeys(("delimiter", "decimal", "thousands", "encoding", "sheet"), str),
     **{"quantile": float, "drop_missing": bool, "header_row": int},
 }
@@ -101,44 +103,22 @@ def _instance(arguments: argparse.Namespace, proof: Proof) -> Instance:
     if arguments.formula is None:
         merged.intercept = proof.spec.intercept
     if arguments.formula is None and "recipes" in proof.flags:
-        instance = _from_recipes(merged, proof.flags["recipes"])
+        instance = shared.load_instance(merged, _recipes(proof.flags["recipes"]))
     else:
         instance = shared.load_instance(merged)
     notes = [f"The file was read as the proof says: {_spelled(taken)}"] if taken else []
     return replace(instance, notes=(*notes, *instance.notes))
 
 
-def _from_recipes(arguments: argparse.Namespace, stored: Any) -> Instance:
-    """Rebuild a formula's products of columns and dummies, and name each for what it is."""
-    from milp_score.io import columns, loading  # these import pandas
-    from milp_score.io.encoding import Encoding, Factor, product
-
-    frame: Any = loading.read_data(arguments.file, shared.layout(arguments))
-    try:
-        recipes = tuple(
-            tuple(Factor(str(c), level and str(level)) for c, level in recipe) for recipe in stored
-        )
-        is_plain = all(recipes) and arguments.target in frame.columns
-    except (TypeError, ValueError, AttributeError):
-        is_plain = False
-    if not is_plain:
-        raise InputError(
-            "A formula computed this proof's columns, and a proof keeps no formula because one "
-            "can run code; pass `formula` again."
-        )
-    factors = dict.fromkeys(factor for recipe in recipes for factor in recipe)
-    arguments.columns, arguments.drop = [factor.column for factor in factors], None
-    arguments.categorical = [factor.column for factor in factors if factor.level is not None]
-    plain = shared.load_instance(arguments)
-    rows = frame.loc[plain.X.index]
-    prepared = {f: columns.covariate(rows[f.column], f.level is not None) for f in factors}
-    values = {}
-    for recipe in recipes:
-        name = ":".join(c if level is None else f"{c}[{level}]" for c, level in recipe)
-        values[name] = product(recipe, {f.column: prepared[f] for f in recipe})
-    assert plain.encoding is not None
-    encoding = Encoding(arguments.target, recipes, plain.encoding.levels)
-    return replace(plain, X=type(frame)(values), feature_names=tuple(values), encoding=encoding)
+def _recipes(stored: Any) -> Any:
+    """Return a formula's products of columns and dummies, if that is all it made."""
+    with suppress(TypeError, ValueError):
+        if (recipes := recipes_of(stored)) and all(recipes):
+            return recipes
+    raise InputError(
+        "A formula computed this proof's columns, and a proof keeps no formula because one "
+        "can run code; pass `formula` again."
+    )
 
 
 def _is_given(arguments: argparse.Namespace, name: str) -> bool:

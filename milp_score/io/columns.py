@@ -1,16 +1,16 @@
 """One column of a table as numbers, as categories or as an outcome, or why it is none of them."""
 
-import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
-from numbers import Number
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from milp_score.arrays import Array, Booleans, Floats
+from milp_score.arrays import Array, Floats
 from milp_score.decimals import typed_values
 from milp_score.errors import InputError
 from milp_score.outcomes import default_positive
@@ -22,17 +22,6 @@ _LOOKS_NUMERIC = re.compile(
 )
 
 
-def require(frame: pd.DataFrame, names: Iterable[str], argument: str) -> None:
-    """Refuse names that are not columns. `argument` is what named them."""
-    for name in names:
-        if name not in frame.columns:
-            spellings = {column.casefold(): column for column in frame.columns}
-            close = difflib.get_close_matches(str(name).casefold(), spellings, n=1)
-            hint = f"did you mean {spellings[close[0]]!r}?" if close else ""
-            hint = hint or f"choose from {listed(frame.columns, 12)}."
-            raise InputError(f"{argument} names {name!r}, which is no column of the data; {hint}")
-
-
 def listed(values: Iterable[Any], limit: int = 5) -> str:
     """Show the first few of some values."""
     values = list(values)
@@ -40,57 +29,35 @@ def listed(values: Iterable[Any], limit: int = 5) -> str:
     return ", ".join(map(str, values[:limit])) + more
 
 
-def incomplete_rows(frame: pd.DataFrame, allowed: bool) -> Booleans:
-    """Mark the rows with a missing value; unless they are `allowed`, name them in a refusal."""
-    suspects = frame.columns[frame.isna().any().to_numpy() | [t.kind == "O" for t in frame.dtypes]]
-    missing = {name: mask for name in suspects if (mask := _missing(frame[name])).any()}
-    rows = np.logical_or.reduce([np.zeros(len(frame), dtype=bool), *missing.values()])
-    for name, mask in missing.items():
-        if mask.all():
-            raise InputError(f"Column {name!r} has no values; leave it out.")
-    if missing and (rows.all() or not allowed):
-        places = [f"{name!r} ({_rows(frame.index[mask])})" for name, mask in missing.items()]
-        remedy = "fill them in, or drop those rows with `drop_missing`"
-        if rows.all():
-            remedy = "no row is complete, so leave out some of these columns"
-        raise InputError(f"Values are missing in {listed(places, 4)}; {remedy}.")
-    return rows
-
-
-def without_rows(frame: pd.DataFrame, dropped: Booleans) -> pd.DataFrame:
-    """Drop rows. A column that was text only for their sake, as for a footnote, becomes numbers."""
-    kept = frame[~dropped]
-    for name, column in frame[dropped].items():
-        if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
-            words = column.dropna()
-            if retyped(words).dtype.kind == "O" and len(words):
-                kept = kept.assign(**{str(name): retyped(kept[name])})
-    return kept
-
-
-def retyped(column: pd.Series) -> pd.Series:
-    """Give a column one type where it has one; numbers are often stored as text."""
-    column = column.infer_objects()
-    if column.dtype.kind != "O":
+def inferred(column: pd.Series) -> pd.Series:
+    """Give numbers, truth values and dates one type however they are stored; blanks are missing."""
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return column
-    values = pd.to_numeric(column, errors="coerce")
-    return values if values.count() == column.count() else column
-
-
-def plain_numbers(frame: pd.DataFrame) -> set[str]:
-    """Return the columns that `covariate` would leave as they are, at once for a wide table."""
-    plain = frame.loc[:, [isinstance(t, np.dtype) and t.kind in "iuf" for t in frame.dtypes]]
-    return set(plain.columns[np.isfinite(plain).all()])
+    if isinstance(dtype, pd.SparseDtype):
+        return inferred(column.sparse.to_dense())
+    if isinstance(dtype, pd.CategoricalDtype):
+        blanks = [level for level in dtype.categories if not str(level).strip()]
+        return column.cat.remove_categories(blanks) if blanks else column
+    kind = pd.api.types.infer_dtype(column)
+    if kind == "boolean":
+        return column.astype("boolean")
+    if dtype.kind in "iuf":
+        return column.astype(float if dtype.kind != "f" and column.hasnans else dtype.numpy_dtype)
+    if kind != "string" and all(isinstance(value, Real | Decimal) for value in column.dropna()):
+        return column.astype(object).where(column.notna(), np.nan).astype(float)
+    if kind in ("date", "datetime"):
+        return pd.to_datetime(column, utc=True, errors="coerce").dt.tz_localize(None)
+    return column.mask(column.astype(str).str.strip() == "")
 
 
 def covariate(column: pd.Series, categorical: bool = False) -> pd.Series:
     """Return a complete column as finite numbers or, for text and labels, as categories."""
-    column = _inferred(column)
     if not categorical and column.dtype.kind in "biuf":
         return numbers(column)
     if not categorical and column.dtype.kind in "cmM":
         kind = "complex numbers" if column.dtype.kind == "c" else "dates or times"
-        raise InputError(f"Column {column.name!r} holds {kind}; `drop` it, or recode it.")
+        raise InputError(f"Column {column.name!r} holds {kind}; leave it out, or recode it.")
     coded = categories(column)
     levels = coded.cat.categories
     if not categorical:
@@ -98,7 +65,7 @@ def covariate(column: pd.Series, categorical: bool = False) -> pd.Series:
     if len(levels) > (MAX_DECLARED_LEVELS if categorical else min(MAX_LEVELS, len(column) / 2 + 2)):
         remedy = f"merge them into at most {MAX_DECLARED_LEVELS:,}"
         if not categorical:
-            remedy = "`drop` it, or name it in `categorical` to get a dummy for each"
+            remedy = "leave it out, or name it in `categorical` to get a dummy for each"
         raise InputError(
             f"Column {column.name!r} has {len(levels):,} different values in {len(column):,} rows "
             f"({listed(map(repr, levels[:2]))}, ...), like an ID, a date or free text; {remedy}."
@@ -115,19 +82,21 @@ def covariate(column: pd.Series, categorical: bool = False) -> pd.Series:
 
 def numbers(column: pd.Series) -> pd.Series:
     """Return a complete column as finite numbers of a plain NumPy type; float32 stays float32."""
-    column = _inferred(column)
     if column.dtype.kind not in "biuf":
-        raise InputError(f"{_first_non_number(column)}; give plain numbers.")
-    values = column.to_numpy(dtype=getattr(column.dtype, "numpy_dtype", None))
-    if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+        raise InputError(
+            f"{_first_non_number(column)}; give plain numbers, or their `decimal` mark."
+        )
+    if column.dtype.kind == "f" and not (finite := np.isfinite(column.to_numpy())).all():
         raise InputError(f"{cell(column, ~finite)}; give a finite value, or drop the row.")
-    return pd.Series(values, index=column.index, name=column.name, copy=False)
+    return column.astype(bool) if column.dtype.kind == "b" else column
 
 
 def as_typed(column: pd.Series) -> Floats:
     """Return numbers as float64 with float32 decimals recovered, which products would spoil."""
-    single = np.array([column.dtype == np.float32])
-    return typed_values(column.to_numpy(dtype=float)[:, None], single)[:, 0]
+    values, single = column.to_numpy(float, copy=True), np.array([column.dtype == np.float32])
+    if (known := ~np.isnan(values)).any():
+        values[known] = typed_values(values[known, None], single)[:, 0]
+    return values
 
 
 def categories(column: pd.Series) -> pd.Series:
@@ -136,7 +105,7 @@ def categories(column: pd.Series) -> pd.Series:
         codes, values = _factorised(column)
     except TypeError:
         raise InputError(
-            f"Column {column.name!r} holds lists or a mix of types; `drop` it, or recode it."
+            f"Column {column.name!r} holds lists or a mix of types; leave it out, or recode it."
         ) from None
     spelled = [level_text(value) for value in np.asarray(values)]
     levels = list(dict.fromkeys(spelled))
@@ -155,9 +124,8 @@ def level_text(value: Any) -> str:
     return unicodedata.normalize("NFC", str(value).strip())  # é has two spellings in Unicode
 
 
-def outcome(column: pd.Series) -> tuple[Array, Any]:
+def outcome(column: pd.Series, dropped: int = 0) -> tuple[Array, Any]:
     """Return a complete column's two labels per row, and the label that is positive by default."""
-    column = _inferred(column)
     if column.dtype.kind in "biuf":
         values = numbers(column).to_numpy()
         codes, labels = pd.factorize(values, sort=True)
@@ -170,7 +138,7 @@ def outcome(column: pd.Series) -> tuple[Array, Any]:
         if len(distinct) < len(labels):
             codes, labels = merged[codes], labels[np.unique(merged, return_index=True)[1]]
     if len(labels) != 2:
-        raise InputError(_not_binary(column, codes, labels.tolist()))
+        raise InputError(_not_binary(column, codes, labels.tolist(), dropped))
     return labels.take(codes), default_positive(labels.tolist())
 
 
@@ -189,8 +157,13 @@ def _factorised(column: pd.Series) -> tuple[Array, pd.Index]:
     return pd.factorize(column, sort=True)
 
 
-def _not_binary(column: pd.Series, codes: Array, labels: list[Any]) -> str:
+def _not_binary(column: pd.Series, codes: Array, labels: list[Any], dropped: int) -> str:
     start = f"The outcome {column.name!r} has"
+    if len(labels) == 1 and dropped:
+        return (
+            f"{start} one class only ({labels[0]!r}) once the {dropped:,} incomplete rows are "
+            "dropped; leave out the columns that are missing for the other class."
+        )
     if len(labels) == 1:
         return f"{start} one class only ({labels[0]!r}); add rows of the other outcome."
     rarest = int(np.argmin(np.bincount(codes)))
@@ -201,37 +174,15 @@ def _not_binary(column: pd.Series, codes: Array, labels: list[Any]) -> str:
     )
 
 
-def _inferred(column: pd.Series) -> pd.Series:
-    """Give a type to a column of Python objects, such as Parquet's decimals."""
-    if column.dtype != object:
-        return column
-    is_decimal = pd.api.types.infer_dtype(column) == "decimal"
-    return column.astype(float) if is_decimal else column.infer_objects()
-
-
-def _missing(column: pd.Series) -> Booleans:
-    missing = column.isna().to_numpy()
-    if column.dtype.kind != "O":
-        return missing
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        blanks = [level for level in column.cat.categories if not str(level).strip()]
-        return missing | column.isin(blanks).to_numpy() if blanks else missing
-    return missing | (column.astype(str).str.strip() == "").to_numpy(dtype=bool)
-
-
-def _rows(index: pd.Index) -> str:
-    return f"row{'s' * (len(index) > 1)} {listed(index)}"
-
-
 def _refuse_numbers_as_text(column: pd.Series, coded: pd.Series) -> None:
     """One stray mark makes text of a column of numbers, which must not then become dummies."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        is_number = np.array([isinstance(value, Number) for value in column.cat.categories])
-        # Stata's labels may cover only some values, such as 99 for "refused".
+        is_number = np.array([isinstance(value, Real) for value in column.cat.categories])
+        # Labels may cover only some values, such as 99 for "refused" or 8 for "8 or more".
         if is_number.any() and 0 < is_number[column.cat.codes].mean() < 1:
             raise InputError(
-                f"{_first_non_number(column)} among unlabelled numbers; recode it, or name the "
-                "column in `categorical`."
+                f"{_first_non_number(column)} among unlabelled numbers; recode it, write "
+                f"I({column.name}) in `formula` to use its codes, or name it in `categorical`."
             )
         return
     numeric = np.array([bool(_LOOKS_NUMERIC.fullmatch(level)) for level in coded.cat.categories])

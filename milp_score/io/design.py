@@ -1,6 +1,6 @@
 """From a table and the choice of its columns to an `Instance`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,12 @@ import pandas as pd
 
 from milp_score.errors import InputError
 from milp_score.io import columns
-from milp_score.io.encoding import Encoding, Factor, product
+from milp_score.io.encoding import Encoding
 from milp_score.io.instance import Instance
-from milp_score.io.tables import unnamed
+from milp_score.io.matrix import Matrix, Term, Variable, complete_rows, stored_terms
+from milp_score.io.table import UNNAMED, Table
 
-_WIDE = 100
+_FIRST = UNNAMED.format(0)  # as R and pandas write row labels
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Choices:
     drop: tuple[str, ...]
     categorical: tuple[str, ...]
     drop_missing: bool
+    recipes: Any
 
     @classmethod
     def of(cls, **given: Any) -> "Choices":
@@ -36,156 +38,145 @@ class Choices:
 
 
 def table_instance(
-    frame: pd.DataFrame, choices: Choices, weights: Any, intercept: bool | None
+    table: Table, choices: Choices, weights: Any, intercept: bool | None
 ) -> Instance:
-    """Build the design matrix, with a formula or with each chosen column as it is."""
-    notes = list(frame.attrs.get("notes", ()))
-    if frame.shape[1] > _WIDE:
-        frame = frame.copy()  # joins the columns into blocks, which pandas then handles at once
+    """Build the design matrix of a formula, of a proof's recipes, or of each chosen column."""
+    notes, weights = list(table.notes), _weights(table, weights)
     for argument in ("columns", "drop", "categorical"):
-        columns.require(frame, getattr(choices, argument), f"`{argument}`")
-    if choices.target is not None:
-        columns.require(frame, [choices.target], "`target`")
-    frame, weights = _with_weights(frame, weights)
-    if weights is not None and weights == choices.target:
-        raise InputError(f"`weights` names the outcome {weights!r}; choose another column.")
-    left_out = {weights, choices.target, *choices.drop, *_row_labels(frame, choices, notes)}
-    available = [name for name in frame.columns if name not in left_out]
-    if choices.formula is None:
-        target = choices.target or _default_target(frame, available, choices, notes)
-        used = [*_covariates(available, target, choices), target]
-    else:
-        from milp_score.io.formulas import ModelFormula
-
-        if choices.columns:
-            raise InputError("`formula` and `columns` both choose the covariates; give only one.")
-        formula = ModelFormula(choices.formula, frame, available, choices.target)
-        used = formula.variables
-        if both := [name for name in choices.drop if name in used]:
-            raise InputError(f"`formula` uses {both[0]!r}, which `drop` names; take it out of one.")
-    frame = frame[list(dict.fromkeys([*used, *[weights] * (weights is not None)]))]
-    incomplete = columns.incomplete_rows(frame, allowed=choices.drop_missing)
-    if incomplete.any():
-        notes.append(f"Dropped {incomplete.sum():,} of {len(frame):,} rows for missing values.")
-        frame = columns.without_rows(frame, incomplete)
-    if choices.formula is None:
-        instance = _plain_instance(frame, used[:-1], target, choices, intercept is not False)
-    else:
-        instance = formula.instance(frame, choices.categorical, intercept)
-    _check_covariates(instance)
-    return replace(
-        instance,
-        weights=None if weights is None else _weights(frame[weights]),
-        notes=(*notes, *instance.notes, *_row_number_notes(instance.X)),
+        table.require(getattr(choices, argument), f"`{argument}`")
+    left_out = {getattr(weights, "name", None), choices.target, *choices.drop, *table.row_labels}
+    available = [name for name in table.frame.columns if name not in left_out and name != _FIRST]
+    formula = None if choices.formula is None else _formula(table, available, choices, intercept)
+    outcome = (formula and formula.outcome) or _target(table, available, choices, notes)
+    if weights is not None and weights.name == outcome.name:
+        raise InputError(f"`weights` names the outcome {outcome.name!r}; choose another column.")
+    intercept = intercept is not False and (formula is None or formula.intercept)
+    terms = formula.terms if formula else _terms(table, available, outcome.name, choices, notes)
+    used = [variable.values for term in (*terms, [outcome]) for variable in term]
+    used += [] if weights is None else [weights]
+    rows = complete_rows(table, used, bool(choices.drop_missing))
+    if dropped := int(np.count_nonzero(~rows)):
+        notes.append(f"Dropped {dropped:,} of {len(rows):,} rows for missing values.")
+    kept = rows if dropped else slice(None)
+    y, positive = columns.outcome(table.labelled(outcome.values[kept]), dropped)
+    matrix = Matrix(table, terms, intercept, rows)
+    if not matrix.covariates:
+        raise InputError(
+            "There is no covariate besides the outcome; add one, or check the file's `delimiter`."
+        )
+    notes += [f"{name!r} never varies, so it is left out." for name, own in matrix.terms if not own]
+    names, values, _ = zip(*matrix.covariates, strict=True)
+    X = pd.DataFrame(dict(enumerate(values)), index=table.frame.index[kept], copy=False)
+    X.columns = names
+    return Instance(
+        X,
+        y,
+        names,
+        weights=None if weights is None else _nonnegative(weights[kept]),
+        intercept=intercept,
+        positive=positive,
+        terms={name: tuple(covariate.name for covariate in own) for name, own in matrix.terms},
+        encoding=_encoding(table, outcome.name, matrix, formula),
+        notes=(*notes, *_row_number_notes(X)),
     )
 
 
-def _with_weights(frame: pd.DataFrame, weights: Any) -> tuple[pd.DataFrame, str | None]:
-    """Return the frame and the name of its column of weights, so that they lose the same rows."""
-    if weights is None:
-        return frame, None
-    if isinstance(weights, str):
-        columns.require(frame, [weights], "`weights`")
-        return frame, weights
-    if np.shape(weights) != (len(frame),):
+def _formula(table: Table, available: list[str], choices: Choices, intercept: bool | None) -> Any:
+    from milp_score.io.formulas import Formula
+
+    if choices.columns:
+        raise InputError("`formula` and `columns` both choose the covariates; give only one.")
+    formula = Formula(str(choices.formula), table, available, choices.categorical)
+    target = choices.target if formula.outcome is None else formula.outcome.name
+    if target is None or (formula.outcome and formula.outcome.values.ndim > 1):
+        raise InputError(f"`formula` {formula.text!r} has no outcome; write it as 'Y ~ A + B'.")
+    if choices.target not in (None, target):
         raise InputError(
-            f"`weights` has shape {np.shape(weights)} but the data have {len(frame)} rows; give "
-            "one weight per row, or a column's name."
+            f"`target` is {choices.target!r} but the outcome of `formula` is {target!r}; "
+            "give only one."
         )
-    return frame.assign(**{"(weights)": np.asarray(weights)}), "(weights)"
+    outcome = formula.outcome_columns or {target}
+    if outcome <= formula.columns and len(outcome) == 1:
+        raise InputError(f"`formula` has the outcome {min(outcome)!r} on both sides; drop one.")
+    if both := (formula.columns | outcome) & set(choices.drop):
+        raise InputError(f"`formula` uses {min(both)!r}, which `drop` names; take it out of one.")
+    if intercept and not formula.intercept:
+        raise InputError(f"`intercept` is on but `formula` {formula.text!r} removes it; drop one.")
+    return formula
 
 
-def _weights(column: pd.Series) -> Any:
-    values = columns.numbers(column).to_numpy()
-    if (values < 0).any():
-        raise InputError(f"{columns.cell(column, values < 0)}; give nonnegative weights.")
-    return values
+def _target(table: Table, available: list[str], choices: Choices, notes: list[str]) -> Variable:
+    name = choices.target or _default_target(table, available, choices, notes)
+    table.require([name], "`target`")
+    return Variable(name, table.column(name))
 
 
-def _row_labels(frame: pd.DataFrame, choices: Choices, notes: list[str]) -> list[str]:
-    """R and pandas write row labels as a first column without a name."""
-    first = unnamed(0)
-    if first not in frame.columns or first in choices.drop:
-        return []
-    if not choices.columns and choices.formula is None:
-        notes.append("The first column has no name and labels the rows, so it is left out.")
-    return [first]
-
-
-def _default_target(
-    frame: pd.DataFrame, available: list[str], choices: Choices, notes: list[str]
-) -> str:
+def _default_target(table: Table, available: list[str], choices: Choices, notes: list[str]) -> str:
     candidates = [name for name in available if name not in choices.columns]
     named = [name for name in candidates if name.casefold() == "y"]
     if len(named) == 1:
         return named[0]
-    if candidates and _is_binary(frame[candidates[-1]]):
+    if candidates and _is_binary(table, candidates[-1]):
         notes.append(f"No outcome was named, so it is the last column, {candidates[-1]!r}.")
         return candidates[-1]
-    binary = [repr(name) for name in candidates if _is_binary(frame[name])]
+    binary = [repr(name) for name in candidates if _is_binary(table, name)]
     hint = f"two values are in {columns.listed(binary)}" if binary else "none has two values"
     raise InputError(f"Name the outcome's column with `target`; {hint}.")
 
 
-def _is_binary(column: pd.Series) -> bool:
+def _is_binary(table: Table, name: str) -> bool:
     try:
-        columns.outcome(column.dropna())
+        columns.outcome(table.column(name).dropna())
     except ValueError:
         return False
     return True
 
 
-def _covariates(available: list[str], target: str, choices: Choices) -> list[str]:
+def _terms(
+    table: Table, available: list[str], target: str, choices: Choices, notes: list[str]
+) -> list[Term]:
+    if choices.recipes:
+        return stored_terms(table, choices.recipes, {}, "The proof")
     if target in choices.columns:
         raise InputError(f"`columns` names the outcome {target!r}; take it out.")
-    chosen = choices.columns or available
-    return [name for name in chosen if name != target and name not in choices.drop]
+    if _FIRST in table.frame.columns and _FIRST not in choices.drop and not choices.columns:
+        notes.append("The first column has no name and labels the rows, so it is left out.")
+    chosen = [name for name in choices.columns or available if name not in (target, *choices.drop)]
+    kinds: dict[str, Any] = dict.fromkeys(choices.categorical, "category")
+    return [(Variable(name, table.column(name), kind=kinds.get(name)),) for name in chosen]
 
 
-def _plain_instance(
-    frame: pd.DataFrame, covariates: list[str], target: str, choices: Choices, intercept: bool
-) -> Instance:
-    y, positive = columns.outcome(frame[target])
-    declared = set(choices.categorical)
-    ready = columns.plain_numbers(frame) - declared
-    table = {
-        name: frame[name] if name in ready else columns.covariate(frame[name], name in declared)
-        for name in covariates
-    }
-    recipes: list[tuple[str, Factor]] = []
-    levels, terms, notes = {}, {}, []
-    spans_constant = intercept
-    for name, column in table.items():
-        if not isinstance(column.dtype, pd.CategoricalDtype):
-            recipes.append((name, Factor(name)))
-            continue
-        levels[name] = tuple(column.cat.categories)
-        # As in R: without an intercept, the first categorical keeps its reference level.
-        mark, kept = ("T.", levels[name][1:]) if spans_constant else ("", levels[name])
-        spans_constant = True
-        terms[name] = tuple(f"{name}[{mark}{level}]" for level in kept)
-        recipes += zip(terms[name], (Factor(name, level) for level in kept), strict=True)
-        if not kept:
-            notes.append(f"Column {name!r} is always {levels[name][0]!r}, so it is left out.")
-    names = tuple(name for name, _ in recipes)
-    values = {j: product([factor], table) for j, (_, factor) in enumerate(recipes)}
-    return Instance(
-        pd.DataFrame(values, index=frame.index, copy=False).set_axis(names, axis=1),
-        y,
-        names,
-        intercept=intercept,
-        positive=positive,
-        terms=terms,
-        encoding=Encoding(target, tuple((factor,) for _, factor in recipes), levels),
-        notes=tuple(notes),
-    )
-
-
-def _check_covariates(instance: Instance) -> None:
-    if not instance.feature_names:
+def _weights(table: Table, weights: Any) -> pd.Series | None:
+    if weights is None:
+        return None
+    if isinstance(weights, str):
+        table.require([weights], "`weights`")
+        return table.column(weights)
+    if np.shape(weights) != (len(table.frame),):
         raise InputError(
-            "There is no covariate besides the outcome; add one, or check the file's `delimiter`."
+            f"`weights` has shape {np.shape(weights)} but the data have {len(table.frame)} rows; "
+            "give one weight per row, or a column's name."
         )
+    return columns.inferred(pd.Series(np.asarray(weights), table.frame.index, name="(weights)"))
+
+
+def _nonnegative(weights: pd.Series) -> Any:
+    values = columns.numbers(weights).to_numpy()
+    if (values < 0).any():
+        raise InputError(f"{columns.cell(weights, values < 0)}; give nonnegative weights.")
+    return values
+
+
+def _encoding(table: Table, target: str, matrix: Matrix, formula: Any) -> Encoding:
+    recipes = tuple(covariate.recipe for covariate in matrix.covariates)
+    coded = matrix.levels.items()
+    levels = {v.values.name: tuple(own) for v, own in coded if not (v.computed or v.contrasts)}
+    learnt = None
+    if None in recipes:
+        learnt = formula.expressions.learnt() | {"categories": {v.name: own for v, own in coded}}
+    used = {factor.column for recipe in recipes for factor in recipe or ()}
+    labels = {name: label for name, label in table.variable_labels.items() if name in used}
+    return Encoding(target, recipes, levels, learnt, labels, formula and formula.text)
 
 
 def _row_number_notes(X: pd.DataFrame) -> list[str]:

@@ -1,15 +1,8 @@
 """How a table's columns became a design matrix, in a form that is data and never code."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-
-import numpy as np
-import pandas as pd
-
-from milp_score.arrays import Array
-from milp_score.io import columns
 
 
 class Factor(NamedTuple):
@@ -19,27 +12,36 @@ class Factor(NamedTuple):
     level: str | None = None
 
 
+Recipe = tuple[Factor, ...] | None  # a product of factors, or None where a formula computes it
+
+
 @dataclass(frozen=True)
 class Encoding:
-    """The recipe for each covariate: a product of factors, or None where a formula computes it."""
+    """The recipe for each covariate."""
 
     target: str
-    recipes: tuple[tuple[Factor, ...] | None, ...]
+    recipes: tuple[Recipe, ...]
     levels: Mapping[str, Sequence[str]]  # every category seen, the reference included
-    # What a formula's transforms learnt, such as the mean in center(x), as plain JSON.
+    # What a formula learnt from the rows, such as the mean in center(x), as plain JSON.
     learnt: Mapping[str, Any] | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)  # the file's variable labels
     formula: str | None = field(default=None, compare=False)  # the caller's own; never saved
 
+    def titles(self, names: Sequence[str]) -> dict[str, str]:
+        """Spell the covariates that have a recipe with their variables' labels."""
+        return {
+            name: " \u00d7 ".join(
+                self.labels.get(column, column) + ("" if level is None else f": {level}")
+                for column, level in recipe
+            )
+            for name, recipe in zip(names, self.recipes, strict=True)
+            if recipe
+        }
 
-def product(factors: Sequence[Factor], table: Mapping[str, pd.Series]) -> Array:
-    """Compute one covariate from columns that `columns.covariate` has prepared."""
-    if len(factors) == 1 and factors[0].level is None:
-        values = table[factors[0].column].to_numpy()
-        return values.astype(np.int8) if values.dtype == bool else values
-    return np.asarray(math.prod(_values(factor, table[factor.column]) for factor in factors))
 
-
-def _values(factor: Factor, column: pd.Series) -> Array:
-    if factor.level is None:
-        return columns.as_typed(column)
-    return (column == factor.level).to_numpy(dtype=np.int8)
+def recipes_of(stored: Any) -> tuple[Recipe, ...]:
+    """Return the recipes that JSON holds."""
+    return tuple(
+        recipe and tuple(Factor(str(name), level and str(level)) for name, level in recipe)
+        for recipe in stored
+    )

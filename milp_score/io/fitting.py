@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from milp_score.io.files import check_outputs
+from milp_score.io.layout import Layout
 from milp_score.io.loading import read_instance
 from milp_score.result import Result
 from milp_score.solving import solve
@@ -19,6 +20,7 @@ def solve_table(data: Any, formula: str | None = None, **options: Any) -> Result
     """
     records = options.get("proof"), options.get("checkpoint")
     check_outputs(records, [data] if isinstance(data, str | os.PathLike) else [])
-    reading = inspect.signature(read_instance).parameters.keys() & options.keys()
+    known = (*inspect.signature(read_instance).parameters, *inspect.signature(Layout).parameters)
+    reading = options.keys() & known
     instance = read_instance(data, formula=formula, **{key: options.pop(key) for key in reading})
     return instance.describe(solve(**instance.arguments(**options)))

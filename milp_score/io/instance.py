@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from milp_score.arrays import Floats
+from milp_score.io.encoding import Encoding
 from milp_score.problem import Origin
 
 if TYPE_CHECKING:
-    from milp_score.io.encoding import Encoding
     from milp_score.result import Result
 
 
@@ -55,7 +55,7 @@ class Instance:
         return arguments
 
     def describe(self, result: Result) -> Result:
-        """Return a fit of this instance with the notes and the encoding that `predict` needs."""
+        """Return a fit of this instance with its encoding and the notes on how it was read."""
         return replace(result, encoding=self.encoding, notes=(*self.notes, *result.notes))
 
     def _expanded(self, columns: Any) -> list[Any]:

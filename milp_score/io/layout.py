@@ -1,7 +1,10 @@
 """What a user may say about a table file, where the file does not show it."""
 
 import codecs
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from milp_score.errors import InputError
 
@@ -16,8 +19,11 @@ class Layout:
     encoding: str = "utf-8-sig"
     sheet: str | None = None
     header_row: int | None = None  # counting from 1
+    missing: Sequence[str] | None = None  # in place of the usual spellings; an empty cell always is
 
     def __post_init__(self) -> None:
+        if self.missing is not None:
+            object.__setattr__(self, "missing", tuple(map(str, np.ravel(self.missing))))
         marks = {"delimiter": self.delimiter, "decimal": self.decimal, "thousands": self.thousands}
         for name, mark in marks.items():
             if mark is not None and len(mark) != 1:

@@ -11,7 +11,7 @@ from milp_score.io.instance import Instance
 from milp_score.io.layout import Layout
 from milp_score.io.npz import instance_of, read_arrays
 from milp_score.outcomes import matching_label
-from milp_score.problem import outcome_signs, quantile_weights
+from milp_score.problem import check_same_index, outcome_signs, quantile_weights
 
 
 def read_instance(
@@ -28,6 +28,8 @@ def read_instance(
     intercept: bool | None = None,
     drop_missing: bool = False,
     layout: Layout | None = None,
+    recipes: Any = None,
+    **layout_fields: Any,
 ) -> Instance:
     """Read an `.npz` instance, a table file, or a pandas or polars frame.
 
@@ -44,7 +46,9 @@ def read_instance(
         quantile: The quantile of the latent error that is zero, if not the median.
         intercept: By default a table gets one and arrays do not, unless their file says so.
         drop_missing: Whether to drop the rows with a missing value rather than refuse them.
-        layout: How to read a text file or a workbook, where that cannot be seen from it.
+        layout: How to read a text file or a workbook, where that cannot be seen from it. Its
+            fields, such as `decimal`, may also be given by name.
+        recipes: The `encoding.recipes` of a fit, in place of its formula.
     """
     choices = {
         "target": target,
@@ -53,8 +57,9 @@ def read_instance(
         "drop": drop,
         "categorical": categorical,
         "drop_missing": drop_missing,
+        "recipes": recipes,
     }
-    source = read_data(data, layout)
+    source = read_data(data, layout, **layout_fields)
     if isinstance(source, dict):
         instance = instance_of(source, data)
         _refuse_table_options({**choices, "weights": isinstance(weights, str)}, data)
@@ -66,6 +71,8 @@ def read_instance(
     else:
         from milp_score.io.design import Choices, table_instance
 
+        if not isinstance(data, str | os.PathLike):  # a file has no index to pair by
+            check_same_index(data=data, weights=weights)
         instance = table_instance(source, Choices.of(**choices), weights, intercept)
     if positive is not None:
         _, labels = outcome_signs(instance.y, instance.y.size)
@@ -81,14 +88,15 @@ def read_instance(
     return instance
 
 
-def read_data(data: Any, layout: Layout | None = None) -> Any:
-    """Return a dict of arrays for an instance file, and a pandas frame for anything else."""
+def read_data(data: Any, layout: Layout | None = None, **layout_fields: Any) -> Any:
+    """Return a dict of arrays for an instance file, and a `Table` for anything else."""
+    layout = replace(layout or Layout(), **layout_fields)
     is_path = isinstance(data, str | os.PathLike)
     if is_path and Path(data).suffix.lower() == ".npz":
         return read_arrays(data)
-    from milp_score.io import tables
+    from milp_score.io import readers
 
-    return tables.read_table(data, layout or Layout()) if is_path else tables.as_frame(data)
+    return readers.read_table(data, layout) if is_path else readers.frame_table(data, layout)
 
 
 def _refuse_table_options(options: dict[str, Any], path: Any) -> None:

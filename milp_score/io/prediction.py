@@ -3,102 +3,87 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from milp_score.arrays import Floats
+from milp_score.arrays import Floats, Integers
 from milp_score.errors import InputError
-from milp_score.io import columns
-from milp_score.io.encoding import Encoding, Factor, product
+from milp_score.io.columns import listed
+from milp_score.io.encoding import Encoding, Factor
 from milp_score.io.loading import read_data
+from milp_score.io.matrix import Matrix, Term, complete_rows, stored_terms
+from milp_score.io.table import Table
 from milp_score.problem import design_matrix
 from milp_score.result import Result
 
 
-def index_values(result: Result, data: Any, formula: str | None = None) -> Floats:
-    """Return `X @ coef + intercept` for an array, a data frame or a file."""
+def index_values(
+    result: Result, data: Any, formula: str | None, drop_missing: bool | None = None, **layout: Any
+) -> tuple[Floats, Integers]:
+    """Return `X @ coef + intercept` for an array, a frame or a file, and the rows that it is of."""
     if not isinstance(data, np.ndarray | list | tuple) and not hasattr(data, "toarray"):
-        data = read_data(data)
-    if isinstance(data, dict):
-        data = data["X"]
+        data = read_data(data, **layout)
+    if isinstance(data, Table):
+        return _table_index(result, data, formula, drop_missing)
+    X, _, _ = design_matrix(data["X"] if isinstance(data, dict) else data)
+    _check_width(result, X.shape[1])
+    return X @ result.coef + result.intercept, np.arange(len(X))
+
+
+def _table_index(
+    result: Result, table: Table, formula: str | None, drop_missing: bool | None
+) -> tuple[Floats, Integers]:
+    encoding = _encoding(result, table)
+    recipes = [encoding.recipes[j] for j in result.support]  # a sparse fit reads only what it uses
+    names = [result.feature_names[j] for j in result.support]
+    if computed := [name for name, recipe in zip(names, recipes, strict=True) if recipe is None]:
+        terms = _formula_terms(result, encoding, table, formula, computed)
+    else:
+        terms = stored_terms(table, recipes, encoding.levels, "The fit")
+    rows = complete_rows(table, [v.values for term in terms for v in term], drop_missing)
+    covariates = Matrix(table, terms, result.spec.intercept, rows).covariates
+    if computed:
+        made = {covariate.name: covariate for covariate in covariates}
+        if not made.keys() >= set(names):
+            raise InputError(
+                f"`formula` gives the columns {listed(made)}, but the fit has {listed(names)}; "
+                "pass the formula that it was fitted with."
+            )
+        covariates = [made[name] for name in names]
+    index = np.zeros(rows.sum())
+    for j, covariate in zip(result.support, covariates, strict=True):
+        index += result.coef[j] * covariate.values.astype(float)
+    return index + result.intercept, np.flatnonzero(rows)
+
+
+def _encoding(result: Result, table: Table) -> Encoding:
+    """Return the fit's encoding, unless the table is a design matrix already."""
     names = list(result.feature_names)
-    if isinstance(data, pd.DataFrame) and not _by_position(result, data):
-        return _table_index(result, data, formula)
-    X, _, _ = design_matrix(data)
-    if X.shape[1] != len(names):
-        raise InputError(
-            f"The data have {X.shape[1]} columns but the fit has {len(names)} "
-            f"({columns.listed(names)}); pass those, one row per observation."
-        )
-    return X @ result.coef + result.intercept
-
-
-def needed_columns(result: Result, frame: pd.DataFrame, formula: str | None) -> list[str]:
-    """Return the columns that a prediction reads; a sparse fit reads only those it selected."""
-    if _by_position(result, frame):
-        return list(frame.columns)
-    recipes = _recipes(result)
-    if None in recipes.values():
-        return _model_formula(result, frame, formula).covariates
-    needed = list(dict.fromkeys(f.column for recipe in recipes.values() for f in recipe or ()))
-    columns.require(frame, needed, "The fit")
-    return needed
-
-
-def _by_position(result: Result, frame: pd.DataFrame) -> bool:
-    """Say whether the fit was of an unnamed array, and the table has none of its names."""
-    names = list(result.feature_names)
+    present = [name for name in table.frame.columns if name not in table.row_labels]
+    if result.encoding is not None and not set(names) <= set(present):
+        return result.encoding
     unnamed = result.encoding is None and names == [f"x{j}" for j in range(len(names))]
-    return unnamed and frame.columns.intersection(names).empty
+    if unnamed and set(names).isdisjoint(present):  # the fit was of an array
+        _check_width(result, len(names := present))
+    return Encoding("", tuple((Factor(name),) for name in names), {})
 
 
-def _table_index(result: Result, frame: pd.DataFrame, formula: str | None) -> Floats:
-    columns.incomplete_rows(frame[needed_columns(result, frame, formula)], allowed=False)
-    recipes, encoding = _recipes(result), result.encoding or Encoding("", (), {})
-    if None in recipes.values():
-        for name in encoding.levels.keys() & set(frame.columns):
-            _known_categories(frame[name], encoding)
-        X = _model_formula(result, frame, formula).covariates_as_fitted(
-            frame, encoding, result.feature_names, result.spec.intercept
-        )
-        return X.to_numpy(dtype=float) @ result.coef + result.intercept
-    factors = {factor for recipe in recipes.values() for factor in recipe or ()}
-    numeric = {f.column: columns.numbers(frame[f.column]) for f in factors if f.level is None}
-    labelled = {factor.column for factor in factors if factor.level is not None}
-    coded = {name: _known_categories(frame[name], encoding) for name in sorted(labelled)}
-    index = np.zeros(len(frame))
-    for j, recipe in recipes.items():
-        table = {f.column: (numeric if f.level is None else coded)[f.column] for f in recipe or ()}
-        index += result.coef[j] * product(recipe or (), table).astype(float)
-    return index + result.intercept
-
-
-def _recipes(result: Result) -> dict[int, tuple[Factor, ...] | None]:
-    if result.encoding is None:
-        return {j: (Factor(result.feature_names[j]),) for j in result.support.tolist()}
-    return {j: result.encoding.recipes[j] for j in result.support.tolist()}
-
-
-def _known_categories(column: pd.Series, encoding: Encoding) -> pd.Series:
-    coded, levels = columns.categories(column), encoding.levels[str(column.name)]
-    if (unknown := ~coded.isin(levels)).any():
+def _formula_terms(
+    result: Result, encoding: Encoding, table: Table, formula: str | None, computed: list[str]
+) -> list[Term]:
+    if (formula := formula or encoding.formula) is None:
         raise InputError(
-            f"{columns.cell(column, unknown)}, a category that the fit never saw; recode it as "
-            f"one of {columns.listed(map(repr, levels))}, or drop the row."
-        )
-    return coded
-
-
-def _model_formula(result: Result, frame: pd.DataFrame, formula: str | None) -> Any:
-    assert result.encoding is not None
-    formula = formula or result.encoding.formula
-    if formula is None:
-        computed = [result.feature_names[j] for j, r in _recipes(result).items() if r is None]
-        raise InputError(
-            f"A formula computed {columns.listed(computed, 2)}, and a saved fit keeps no formula "
+            f"A formula computed {listed(computed, 2)}, and a saved fit keeps no formula "
             "because one can run code; pass `formula` again."
         )
-    from milp_score.io.formulas import ModelFormula
+    from milp_score.io.formulas import Formula
 
-    others = [name for name in frame.columns if name != result.encoding.target]
-    fitted = [name for name in others if any(name in term for term in result.feature_names)]
-    return ModelFormula(formula, frame, fitted)
+    parts = {part.partition("[")[0] for name in result.feature_names for part in name.split(":")}
+    dot = [name for name in table.frame.columns if name in parts or name in result.feature_names]
+    return Formula(formula, table, dot, learnt=encoding.learnt or {}).terms
+
+
+def _check_width(result: Result, width: int) -> None:
+    if width != len(result.coef):
+        raise InputError(
+            f"The data have {width} columns but the fit has {len(result.coef)} "
+            f"({listed(result.feature_names)}); pass those, one row per observation."
+        )

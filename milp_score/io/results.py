@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from milp_score.errors import InputError, check_version
+from milp_score.io.encoding import Encoding, recipes_of
 from milp_score.io.files import FilePath, atomic, reading
 from milp_score.io.plain import plain
 from milp_score.result import Result, Status
 from milp_score.specification import Specification, specify
 
 FORMAT = "milp-score result"
-VERSION = 1
+VERSION = 2  # version 1 lacks the labels and the learnt constants of an encoding
 _NUMBERS = (
     "intercept",
     "errors",
@@ -123,7 +124,8 @@ def model_specification(document: Mapping[str, Any]) -> Specification:
 
 
 def _encoding(encoding: Any) -> dict[str, Any]:
-    return {key: getattr(encoding, key) for key in ("target", "recipes", "levels", "learnt")}
+    keys = "target", "recipes", "levels", "learnt", "labels"
+    return {key: getattr(encoding, key) for key in keys}
 
 
 def _result(document: Mapping[str, Any]) -> Result:
@@ -145,18 +147,14 @@ def _result(document: Mapping[str, Any]) -> Result:
     )
 
 
-def _loaded_encoding(stored: Mapping[str, Any], columns: int) -> Any:
-    from milp_score.io.encoding import Encoding, Factor  # imports pandas
-
-    recipes = tuple(
-        None if recipe is None else tuple(Factor(str(name), level) for name, level in recipe)
-        for recipe in stored["recipes"]
-    )
+def _loaded_encoding(stored: Mapping[str, Any], columns: int) -> Encoding:
+    recipes = recipes_of(stored["recipes"])
     levels = {name: tuple(values) for name, values in stored["levels"].items()}
     dummies = [f for recipe in recipes for f in recipe or () if f.level is not None]
     if len(recipes) != columns or any(f.level not in levels[f.column] for f in dummies):
         raise ValueError("its encoding does not match its coefficients")
-    return Encoding(str(stored["target"]), recipes, levels, stored["learnt"])
+    labels = {name: str(label) for name, label in stored.get("labels", {}).items()}
+    return Encoding(str(stored["target"]), recipes, levels, stored["learnt"], labels)
 
 
 def _finite(value: Any) -> float:

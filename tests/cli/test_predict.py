@@ -41,3 +41,12 @@ def test_ctrl_c_inside_a_kernel_is_no_crash(monkeypatch, capsys):
     monkeypatch.setattr("milp_score.cli.predict.run", interrupted)
     assert main(["predict", "fit.json", "new.csv"]) == 130
     assert capsys.readouterr().err == "Interrupted.\n"
+
+
+def test_a_label_is_one_cell_of_utf_8_on_any_console(tmp_path, capsys, monkeypatch):
+    labels = ["\u043d\u0435\u0442", "\u0442\u0430\u043a\r=1+1"]
+    (tmp_path / "old.csv").write_bytes(f'x,y\n1,{labels[0]}\n2,"{labels[1]}"\n'.encode())
+    command = [*fitted(tmp_path, capsys), str(tmp_path / "old.csv")]
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
+    assert main(command) == 0
+    assert pd.read_csv(io.BytesIO(written.getvalue())).prediction.tolist() == labels

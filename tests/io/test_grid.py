@@ -25,6 +25,7 @@ def read(tmp_path, text, saved_as="utf-8", **layout):
         "Survey of 1996, first wave\n\n" + CLEAN,
         "Survey;;\n;;\n" + SEMICOLONS + ";;\n",
         CLEAN.replace("\n", "\r\n\r\n"),
+        CLEAN + "\nSource: our survey\n",
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),

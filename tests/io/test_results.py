@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -58,7 +59,7 @@ def test_bad_new_rows(formula):
     result = solve_table(TABLE, formula, **FAST)
     with pytest.raises(InputError, match=r"never saw|outside of the nominated"):
         result.predict(TABLE.assign(g="x"))
-    with pytest.raises(InputError, match="missing in 'a'"):
+    with pytest.raises(InputError, match=r"missing in '(log\()?a.*drop those rows\.$"):
         result.predict(TABLE.assign(a=TABLE.a.shift()))
     with pytest.raises(InputError, match="'a'"):
         result.predict(TABLE.drop(columns="a"))
@@ -76,7 +77,7 @@ def test_arrays_go_by_position_and_frames_by_name():
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"version": 2}, "version 2"),
+        ({"version": 3}, "version 3"),
         ({"format": "other"}, "no saved result"),
         ({"coef": {}}, "it has no 'a'"),
         ({"intercept": float("nan")}, "nan"),
@@ -87,3 +88,10 @@ def test_bad_saved_results(tmp_path, changes, cause):
     (tmp_path / "fit.json").write_text(json.dumps(document | changes))
     with pytest.raises(InputError, match=cause):
         load_result(tmp_path / "fit.json")
+
+
+def test_a_result_of_version_1_predicts_as_it_did():
+    fit = load_result(Path(__file__).parents[1] / "fixtures" / "result-1.json")
+    new = pd.DataFrame({"a b": [1.5, 2], "g": ["w", "u"], "n": [1, 0.5]})
+    index = fit.decision_function(new, "y ~ center(`a b`) + C(g, contr.sum) + C(n)")
+    assert index == pytest.approx([-0.6466538805210482, -0.023080963315691816])

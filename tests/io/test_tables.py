@@ -103,8 +103,8 @@ def test_repeated_row_labels_are_no_covariate(tmp_path):
     check(tmp_path / "a.csv")
 
 
-@pytest.mark.parametrize("last", ["Source: our survey,,", "5,NA ,1", "NA ,u,1"])
-def test_footnotes_and_padded_gaps_are_incomplete_rows(tmp_path, last):
+@pytest.mark.parametrize("last", ["5,NA ,1", "NA ,u,1"])
+def test_padded_gaps_are_incomplete_rows(tmp_path, last):
     (tmp_path / "a.csv").write_text(f"{TABLE.to_csv(index=False)}{last}\n")
     with pytest.raises(InputError, match=r"missing.*row 6"):
         read_instance(tmp_path / "a.csv")

@@ -1,0 +1,135 @@
+"""Table files and data frames of any kind, as a `Table`."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from milp_score.arrays import Array
+from milp_score.errors import InputError
+from milp_score.io.cells import parsed
+from milp_score.io.columns import level_text
+from milp_score.io.files import FilePath, reading
+from milp_score.io.grid import read_text, read_workbook
+from milp_score.io.layout import Layout
+from milp_score.io.table import Table
+
+
+def read_table(path: FilePath, layout: Layout) -> Table | dict[str, Array]:
+    """Read a file by its suffix. A MATLAB file with `X` and `y` gives arrays, like an `.npz`."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in _FORMATS and Path(path).is_file():
+        known = ", ".join(name for name in (*_FORMATS, ".npz") if name)
+        raise InputError(f"{path} is not of a type that can be read; save it as one of {known}.")
+    kind, read = _FORMATS.get(suffix, _FORMATS[".csv"])
+    with reading(path, kind) as source:
+        table: Table | dict[str, Array] = read(source, layout)
+    if isinstance(table, Table) and table.frame.empty:
+        raise InputError(f"There are no rows of data in {path}; give a header and rows below it.")
+    return table
+
+
+def frame_table(data: Any, layout: Layout, **facts: Any) -> Table:
+    """Wrap a pandas or polars frame, or a dict of columns. `facts` are fields of the table."""
+    if hasattr(data, "to_pandas"):
+        data = data.to_pandas()
+    elif isinstance(data, dict):
+        try:
+            data = pd.DataFrame(data)
+        except ValueError as error:
+            raise InputError(f"`data` is no table ({error}); give equally long columns.") from None
+    if not isinstance(data, pd.DataFrame):
+        raise InputError(f"`data` is a {type(data).__name__}; pass a data frame or a file's path.")
+    keys = [key for key in data.index.names if isinstance(key, str) and key not in data.columns]
+    frame = data.assign(**{key: data.index.get_level_values(key) for key in keys})
+    if layout.decimal or layout.thousands or layout.missing:  # else a typed cell is what it says
+        frame = frame.apply(parsed, layout=replace(layout, missing=layout.missing or ()))
+    return Table(frame, row_labels=tuple(keys), **facts)
+
+
+def _numbered(frame: pd.DataFrame, layout: Layout, **facts: Any) -> Table:
+    table = frame_table(frame, layout, **facts)
+    table.frame.index = pd.RangeIndex(1, len(frame) + 1)
+    return table
+
+
+def _read_labelled(path: Path, layout: Layout) -> Table:
+    import pyreadstat
+
+    kind = path.suffix.lower()[1:].replace("zsav", "sav").replace("xpt", "xport")
+    frame, about = getattr(pyreadstat, f"read_{kind}")(str(path), metadataonly=kind == "dta")
+    if kind == "dta":  # pandas reads the cells twenty times faster
+        frame = pd.read_stata(path, convert_categoricals=False)
+        for name, shown in about.original_variable_types.items():
+            if shown.startswith("%ty"):
+                frame[name] = pd.to_datetime(frame[name]).dt.year
+    value_labels = {name: _distinct(own) for name, own in about.variable_value_labels.items()}
+    titles = {name: title for name, title in about.column_names_to_labels.items() if title}
+    return _numbered(frame, layout, value_labels=value_labels, variable_labels=titles)
+
+
+def _distinct(labels: dict[Any, str]) -> dict[Any, str]:
+    """Codes may share a label, and are still different categories."""
+    texts = {code: text.strip() for code, text in labels.items() if text.strip()}
+    times = Counter(texts.values())
+    return {
+        c: text if times[text] == 1 else f"{text} ({level_text(c)})" for c, text in texts.items()
+    }
+
+
+def _read_parquet(path: Path, layout: Layout) -> Table:
+    return _numbered(pd.read_parquet(path), layout)
+
+
+def _read_matlab(path: Path, layout: Layout) -> Table | dict[str, Array]:
+    from scipy.io import matlab
+
+    try:
+        stored = matlab.loadmat(path, simplify_cells=True)
+    except NotImplementedError:
+        raise InputError(f"{path} is a version 7.3 file; save it with save(name, '-v7').") from None
+    if "__function_workspace__" in stored:
+        raise InputError(
+            f"{path} holds MATLAB objects such as a table or a string, which only MATLAB reads; "
+            "save it with writetable, or as plain vectors."
+        )
+    variables = {name: value for name, value in stored.items() if not name.startswith("__")}
+    if len(variables) == 1 and isinstance(struct := next(iter(variables.values())), dict):
+        variables = struct
+    arrays = {name: _matlab_array(value) for name, value in variables.items()}
+    if "X" in arrays and "y" in arrays:
+        return arrays
+    rows = Counter(len(array) for array in arrays.values() if array.ndim in (1, 2))
+    if not rows:
+        raise InputError(f"{path} has no vector or matrix; save X and y, or one vector a column.")
+    length = max(rows, key=lambda count: (rows[count], count))
+    columns, others = {}, []
+    for name, array in arrays.items():
+        if array.shape == (length,):
+            columns[name] = array
+        elif array.ndim == 2 and len(array) == length:
+            columns.update({f"{name}{j}": column for j, column in enumerate(array.T, start=1)})
+        else:
+            others.append(name)
+    notes = (f"Left out for not having {length} rows: {', '.join(others)}.",) if others else ()
+    return _numbered(pd.DataFrame(columns), layout, notes=notes)
+
+
+def _matlab_array(value: Any) -> Array:
+    array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+    return np.char.strip(array) if array.dtype.kind == "U" else array  # MATLAB pads with spaces
+
+
+_FORMATS: dict[str, tuple[str, Any]] = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".dat", ""), ("delimited text", read_text)),
+    **dict.fromkeys((".gz", ".bz2", ".xz", ".zip"), ("compressed text", read_text)),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), ("a workbook", read_workbook)),
+    ".dta": ("a Stata file", _read_labelled),
+    **dict.fromkeys((".sav", ".zsav", ".por"), ("an SPSS file", _read_labelled)),
+    **dict.fromkeys((".sas7bdat", ".xpt"), ("a SAS file", _read_labelled)),
+    **dict.fromkeys((".parquet", ".pq"), ("a Parquet file", _read_parquet)),
+    ".mat": ("a MATLAB file", _read_matlab),
+}

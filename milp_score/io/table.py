@@ -1,0 +1,70 @@
+"""A table's cells, with what its file says about them."""
+
+import difflib
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from milp_score.errors import InputError
+from milp_score.io.columns import inferred, listed
+
+UNNAMED = "Unnamed: {}"  # a column without a name, as pandas spells it
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A frame with distinct column names. A labelled column holds its codes."""
+
+    frame: pd.DataFrame
+    value_labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
+    variable_labels: Mapping[str, str] = field(default_factory=dict)
+    row_labels: tuple[str, ...] = ()  # columns that are used only when named
+    notes: tuple[str, ...] = ()
+    doubts: Mapping[str, str] = field(default_factory=dict)  # why a column cannot be used
+    spellings: Callable[[int], Iterable[str]] | None = None  # the text in a column, by position
+
+    def __post_init__(self) -> None:
+        names = [unicodedata.normalize("NFC", str(name)) for name in self.frame.columns]
+        self.frame.columns = [name or UNNAMED.format(j) for j, name in enumerate(names)]
+        for name, times in Counter(self.frame.columns).most_common(1):
+            if times > 1:
+                raise InputError(f"{times} columns are named {name!r}; give each its own name.")
+
+    def require(self, names: Iterable[str], argument: str) -> None:
+        """Refuse names that are not columns. `argument` is what named them."""
+        for name in (name for name in names if name not in self.frame.columns):
+            known = {column.casefold(): column for column in self.frame.columns}
+            close = difflib.get_close_matches(str(name).casefold(), known, n=1)
+            hint = f"did you mean {known[close[0]]!r}?" if close else ""
+            hint = hint or f"choose from {listed(self.frame.columns, 12)}."
+            raise InputError(f"{argument} names {name!r}, which is no column of the data; {hint}")
+
+    def column(self, name: str) -> pd.Series:
+        """Return a column that the model uses."""
+        if name in self.doubts:
+            raise InputError(self.doubts[name])
+        return inferred(self.frame[name])
+
+    def labelled(self, column: pd.Series) -> pd.Series:
+        """Return some rows of a column as categories if any has a label, and else unchanged."""
+        labels = self.value_labels.get(column.name)
+        if not labels or not column.isin(list(labels)).any():
+            return column
+        codes, values = pd.factorize(column, sort=True)
+        levels = pd.Index([labels.get(value, value) for value in values.tolist()], dtype=object)
+        return pd.Series(pd.Categorical.from_codes(codes, levels), column.index, name=column.name)
+
+    def check_codes(self, column: pd.Series) -> None:
+        """Refuse to make categories of codes such as 1.1 and 1.10, which were read as one."""
+        if self.spellings and column.dtype.kind == "f" and (column % 1).any():
+            seen: dict[str, str] = {}
+            for code in self.spellings(self.frame.columns.get_loc(column.name)):
+                if {".", ","} & set(code) and seen.setdefault(code.rstrip("0"), code) != code:
+                    raise InputError(
+                        f"Column {column.name!r} has {seen[code.rstrip('0')]!r} and {code!r}; "
+                        "spell them one way, or put a letter before each code if they differ."
+                    )

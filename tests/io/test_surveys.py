@@ -1,0 +1,167 @@
+"""Labelled variables, and text that could be two things."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyreadstat
+import pytest
+
+from milp_score import InputError, load_result, solve_table
+from milp_score.io import read_instance
+
+TABLE = pd.DataFrame(
+    {"x": [0.5, 2, 1, 3, 4, 0], "k": [1, 2, 3, 3, 2, 1], "n": [1, 8, 2, 3, 4, 5], "y": [0, 1] * 3}
+)
+CODES = {"k": {1: "none", 2: "school", 3: "college"}, "n": {8: "8 or more"}}
+TITLES = {"k": "Education", "x": "Wage"}
+
+
+@pytest.fixture(params=["dta", "sav"])
+def survey(request, tmp_path):
+    path = str(tmp_path / f"a.{request.param}")
+    write = getattr(pyreadstat, f"write_{request.param}")
+    write(TABLE, path, column_labels=TITLES, variable_value_labels=CODES)
+    return path
+
+
+@pytest.fixture
+def text(tmp_path):
+    def read(content, **options):
+        (tmp_path / "a.csv").write_text(content, encoding="utf-8")
+        return read_instance(tmp_path / "a.csv", **options).X
+
+    return read
+
+
+def test_a_labelled_variable_is_categories_alone_and_codes_in_an_expression(survey):
+    formula = "y ~ k + I(k == 3) + I(k == 'college') + I(k >= 'school') + I(n)"
+    X = read_instance(survey, formula=formula).X
+    assert list(X)[:2] == ["k[T.school]", "k[T.college]"]
+    assert (X.to_numpy() == np.c_[TABLE.k == 2, *[TABLE.k == 3] * 3, TABLE.k > 1, TABLE.n]).all()
+    with pytest.raises(InputError, match=r"'8 or more' in row 2 .* I\(n\)"):
+        read_instance(survey)
+
+
+@pytest.mark.parametrize("base", ["2", "'school'"])
+def test_a_reference_is_a_code_or_a_label(survey, base):
+    names = read_instance(survey, formula=f"y ~ C(k, Treatment({base}))").feature_names
+    assert [name.partition("[")[2] for name in names] == ["T.none]", "T.college]"]
+
+
+def test_variable_labels_are_saved_and_shown(survey, tmp_path):
+    solve_table(survey, "y ~ x + k").save(tmp_path / "fit.json")
+    fit = load_result(tmp_path / "fit.json")
+    titles = ["Wage", "Education: school", "Education: college", "intercept"]
+    assert (fit.summary(labels=True).names, fit.summary().names[0]) == (titles, "x")
+    assert (fit.predict(survey) != TABLE.y).sum() == fit.errors
+
+
+def test_stata_long_text_years_and_a_label_in_a_dropped_row(tmp_path):
+    table = TABLE.assign(g=list("uv") * 3, x=TABLE.x.mask(TABLE.n == 8))
+    table["year"] = pd.to_datetime((2000 + TABLE.k).astype(str))
+    special = {"convert_strl": ["g"], "convert_dates": {"year": "ty"}, "value_labels": CODES}
+    table.to_stata(tmp_path / "a.dta", write_index=False, version=118, **special)
+    X = read_instance(tmp_path / "a.dta", drop="k", drop_missing=True).X
+    assert X.iloc[-1].to_dict() == {"x": 0, "n": 5, "g[T.v]": 1, "year": 2001}
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "tsv.bz2", "csv.xz", "zip", "xpt"])
+def test_compressed_text_and_sas(tmp_path, suffix):
+    path = str(tmp_path / f"a.{suffix}")
+    if suffix == "xpt":
+        pyreadstat.write_xport(TABLE, path)
+    else:
+        TABLE.to_csv(path, index=False)
+    assert read_instance(path).X.to_dict("list") == TABLE.drop(columns="y").to_dict("list")
+
+
+def test_a_named_index_is_used_only_when_named(tmp_path):
+    TABLE.set_index("k").to_parquet(tmp_path / "a.parquet")
+    for data in (tmp_path / "a.parquet", TABLE.set_index("k")):
+        assert read_instance(data).feature_names == ("x", "n")
+        assert read_instance(data, formula="y ~ k").X.k.tolist() == TABLE.k.tolist()
+
+
+def test_a_hidden_sheet_is_passed_over(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx", engine="openpyxl") as book:
+        TABLE[["k", "y"]].to_excel(book, sheet_name="old", index=False)
+        TABLE[["x", "y"]].to_excel(book, sheet_name="new", index=False)
+        book.sheets["old"].sheet_state = "hidden"
+    assert read_instance(tmp_path / "a.xlsx").feature_names == ("x",)
+    assert read_instance(tmp_path / "a.xlsx", sheet="old").feature_names == ("k",)
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        *("float16", "longdouble", "UInt8", "Float32", "Sparse[float]", "int8[pyarrow]", object),
+        pd.ArrowDtype(pa.decimal128(22, 2)),
+        Decimal,
+    ],
+)
+def test_every_numeric_type_is_a_number(dtype):
+    n = TABLE.n.map(Decimal) if dtype is Decimal else TABLE.n.astype(dtype)
+    table = TABLE.assign(n=n, w=n, y=(TABLE.y if dtype is Decimal else TABLE.y.astype(dtype)))
+    instance = read_instance(table, formula="y ~ n + I(n * 2)", weights="w")
+    assert (instance.X.to_numpy() == np.c_[TABLE.n, 2 * TABLE.n]).all()
+    assert (instance.weights.tolist(), instance.positive) == (TABLE.n.tolist(), 1)
+
+
+def test_weights_in_another_order_are_refused():
+    with pytest.raises(InputError, match="different indexes"):
+        read_instance(TABLE, weights=TABLE.n[::-1])
+
+
+def test_text_gives_the_nearest_float(text):
+    values = np.random.default_rng(0).lognormal(0, 20, 500).tolist()
+    content = "x;y\n" + "".join(f"{x!r};{j % 2}\n" for j, x in enumerate(values))
+    assert text(content).x.tolist() == text(content.replace(".", ",")).x.tolist() == values
+    assert text(content + "Source\n").x.tolist() == values
+
+
+@pytest.mark.parametrize("delimiter", "\t;| ")
+@pytest.mark.parametrize("before", [1, 300])
+def test_a_point_that_may_mark_thousands(text, delimiter, before):
+    content = ("x,y\n" + "987,0\n" * before + "3.390,1\n").replace(",", delimiter)
+    with pytest.raises(InputError, match=r"'3\.390', whose point"):
+        text(content)
+    assert (text(content, thousands=".").x.max(), text(content, decimal=".").x.min()) == (
+        3390,
+        3.39,
+    )
+
+
+def test_thousands_come_in_groups(text):
+    assert text("x;y\n1\u00a0234,5;0\n12 000;1\n0,5;1\n", thousands=" ").x.max() == 12000
+    with pytest.raises(InputError, match=r"'0\.13' in row 2"):
+        text("x;y\n0.13;0\n1.200;1\n", thousands=".")
+
+
+def test_marks_work_in_workbooks_and_frames(tmp_path):
+    table = pd.DataFrame({"x": ["1.234,5", 2.125, "3"], "y": [0, 1, 1]})
+    table.to_excel(tmp_path / "a.xlsx", index=False)
+    for data in (table, tmp_path / "a.xlsx"):
+        assert read_instance(data, thousands=".").X.x.tolist() == [1234.5, 2.125, 3]
+
+
+def test_codes_that_are_one_number_are_not_merged(text):
+    with pytest.raises(InputError, match=r"'1\.1' and '1\.10'"):
+        text("g,y\n1.1,0\n1.10,1\n1.2,1\n", categorical="g")
+    assert list(text("g,y\n1.1,0\n1.2,1\n", categorical="g")) == ["g[T.1.2]"]
+
+
+@pytest.mark.parametrize("gap", [".a", "#VALUE!", "NA", "n.a."])
+def test_missing_codes_are_no_category(text, gap):
+    X = text(f"g,x,y\nu,1,0\nv,2,1\n{gap},3,1\nu,{gap},0\n", drop_missing=True)
+    assert X.to_dict("list") == {"g[T.v]": [0, 1], "x": [1, 2]}
+
+
+def test_a_region_called_na(text):
+    content = "g,x,y\nEU,1,0\nNA,2,1\nEU,-99,1\nEU,3,1\n"
+    with pytest.raises(InputError, match="'NA' among codes like 'EU'"):
+        text(content, drop_missing=True)
+    assert len(text(content, drop="g")) == 4
+    assert text(content, missing=[])["g[T.NA]"].tolist() == [0, 1, 0, 0]
+    assert text(content, missing=["NA", -99], drop_missing=True).x.tolist() == [1, 3]
