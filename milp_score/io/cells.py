@@ -62,7 +62,8 @@ def parsed(column: pd.Series, layout: Layout, footer: Collection[int] = ()) -> p
 
 def doubt_about_na(column: pd.Series, layout: Layout) -> str | None:
     """Among codes like EU and US, NA may be North America or Namibia."""
-    cells = {str(cell).strip() for cell in column.dropna().unique()[:1000]} - {""}
+    seen = column.cat.categories if column.dtype == "category" else column.dropna().unique()
+    cells = {str(cell).strip() for cell in seen[:1000]} - {""}
     if layout.missing is None and {"NA"} < cells and all(map(_ABBREVIATION.fullmatch, cells)):
         return (
             f"has 'NA' among codes like {min(cells - {'NA'})!r}; list it in `missing` if it means "

@@ -93,10 +93,10 @@ def numbers(column: pd.Series) -> pd.Series:
 
 def as_typed(column: pd.Series) -> Floats:
     """Return numbers as float64 with float32 decimals recovered, which products would spoil."""
-    values, single = column.to_numpy(float, copy=True), np.array([column.dtype == np.float32])
-    if (known := ~np.isnan(values)).any():
-        values[known] = typed_values(values[known, None], single)[:, 0]
-    return values
+    values, single = column.to_numpy(dtype=float), np.array([column.dtype == np.float32])
+    if column.hasnans:  # zero is exact in any precision
+        return np.where(np.isnan(values), np.nan, as_typed(column.fillna(0)))
+    return typed_values(values[:, None], single)[:, 0] if column.dtype.kind == "f" else values
 
 
 def categories(column: pd.Series) -> pd.Series:

@@ -58,7 +58,7 @@ def table_instance(
     if dropped := int(np.count_nonzero(~rows)):
         notes.append(f"Dropped {dropped:,} of {len(rows):,} rows for missing values.")
     kept = rows if dropped else slice(None)
-    y, positive = columns.outcome(table.labelled(outcome.values[kept]), dropped)
+    y, positive = columns.outcome(table.kept(outcome.values, rows if dropped else None), dropped)
     matrix = Matrix(table, terms, intercept, rows)
     if not matrix.covariates:
         raise InputError(

@@ -1,7 +1,7 @@
 """The expressions in a formula, evaluated by the rules of R and Stata where Python's differ.
 
 True is 1 in arithmetic, a comparison with a missing value is missing, and new rows are evaluated
-with what was learnt from the fitted ones. Columns appear as aliases, such as _3_ for the fourth.
+with what was learnt from the fitted ones. Columns appear as aliases, such as _column3_.
 """
 
 import ast
@@ -20,8 +20,9 @@ from milp_score.io import columns
 from milp_score.io.plain import plain
 from milp_score.io.table import Table
 
-ALIAS = re.compile(r"\b_(\d+)_\b")
+ALIAS = re.compile(r"\b_column(\d+)_\b")
 _FUNCTIONS = {**TRANSFORMS, "Q": TRANSFORMS["I"], "sqrt": np.sqrt, "exp10": lambda x: 10.0**x}
+del _FUNCTIONS["C"], _FUNCTIONS["hashed"]  # inside an expression, their categories would be lost
 _LOGIC = {ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.Invert: operator.invert}
 _OPERATORS: dict[type, Any] = {
     **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide},
@@ -57,7 +58,9 @@ class Expressions:
     def text(self, node: ast.expr) -> str:
         """Spell a node with the columns' names."""
         names = self._table.frame.columns
-        text = re.sub(r"\bQ\(_(\d+)_\)", lambda m: f"Q({names[int(m[1])]!r})", ast.unparse(node))
+        text = re.sub(
+            r"\bQ\(_column(\d+)_\)", lambda m: f"Q({names[int(m[1])]!r})", ast.unparse(node)
+        )
         return ALIAS.sub(lambda m: n if (n := names[int(m[1])]).isidentifier() else f"`{n}`", text)
 
     def values(self, node: ast.expr) -> Any:
@@ -159,6 +162,8 @@ class Expressions:
         def checked(value: Any) -> Any:
             if isinstance(value, list | tuple | set | range):
                 return list(map(checked, value))
+            if value is None or value is np.nan:
+                raise ValueError("nothing equals a missing value: use A.isna()")
             value = codes.get(value, value) if isinstance(value, str) else value
             if (
                 np.isscalar(value)

@@ -39,9 +39,9 @@ class Formula:
     ) -> None:
         self.text, self._table, self._coded, self._learnt = str(text), table, coded, learnt
         self.expressions = Expressions(table, learnt)
-        self._aliases = {name: f"_{j}_" for j, name in enumerate(table.frame.columns)}
-        left, _, right = unicodedata.normalize("NFC", self.text).partition("~")
-        if not right or left.count("(") > left.count(")"):  # the ~ of I(~A) has no left side
+        self._aliases = {name: f"_column{j}_" for j, name in enumerate(table.frame.columns)}
+        left, tilde, right = unicodedata.normalize("NFC", self.text).partition("~")
+        if not tilde or left.count("(") > left.count(")"):  # the ~ of I(~A) has no left side
             left, right = "", self.text
         left = _MENTION.sub(self._aliased, left) if learnt is None else ""
         right = _MENTION.sub(self._aliased, right)
@@ -121,7 +121,8 @@ class Formula:
         ):
             contrasts = TreatmentContrasts(level_text(labels.get(contrasts.base, contrasts.base)))
         coding = None if contrasts is None else partial(self._coding, variable.name, contrasts)
-        levels = levels and list(dict.fromkeys(level_text(labels.get(v, v)) for v in levels))
+        if levels is not None:
+            levels = list(dict.fromkeys(level_text(labels.get(v, v)) for v in levels))
         return replace(variable, contrasts=coding, levels=levels)
 
     def _coding(self, name: str, contrasts: Any, levels: list[str], reduced: bool) -> pd.DataFrame:

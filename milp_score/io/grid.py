@@ -127,7 +127,7 @@ def _read_text(path: Path, layout: Layout) -> Table:
     body = read(
         decimal=layout.decimal or ".",
         dtype=dict.fromkeys(words, "category"),  # far quicker than text
-        na_values={j: [""] if j in words else gaps for j in range(len(names))},
+        na_values={j: [""] if j in words else gaps for j in range(len(names))} if words else gaps,
         **_EXACT,
     )
     for j in words:
@@ -209,7 +209,7 @@ def _table(
     used = [j for j, name in enumerate(names) if name or body[j].notna().any()]
     frame = body if len(used) == len(names) else body[used]
     frame.columns = [names[j] for j in used]
-    table = Table(frame, spellings=lambda position: spellings(used[position]))
+    table = Table(frame, spellings=lambda position: spellings(used[position]), layout=layout)
     named = zip(table.frame.columns, used, strict=True)
     return replace(
         table, doubts={n: f"Column {n!r} {doubts[j]}" for n, j in named if doubts.get(j)}

@@ -4,8 +4,6 @@ import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from milp_score.errors import InputError
 
 
@@ -23,7 +21,8 @@ class Layout:
 
     def __post_init__(self) -> None:
         if self.missing is not None:
-            object.__setattr__(self, "missing", tuple(map(str, np.ravel(self.missing))))
+            given = [self.missing] if isinstance(self.missing, str | float | int) else self.missing
+            object.__setattr__(self, "missing", tuple(map(str, given)))
         marks = {"delimiter": self.delimiter, "decimal": self.decimal, "thousands": self.thousands}
         for name, mark in marks.items():
             if mark is not None and len(mark) != 1:

@@ -98,13 +98,11 @@ class Matrix:
         return self._prepared[key]
 
     def _checked(self, variable: Variable) -> Any:
-        values = variable.values if self._rows is None else variable.values[self._rows]
-        if values.ndim == 2:
-            return values.apply(columns.numbers)
-        if not variable.computed:
-            values = self._table.labelled(values)
-            if variable.kind == "category":
-                self._table.check_codes(values)
+        if variable.values.ndim == 2:
+            return variable.values.apply(lambda v: columns.numbers(self._table.kept(v, self._rows)))
+        values = self._table.kept(variable.values, self._rows)
+        if variable.kind == "category" and not variable.computed:
+            self._table.check_codes(values)
         if variable.kind == "number":
             return columns.numbers(values)
         if variable.levels is None:

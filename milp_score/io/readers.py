@@ -17,6 +17,9 @@ from milp_score.io.grid import read_text, read_workbook
 from milp_score.io.layout import Layout
 from milp_score.io.table import Table
 
+_TEXT = ".csv", ".tsv", ".tab", ".txt", ".dat", ""
+_PACKED = ".gz", ".bz2", ".xz", ".zip"
+
 
 def read_table(path: FilePath, layout: Layout) -> Table | dict[str, Array]:
     """Read a file by its suffix. A MATLAB file with `X` and `y` gives arrays, like an `.npz`."""
@@ -24,6 +27,8 @@ def read_table(path: FilePath, layout: Layout) -> Table | dict[str, Array]:
     if suffix not in _FORMATS and Path(path).is_file():
         known = ", ".join(name for name in (*_FORMATS, ".npz") if name)
         raise InputError(f"{path} is not of a type that can be read; save it as one of {known}.")
+    if suffix in _PACKED and Path(Path(path).stem).suffix.lower() in _FORMATS.keys() - _TEXT:
+        raise InputError(f"Only text is read compressed; unpack {path}.")
     kind, read = _FORMATS.get(suffix, _FORMATS[".csv"])
     with reading(path, kind) as source:
         table: Table | dict[str, Array] = read(source, layout)
@@ -91,17 +96,18 @@ def _read_matlab(path: Path, layout: Layout) -> Table | dict[str, Array]:
         stored = matlab.loadmat(path, simplify_cells=True)
     except NotImplementedError:
         raise InputError(f"{path} is a version 7.3 file; save it with save(name, '-v7').") from None
-    if "__function_workspace__" in stored:
-        raise InputError(
-            f"{path} holds MATLAB objects such as a table or a string, which only MATLAB reads; "
-            "save it with writetable, or as plain vectors."
-        )
     variables = {name: value for name, value in stored.items() if not name.startswith("__")}
     if len(variables) == 1 and isinstance(struct := next(iter(variables.values())), dict):
         variables = struct
     arrays = {name: _matlab_array(value) for name, value in variables.items()}
-    if "X" in arrays and "y" in arrays:
+    objects = {name for name, value in variables.items() if isinstance(value, matlab.MatlabOpaque)}
+    if {"X", "y"} <= arrays.keys() - objects:
         return arrays
+    if objects:
+        raise InputError(
+            f"{path} holds an object such as a table or a string array, which only MATLAB can "
+            "read; save it with writetable, or as plain vectors."
+        )
     rows = Counter(len(array) for array in arrays.values() if array.ndim in (1, 2))
     if not rows:
         raise InputError(f"{path} has no vector or matrix; save X and y, or one vector a column.")
@@ -124,8 +130,8 @@ def _matlab_array(value: Any) -> Array:
 
 
 _FORMATS: dict[str, tuple[str, Any]] = {
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt", ".dat", ""), ("delimited text", read_text)),
-    **dict.fromkeys((".gz", ".bz2", ".xz", ".zip"), ("compressed text", read_text)),
+    **dict.fromkeys(_TEXT, ("delimited text", read_text)),
+    **dict.fromkeys(_PACKED, ("compressed text", read_text)),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), ("a workbook", read_workbook)),
     ".dta": ("a Stata file", _read_labelled),
     **dict.fromkeys((".sav", ".zsav", ".por"), ("an SPSS file", _read_labelled)),

@@ -9,8 +9,11 @@ from typing import Any
 
 import pandas as pd
 
+from milp_score.arrays import Booleans
 from milp_score.errors import InputError
+from milp_score.io.cells import parsed
 from milp_score.io.columns import inferred, listed
+from milp_score.io.layout import Layout
 
 UNNAMED = "Unnamed: {}"  # a column without a name, as pandas spells it
 
@@ -26,6 +29,7 @@ class Table:
     notes: tuple[str, ...] = ()
     doubts: Mapping[str, str] = field(default_factory=dict)  # why a column cannot be used
     spellings: Callable[[int], Iterable[str]] | None = None  # the text in a column, by position
+    layout: Layout | None = None  # by which the cells were parsed
 
     def __post_init__(self) -> None:
         names = [unicodedata.normalize("NFC", str(name)) for name in self.frame.columns]
@@ -49,8 +53,12 @@ class Table:
             raise InputError(self.doubts[name])
         return inferred(self.frame[name])
 
-    def labelled(self, column: pd.Series) -> pd.Series:
-        """Return some rows of a column as categories if any has a label, and else unchanged."""
+    def kept(self, column: pd.Series, rows: Booleans | None) -> pd.Series:
+        """Return these rows of a column, or all; they are categories if any has a label."""
+        if rows is not None:
+            column = column[rows]
+            if self.layout and column.dtype.kind == "O":  # perhaps only for a row of units
+                column = parsed(column, self.layout)
         labels = self.value_labels.get(column.name)
         if not labels or not column.isin(list(labels)).any():
             return column

@@ -67,6 +67,7 @@ def test_values(term, expected):
         ("I('u' in g)", "isin"),
         ("I(k == '1')", "no value like '1'"),
         ("I(g == 1)", "no value like 1"),
+        ("I(x == np.nan)", "isna"),
         ("I(g > 'u')", "no order"),
         ("I(g * 2)", "'u' in row 7"),
         ("I(k.sort_values())", "one value for each row"),

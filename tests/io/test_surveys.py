@@ -1,5 +1,6 @@
 """Labelled variables, and text that could be two things."""
 
+import struct
 from decimal import Decimal
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyreadstat
 import pytest
+from scipy.io import savemat
 
 from milp_score import InputError, load_result, solve_table
 from milp_score.io import read_instance
@@ -165,3 +167,19 @@ def test_a_region_called_na(text):
     assert len(text(content, drop="g")) == 4
     assert text(content, missing=[])["g[T.NA]"].tolist() == [0, 1, 0, 0]
     assert text(content, missing=["NA", -99], drop_missing=True).x.tolist() == [1, 3]
+
+
+def test_a_dropped_row_of_units_leaves_numbers(text):
+    assert text("x;z;y\nkg;m;\n1,5;2;0\n2;3;1\n", drop_missing=True).x.tolist() == [1.5, 2]
+
+
+def test_a_matlab_table_is_named_as_the_cause(tmp_path):
+    def element(kind, content):
+        return struct.pack("<II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+    savemat(path := tmp_path / "a.mat", {"x": np.uint32([[1], [2]])})
+    header, matrix = path.read_bytes()[:128], path.read_bytes()[128:]
+    names = b"".join(element(1, name) for name in (b"T", b"MCOS", b"table"))
+    path.write_bytes(header + element(14, element(6, struct.pack("<II", 17, 0)) + names + matrix))
+    with pytest.raises(InputError, match="writetable"):
+        read_instance(path)
