@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from string import ascii_lowercase
 
-import numpy as np
 import pandas as pd
 
 from milp_score.io.layout import Layout
@@ -74,15 +73,16 @@ def doubt_about_na(column: pd.Series, layout: Layout) -> str | None:
 
 def doubt_about_point(column: pd.Series, spellings: Callable[[int], Iterable[str]]) -> str | None:
     """Where no cell has shown what a point means, 3.390 may be over three thousand."""
-    if np.nanmax(column % 1) > 0:
-        pointed = [
-            cell for cell in spellings(column.name) if "." in cell and NUMBER.fullmatch(cell)
-        ]
-        if pointed and all(map(_MAYBE_THOUSANDS.fullmatch, pointed)):
-            return (
-                f"has {pointed[0]!r}, whose point could mark decimals or thousands; give it as "
-                "`decimal` or as `thousands`."
-            )
+    if column.dtype.kind == "f":
+        cells = spellings(column.name) if (column % 1).any() else ()
+    else:  # text may yet become numbers, once some rows are dropped
+        cells = [cell.strip() for cell in column.dropna().unique() if isinstance(cell, str)]
+    pointed = [cell for cell in cells if "." in cell and NUMBER.fullmatch(cell)]
+    if pointed and all(map(_MAYBE_THOUSANDS.fullmatch, pointed)):
+        return (
+            f"has {pointed[0]!r}, whose point could mark decimals or thousands; give it as "
+            "`decimal` or as `thousands`."
+        )
     return None
 
 

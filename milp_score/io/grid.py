@@ -201,7 +201,7 @@ def _table(
             doubts[j] = cells.doubt_about_na(body[j], layout)
         if dtype.kind == "O" or layout.missing:
             body[j] = cells.parsed(body[j], layout, foot)
-        if layout.decimal is None and body[j].dtype.kind == "f" and body[j].notna().any():
+        if layout.decimal is None and body[j].dtype.kind in "fO" and not doubts.get(j):
             doubts[j] = cells.doubt_about_point(body[j], spellings)
     blank = body.iloc[:, 0].isna()
     if blank.any():

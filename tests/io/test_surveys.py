@@ -171,6 +171,8 @@ def test_a_region_called_na(text):
 
 def test_a_dropped_row_of_units_leaves_numbers(text):
     assert text("x;z;y\nkg;m;\n1,5;2;0\n2;3;1\n", drop_missing=True).x.tolist() == [1.5, 2]
+    with pytest.raises(InputError, match="decimals or thousands"):
+        text("x;z;y\nkg;m;\n1.500;2;0\n2;3;1\n", drop_missing=True)
 
 
 def test_a_matlab_table_is_named_as_the_cause(tmp_path):
