@@ -107,6 +107,8 @@ def _formula(table: Table, available: list[str], choices: Choices, intercept: bo
 
 def _target(table: Table, available: list[str], choices: Choices, notes: list[str]) -> Variable:
     name = choices.target or _default_target(table, available, choices, notes)
+    if choices.recipes and name not in table.frame.columns:
+        raise InputError(f"The proof's outcome {name!r} is no column; pass `formula` again.")
     table.require([name], "`target`")
     return Variable(name, table.column(name))
 

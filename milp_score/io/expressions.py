@@ -9,6 +9,7 @@ import operator
 import re
 from collections.abc import Mapping
 from functools import reduce
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from milp_score.io.plain import plain
 from milp_score.io.table import Table
 
 ALIAS = re.compile(r"\b_column(\d+)_\b")
+_QUOTED = re.compile(rf"\bQ\({ALIAS.pattern}\)")
 _FUNCTIONS = {**TRANSFORMS, "Q": TRANSFORMS["I"], "sqrt": np.sqrt, "exp10": lambda x: 10.0**x}
 del _FUNCTIONS["C"], _FUNCTIONS["hashed"]  # inside an expression, their categories would be lost
 _LOGIC = {ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.Invert: operator.invert}
@@ -58,9 +60,7 @@ class Expressions:
     def text(self, node: ast.expr) -> str:
         """Spell a node with the columns' names."""
         names = self._table.frame.columns
-        text = re.sub(
-            r"\bQ\(_column(\d+)_\)", lambda m: f"Q({names[int(m[1])]!r})", ast.unparse(node)
-        )
+        text = _QUOTED.sub(lambda m: f"Q({names[int(m[1])]!r})", ast.unparse(node))
         return ALIAS.sub(lambda m: n if (n := names[int(m[1])]).isidentifier() else f"`{n}`", text)
 
     def values(self, node: ast.expr) -> Any:
@@ -126,9 +126,7 @@ class Expressions:
             options["_state"] = self._state(self.text(node))
         by_row = stateful or isinstance(function, np.ufunc) or name in _BY_ROW
         if not (by_row or self._is_fit):
-            raise ValueError(
-                f"{self.text(node)} depends on other rows: fit on a column that holds it"
-            )
+            raise ValueError(f"{self.text(node)} depends on other rows: make it a column")
         judged = given[:1] if name in ("where", "mask") else [owner, *given, *options.values()]
         series = [value for value in judged if by_row and isinstance(value, pd.Series)]
         if not all(value.index.equals(self._rows) for value in series):
@@ -157,7 +155,9 @@ class Expressions:
         column = pd.Series(column, self._rows)
         labels = self._table.value_labels.get(self.name(node) or "", {})
         codes = {label: code for code, label in labels.items()}
-        is_text = column.dtype.kind == "O"
+        if test not in ("eq", "ne", "isin"):
+            self._number(column)  # text has no order
+        wanted: Any = {"O": str, "M": object}.get(column.dtype.kind, Real | np.bool_)
 
         def checked(value: Any) -> Any:
             if isinstance(value, list | tuple | set | range):
@@ -165,16 +165,10 @@ class Expressions:
             if value is None or value is np.nan:
                 raise ValueError("nothing equals a missing value: use A.isna()")
             value = codes.get(value, value) if isinstance(value, str) else value
-            if (
-                np.isscalar(value)
-                and isinstance(value, str) != is_text
-                and column.dtype.kind != "M"
-            ):
+            if np.isscalar(value) and not isinstance(value, wanted):
                 raise ValueError(f"{self.text(node)} holds no value like {value!r}")
             return value
 
-        if is_text and test not in ("eq", "ne", "isin"):
-            raise ValueError(f"{self.text(node)} is text, which has no order: use A.isin([...])")
         first, *rest = (checked(value) for _, value in sides)
         return [first if isinstance(first, pd.Series) else pd.Series(first, self._rows), *rest]
 

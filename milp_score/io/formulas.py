@@ -13,7 +13,7 @@ from typing import Any
 import formulaic
 import pandas as pd
 from formulaic.parser.algos import tokenize
-from formulaic.transforms.contrasts import TreatmentContrasts, encode_contrasts
+from formulaic.transforms.contrasts import encode_contrasts
 
 from milp_score.errors import InputError
 from milp_score.io.columns import level_text
@@ -97,6 +97,8 @@ class Formula:
         declared = isinstance(node, ast.Call) and getattr(node.func, "id", "") == "C"
         if isinstance(node, ast.Call) and declared:
             inner = node.args[0]
+        if isinstance(inner, ast.Call) and getattr(inner.func, "id", "") == "Q":
+            inner = inner.args[0]
         column = self.expressions.name(inner)
         values = self._table.column(column) if column else self.expressions.values(inner)
         name = self.expressions.name(node) or self.expressions.text(node)
@@ -116,10 +118,8 @@ class Formula:
     ) -> Variable:
         """Apply the further arguments of C(), in which a code stands for its label."""
         labels: Mapping[Any, str] = self._table.value_labels.get(variable.values.name, {})
-        if isinstance(contrasts, TreatmentContrasts) and isinstance(
-            contrasts.base, str | int | float
-        ):
-            contrasts = TreatmentContrasts(level_text(labels.get(contrasts.base, contrasts.base)))
+        if isinstance(base := getattr(contrasts, "base", None), str | int | float):
+            contrasts = replace(contrasts, base=level_text(labels.get(base, base)))
         coding = None if contrasts is None else partial(self._coding, variable.name, contrasts)
         if levels is not None:
             levels = list(dict.fromkeys(level_text(labels.get(v, v)) for v in levels))

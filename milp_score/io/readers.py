@@ -1,5 +1,6 @@
 """Table files and data frames of any kind, as a `Table`."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -65,7 +66,16 @@ def _read_labelled(path: Path, layout: Layout) -> Table:
     import pyreadstat
 
     kind = path.suffix.lower()[1:].replace("zsav", "sav").replace("xpt", "xport")
-    frame, about = getattr(pyreadstat, f"read_{kind}")(str(path), metadataonly=kind == "dta")
+    read = getattr(pyreadstat, f"read_{kind}")
+    given = {} if layout.encoding == Layout.encoding else {"encoding": layout.encoding}
+    try:
+        frame, about = read(str(path), metadataonly=kind == "dta", **given)
+    except (UnicodeError, pyreadstat.ReadstatError) as error:
+        if not re.search("codec|encoding", str(error)):
+            raise
+        raise InputError(
+            f"{path} has unreadable text; name its `encoding`, such as latin1."
+        ) from None
     if kind == "dta":  # pandas reads the cells twenty times faster
         frame = pd.read_stata(path, convert_categoricals=False)
         for name, shown in about.original_variable_types.items():

@@ -34,6 +34,7 @@ def test_every_option_of_solve_has_a_flag(capsys):
         main(["solve", "--help"])
     text = capsys.readouterr().out
     options = inspect.signature(solve).parameters.keys() - {"X", "y", "feature_names", "progress"}
+    options.remove("origin")  # comes from the file
     options = {"scheduler" if option == "client" else option for option in options}
     assert [o for o in options if f"--{o.replace('_', '-').removesuffix('s')}" not in text] == []
 

@@ -41,6 +41,7 @@ def solved(command, *flags):
         "--target won --columns a g --positive no --quantile 0.3 --fix a --bounds -2 2",
         "--formula won~a*C(g) --weights w --sparsity 2",
         "--formula won~0+a:b+g --drop-missing",
+        "--target won --columns a w --missing 4 --drop-missing",
     ],
 )
 def test_no_flag_is_repeated(command, flags):

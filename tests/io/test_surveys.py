@@ -42,6 +42,7 @@ def test_a_labelled_variable_is_categories_alone_and_codes_in_an_expression(surv
     X = read_instance(survey, formula=formula).X
     assert list(X)[:2] == ["k[T.school]", "k[T.college]"]
     assert (X.to_numpy() == np.c_[TABLE.k == 2, *[TABLE.k == 3] * 3, TABLE.k > 1, TABLE.n]).all()
+    assert read_instance(survey, formula="y ~ Q('k')").X.shape[1] == 2
     with pytest.raises(InputError, match=r"'8 or more' in row 2 .* I\(n\)"):
         read_instance(survey)
 
@@ -185,3 +186,12 @@ def test_a_matlab_table_is_named_as_the_cause(tmp_path):
     path.write_bytes(header + element(14, element(6, struct.pack("<II", 17, 0)) + names + matrix))
     with pytest.raises(InputError, match="writetable"):
         read_instance(path)
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_labels_in_another_encoding(tmp_path, version):
+    TABLE.to_stata(path := tmp_path / "a.dta", version=version, value_labels=CODES)
+    path.write_bytes(path.read_bytes().replace(b"school", "\u0160\u0165\u00e1vaa".encode("cp1250")))
+    with pytest.raises(InputError, match="name its `encoding`"):
+        read_instance(path, columns="k")
+    assert "\u0160\u0165" in read_instance(path, columns="k", encoding="cp1250").feature_names[0]
