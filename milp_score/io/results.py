@@ -90,7 +90,8 @@ def load_result(path: FilePath) -> Result:
             raise InputError(
                 f"{path} is no saved result; make one with `milp-score solve --output`."
             )
-        check_version(path, "a result", document.get("version"), VERSION)
+        if document.get("version") != 1:
+            check_version(path, "a result", document.get("version"), VERSION)
         try:
             return _result(document)
         except KeyError as error:
