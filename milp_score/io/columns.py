@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -14,19 +13,13 @@ from milp_score.arrays import Array, Floats
 from milp_score.decimals import typed_values
 from milp_score.errors import InputError
 from milp_score.outcomes import default_positive
+from milp_score.report.text import some
 
 MAX_LEVELS = 50  # of a column that the user did not call categorical
 MAX_DECLARED_LEVELS = 1000
 _LOOKS_NUMERIC = re.compile(
     r"[-+\u2212($€£\s]*[.,]?\d[\d\s.,'\u2019]*(e[-+]?\d+)?[-%)$€£\s]*", re.I
 )
-
-
-def listed(values: Iterable[Any], limit: int = 5) -> str:
-    """Show the first few of some values."""
-    values = list(values)
-    more = f" and {len(values) - limit:,} more" if len(values) > limit else ""
-    return ", ".join(map(str, values[:limit])) + more
 
 
 def inferred(column: pd.Series) -> pd.Series:
@@ -68,13 +61,13 @@ def covariate(column: pd.Series, categorical: bool = False) -> pd.Series:
             remedy = "leave it out, or name it in `categorical` to get a dummy for each"
         raise InputError(
             f"Column {column.name!r} has {len(levels):,} different values in {len(column):,} rows "
-            f"({listed(map(repr, levels[:2]))}, ...), like an ID, a date or free text; {remedy}."
+            f"({some(map(repr, levels[:2]))}, ...), like an ID, a date or free text; {remedy}."
         )
     twins = levels[levels.str.casefold().duplicated(keep=False)]
     if len(twins) and not categorical:
         raise InputError(
             f"Column {column.name!r} has values that differ only in case "
-            f"({listed(map(repr, sorted(twins, key=str.casefold)), 2)}); spell them one way, or "
+            f"({some(map(repr, sorted(twins, key=str.casefold)), 2)}); spell them one way, or "
             "name it in `categorical` if they are different."
         )
     return coded
@@ -169,7 +162,7 @@ def _not_binary(column: pd.Series, codes: Array, labels: list[Any], dropped: int
     rarest = int(np.argmin(np.bincount(codes)))
     row = column.index[np.argmax(codes == rarest)]
     return (
-        f"{start} {len(labels):,} classes ({listed(map(repr, labels))}), with {labels[rarest]!r} "
+        f"{start} {len(labels):,} classes ({some(map(repr, labels))}), with {labels[rarest]!r} "
         f"first in row {row}; recode it to two, or choose another `target`."
     )
 

@@ -12,6 +12,7 @@ from milp_score.io.encoding import Encoding
 from milp_score.io.instance import Instance
 from milp_score.io.matrix import Matrix, Term, Variable, complete_rows, stored_terms
 from milp_score.io.table import UNNAMED, Table
+from milp_score.report.text import some
 
 _FIRST = UNNAMED.format(0)  # as R and pandas write row labels
 
@@ -122,7 +123,7 @@ def _default_target(table: Table, available: list[str], choices: Choices, notes:
         notes.append(f"No outcome was named, so it is the last column, {candidates[-1]!r}.")
         return candidates[-1]
     binary = [repr(name) for name in candidates if _is_binary(table, name)]
-    hint = f"two values are in {columns.listed(binary)}" if binary else "none has two values"
+    hint = f"two values are in {some(binary)}" if binary else "none has two values"
     raise InputError(f"Name the outcome's column with `target`; {hint}.")
 
 

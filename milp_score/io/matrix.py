@@ -14,6 +14,7 @@ from milp_score.errors import InputError
 from milp_score.io import columns
 from milp_score.io.encoding import Factor, Recipe
 from milp_score.io.table import Table
+from milp_score.report.text import some
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ def complete_rows(table: Table, used: Sequence[Any], drop_missing: bool | None) 
             raise InputError(f"Column {name!r} has no values; fill it in, or leave it out.")
     if missing and not (drop_missing and rows.any()):
         places = [
-            f"{name!r} (row{'s' * int(mask.sum() > 1)} {columns.listed(table.frame.index[mask])})"
+            f"{name!r} (row{'s' * int(mask.sum() > 1)} {some(table.frame.index[mask])})"
             for name, mask in missing.items()
         ]
         remedy = "fill them in, or drop those rows" + " with `drop_missing`" * (
@@ -73,7 +74,7 @@ def complete_rows(table: Table, used: Sequence[Any], drop_missing: bool | None) 
         )
         if not rows.any():
             remedy = "no row is complete, so leave out some of these columns"
-        raise InputError(f"Values are missing in {columns.listed(places, 4)}; {remedy}.")
+        raise InputError(f"Values are missing in {some(places, 4)}; {remedy}.")
     return rows
 
 
@@ -111,7 +112,7 @@ class Matrix:
         if (unknown := ~coded.isin(levels)).any():
             raise InputError(
                 f"{columns.cell(values, unknown)}, a category that the model never saw; recode it "
-                f"as one of {columns.listed(map(repr, levels))}, or drop the row."
+                f"as one of {some(map(repr, levels))}, or drop the row."
             )
         return coded.cat.set_categories(levels)
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from milp_score.arrays import Floats, Integers
 from milp_score.errors import InputError
-from milp_score.io.columns import listed
 from milp_score.io.encoding import Encoding, Factor
 from milp_score.io.loading import read_data
 from milp_score.io.matrix import Matrix, Term, complete_rows, stored_terms
 from milp_score.io.table import Table
 from milp_score.problem import design_matrix
+from milp_score.report.text import some
 from milp_score.result import Result
 
 
@@ -44,7 +44,7 @@ def _table_index(
         made = {covariate.name: covariate for covariate in covariates}
         if not made.keys() >= set(names):
             raise InputError(
-                f"`formula` gives the columns {listed(made)}, but the fit has {listed(names)}; "
+                f"`formula` gives the columns {some(made)}, but the fit has {some(names)}; "
                 "pass the formula that it was fitted with."
             )
         covariates = [made[name] for name in names]
@@ -71,7 +71,7 @@ def _formula_terms(
 ) -> list[Term]:
     if (formula := formula or encoding.formula) is None:
         raise InputError(
-            f"A formula computed {listed(computed, 2)}, and a saved fit keeps no formula "
+            f"A formula computed {some(computed, 2)}, and a saved fit keeps no formula "
             "because one can run code; pass `formula` again."
         )
     from milp_score.io.formulas import Formula
@@ -85,5 +85,5 @@ def _check_width(result: Result, width: int) -> None:
     if width != len(result.coef):
         raise InputError(
             f"The data have {width} columns but the fit has {len(result.coef)} "
-            f"({listed(result.feature_names)}); pass those, one row per observation."
+            f"({some(result.feature_names)}); pass those, one row per observation."
         )

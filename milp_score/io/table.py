@@ -12,8 +12,9 @@ import pandas as pd
 from milp_score.arrays import Booleans
 from milp_score.errors import InputError
 from milp_score.io.cells import parsed
-from milp_score.io.columns import inferred, listed
+from milp_score.io.columns import inferred
 from milp_score.io.layout import Layout
+from milp_score.report.text import some
 
 UNNAMED = "Unnamed: {}"  # a column without a name, as pandas spells it
 
@@ -44,7 +45,7 @@ class Table:
             known = {column.casefold(): column for column in self.frame.columns}
             close = difflib.get_close_matches(str(name).casefold(), known, n=1)
             hint = f"did you mean {known[close[0]]!r}?" if close else ""
-            hint = hint or f"choose from {listed(self.frame.columns, 12)}."
+            hint = hint or f"choose from {some(self.frame.columns, 12)}."
             raise InputError(f"{argument} names {name!r}, which is no column of the data; {hint}")
 
     def column(self, name: str) -> pd.Series:

@@ -55,7 +55,7 @@ def test_path_penalty_and_folds(capsys, tmp_path):
     penalised = run_json(capsys, "a.npz", "--sparsity", "3", "--penalty", "4")
     assert penalised["objective"] == min(row["errors"] + 4 * row["sparsity"] for row in sizes)
     assert run_json(capsys, "a.npz", "--folds", "3", "--plot", "f.svg")["sparsity"] == 2
-    assert all("<svg" in (tmp_path / name).read_text() for name in ("p.svg", "f.svg"))
+    assert all("<svg" in (tmp_path / name).read_text("utf-8") for name in ("p.svg", "f.svg"))
 
 
 @pytest.mark.parametrize(
