@@ -21,7 +21,7 @@ from tests.proof.cases import claiming, noisy, prove
 FIXTURES = Path(__file__).parent / "version_1"
 # Reading data, stating the model and printing. Nothing that searches, scales or presolves.
 TRUSTED_BY_THE_CHECKER = {
-    *("proof", "problem", "specification", "decimals", "options", "result"),
+    *("proof", "problem", "specification", "decimals", "outcomes", "options", "result"),
     *("arrays", "compiled", "sources", "errors", "io", "report", "cli"),
 }
 # Where a dense proof with no merged rows and one lemma keeps its floor and its records.
