@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -21,12 +21,18 @@ MAX_ENTRIES = 2_000_000_000
 _SINGLE = re.compile(r"[Ff]loat32|^float\[pyarrow")  # as NumPy, pandas, polars and Arrow spell it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Origin:
     """How the arrays of a problem were made from the user's data. No engine reads it."""
 
     encoding: Any = None  # how a table's columns became X
     quantile: float = 0.5  # whose factors the weights include
+    table: Any = field(default=None, repr=False)  # a pandas frame; for arrays, their index alone
+    rows: Integers | None = None  # the problem's rows in `table`, unless they are all of them
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Keep the columns that the model does not use out of pickles, and so from workers."""
+        return vars(self) | {"table": None if self.table is None else self.table.iloc[:, :0]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +92,10 @@ def make_problem(
     counts, unit = whole_counts(weights)
     typed = typed_values(stored, single_precision)
     spec = specify(names, **model)
-    return Problem(typed, stored, signs, weights, counts, unit, labels, spec, origin or Origin())
+    origin = origin or Origin()
+    if origin.table is None and (indexed := [given for given in (X, y) if hasattr(given, "iloc")]):
+        origin = replace(origin, table=indexed[0].index.to_frame().iloc[:, :0])
+    return Problem(typed, stored, signs, weights, counts, unit, labels, spec, origin)
 
 
 def check_same_index(**given: Any) -> None:

@@ -79,6 +79,8 @@ def table_instance(
         terms={name: tuple(covariate.name for covariate in own) for name, own in matrix.terms},
         encoding=_encoding(table, outcome.name, matrix, formula),
         notes=(*notes, *_row_number_notes(X)),
+        table=table.frame,
+        table_rows=np.flatnonzero(rows) if dropped else None,
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from milp_score.arrays import Floats
+from milp_score.arrays import Floats, Integers
 from milp_score.io.encoding import Encoding
 from milp_score.problem import Origin
 
@@ -30,12 +30,15 @@ class Instance:
     encoding: Encoding | None = None  # how a table's columns became X
     notes: tuple[str, ...] = ()
     quantile: float = 0.5  # whose factors `weights` include
+    table: Any = field(default=None, repr=False)  # the frame that was read, with all its columns
+    table_rows: Integers | None = None  # those that X has, if some were dropped
 
     def arguments(self, **model: Any) -> dict[str, Any]:
         """Return the keyword arguments of `solve`, with `model` overriding the file's.
 
         In `keep`, `groups` and `bounds`, the name of a categorical stands for all its dummies.
         """
+        quantile = 0.5 if "weights" in model else self.quantile
         arguments = {
             "X": self.X,
             "y": self.y,
@@ -44,7 +47,7 @@ class Instance:
             "feature_names": self.feature_names,
             "intercept": self.intercept,
             "sparsity": self.sparsity,
-            "origin": Origin(self.encoding, 0.5 if "weights" in model else self.quantile),
+            "origin": Origin(self.encoding, quantile, self.table, self.table_rows),
             **model,
         }
         if "keep" in model:
