@@ -51,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--path", action="store_true", help="the best model of each size")
     add("--penalty", type=float, metavar="ERRORS", help="minimise errors + ERRORS * size")
     add("--folds", type=int, metavar="N", help="choose the size by cross-validation")
+    sizes.add_argument("--clusters", metavar="COLUMN", help="with --folds: groups to keep whole")
     shared.add_search_arguments(parser)
     shared.add_scheduler_argument(parser)
     shared.add_json_argument(parser)
@@ -97,6 +98,8 @@ def _mode(arguments: argparse.Namespace) -> str:
             raise InputError(f"`{name}` is about one size, and `{mode}` about several; drop one.")
     if arguments.plot and mode not in ("path", "folds"):
         raise InputError("--plot draws errors against size; add --path or --folds, or drop it.")
+    if arguments.clusters is not None and mode != "folds":
+        raise InputError("--clusters keeps groups whole in folds; add --folds, or drop it.")
     if arguments.output and mode == "path":
         raise InputError("--output saves one fit, and --path chooses none; drop one of them.")
     return mode
@@ -111,7 +114,7 @@ def _analyse(mode: str, instance: Instance, arguments: argparse.Namespace, **giv
     if mode == "path":
         return selection.sparsity_path(**given)
     if mode == "folds":
-        return selection.cross_validate(folds=arguments.folds, **given)
+        return selection.cross_validate(folds=arguments.folds, clusters=arguments.clusters, **given)
     for name in ("next_best", "max_ties"):
         if getattr(arguments, name) is not None:
             given[name] = getattr(arguments, name)

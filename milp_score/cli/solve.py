@@ -7,6 +7,7 @@ from typing import Any
 
 from milp_score.cli import INTERRUPTED, intervals, verify
 from milp_score.cli import arguments as shared
+from milp_score.cli.intervals import Derived
 from milp_score.cli.output import live_progress, print_json
 from milp_score.cluster import connect
 from milp_score.errors import InputError
@@ -27,6 +28,7 @@ class _Findings:
     intervals: Any = None
     ranges: Any = None
     split: Any = None
+    derived: Derived | None = None
 
     def document(self) -> dict[str, Any]:
         document = self.result.to_dict()
@@ -34,8 +36,11 @@ class _Findings:
             document["ranges"] = ranges_document(self.ranges)
         if self.intervals is not None:
             document["intervals"] = intervals_document(self.intervals)
+            document["intervals"] |= self.derived.document() if self.derived else {}
         if self.split is not None:
-            document["held_out"] = _Findings(self.split.fit, self.split.intervals).document()
+            document["held_out"] = _Findings(
+                self.split.fit, self.split.intervals, derived=self.derived
+            ).document()
         return document
 
     def summaries(self, labels: bool) -> list[Summary]:
@@ -66,7 +71,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     records = {"proof": arguments.proof, "checkpoint": arguments.checkpoint}
-    outputs = [arguments.output, arguments.latex, arguments.plot, *records.values()]
+    outputs = [
+        arguments.output,
+        arguments.latex,
+        arguments.plot,
+        arguments.draws,
+        *records.values(),
+    ]
     check_outputs(outputs, [arguments.file])
     shared.check_plot(arguments.plot)
     if arguments.ranges and arguments.method == "heuristic":
@@ -111,8 +122,12 @@ def _examine(
             arguments.split, **settings, progress=progress, client=client
         )
     found = findings.intervals if findings.split is None else findings.split.intervals
-    if found is not None and found.interrupted:
-        raise KeyboardInterrupt
+    if found is not None:
+        if arguments.draws:
+            intervals.write_draws(found, arguments.draws)
+        if found.interrupted:
+            raise KeyboardInterrupt
+        findings.derived = Derived.of(found, arguments)
 
 
 def _deliver(findings: _Findings, arguments: argparse.Namespace) -> None:
@@ -133,3 +148,5 @@ def _deliver(findings: _Findings, arguments: argparse.Namespace) -> None:
             print_json(document)
         else:
             print(*summaries, sep="\n\n\n")
+            if derived := str(findings.derived or ""):
+                print(f"\n{derived}")

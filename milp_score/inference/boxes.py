@@ -4,6 +4,10 @@ The objective is `sum(gains[i] for i if normals[i] @ u > offsets[i]) - |u|² / 2
 are bisected. Along that one a histogram of the planes bounds the objective bin by bin, so gains
 and losses cancel there instead of adding to the bound. A box that few planes meet, or a small
 one, is solved exactly by `branch_on_planes`.
+
+A proof must allow that all m planes undecided at a point fall the best way. Gains are random, so
+their sum is seldom more than a few times sqrt(m). A search of finite *caution* allows that many
+times sqrt(m): it proves nothing, but finds the same point or one as good far sooner.
 """
 
 from collections.abc import Callable
@@ -16,6 +20,7 @@ from milp_score.inference.planes import branch_on_planes
 from milp_score.inference.workspace import (
     BEST,
     BOUND,
+    CAUTION,
     CLEARANCE,
     COUNT,
     DEPTH,
@@ -24,7 +29,6 @@ from milp_score.inference.workspace import (
     LEAF_PLANES,
     LOW,
     MAX_BINS,
-    OPTIMISM,
     PASSED,
     PENDING,
     PROBE,
@@ -36,6 +40,7 @@ from milp_score.inference.workspace import (
     workspace,
 )
 
+_EARLY_CAUTIONS, _LAST_CAUTION = (1.0, 2.0), 3.0
 _HALVINGS = 32
 _SMALL_BOX = 1 / 64
 _FEW_PLANES = 2  # beyond the dimension
@@ -49,7 +54,6 @@ class BoxSearch:
 
     def __init__(self, normals: Floats, offsets: Floats) -> None:
         """Take (d, n) unit normals and their offsets, in order of absolute offset."""
-        d = len(normals)
         # Sweep the direction that crosses the planes most squarely.
         self._rotation = np.linalg.eigh(normals @ normals.T)[1][:, ::-1].copy()
         turned = self._rotation.T @ normals
@@ -57,25 +61,31 @@ class BoxSearch:
         turned = np.ascontiguousarray(turned * self._sides)
         turned[0] = np.maximum(turned[0], _LEAST_TILT)
         self._space = workspace(turned, offsets * self._sides, _HALVINGS)
-        # Early passes trust only a share of each bound. They prove nothing, but cheaply find a
-        # point good enough to prune the last pass, or to stand in for it if it is out of reach.
-        self._passes = [share for share, least in ((0.1, 6), (0.3, 3), (0.55, 5)) if d >= least]
 
     def maximise(
-        self, gains: Floats, work: float = np.inf, stopped: Callable[[], bool] = bool
+        self,
+        gains: Floats,
+        prove: bool = True,
+        work: float = np.inf,
+        stopped: Callable[[], bool] = bool,
     ) -> tuple[Floats, bool]:
-        """Return the best point found within `work`, and whether it is proved to `TOLERANCE`."""
+        """Return the best point found, and whether it is proved to `TOLERANCE`.
+
+        Each pass gives the next a point to prune with. `work` limits the last pass only, since the
+        points of a more hasty search lie too near the origin.
+        """
         space, state = self._space, self._space.state
         # Turning a plane over negates its gain, up to a constant.
         np.multiply(gains[: len(self._sides)], self._sides, out=space.gains)
         state[BEST] = -np.inf  # the origin is not the incumbent, so it wins no ties
-        for optimism in (*self._passes, 1.0):
-            state[OPTIMISM], state[PENDING] = optimism, -1
+        early = [(caution, np.inf) for caution in _EARLY_CAUTIONS if len(space.best) > 2]
+        for caution, left in (*early, (np.inf if prove else _LAST_CAUTION, work)):
+            state[CAUTION], state[PENDING] = caution, -1
             while state[PENDING]:
-                work -= _advance(space, int(min(work, _CHUNK_WORK)))
-                if (state[PENDING] or optimism < 1) and (work <= 0 or stopped()):
+                left -= _advance(space, int(min(left, _CHUNK_WORK)))
+                if state[PENDING] and (left <= 0 or stopped()):
                     return self._rotation @ space.best, False
-        return self._rotation @ space.best, not state[DOUBT]
+        return self._rotation @ space.best, prove and not state[DOUBT]
 
 
 @kernel
@@ -92,11 +102,11 @@ def _search(s: Workspace, allowance: int) -> int:
     while top >= 0 and spent <= allowance:
         if s.values[top, BOUND] > s.state[BEST] + TOLERANCE:
             spent += s.spans[top, COUNT] + _BOX_WORK
-            nearest = _enter(s, top)
+            nearest, optimism = _enter(s, top)
             count, depth = s.spans[top, COUNT], s.spans[top, DEPTH]
             thin = s.shares[depth, s.axes[depth]] * s.state[RADIUS] < _SMALL_BOX
             small = thin and s.values[top, HIGH] - s.values[top, LOW] < 8 * _SMALL_BOX
-            bins = _sweep(s, top, nearest)
+            bins = _sweep(s, top, nearest, optimism)
             if bins == 0:
                 pass
             elif count <= d + _FEW_PLANES or (small and count <= LEAF_PLANES):
@@ -142,10 +152,11 @@ def _begin(s: Workspace) -> None:
 
 
 @subroutine
-def _enter(s: Workspace, top: int) -> float:
+def _enter(s: Workspace, top: int) -> tuple[float, float]:
     """List the planes that meet the top box, and try its probe point.
 
-    Returns the least quadratic on the box, without the swept axis.
+    Returns the least quadratic on the box, without the swept axis, and the share of each plane's
+    movement that the box's bound must allow for.
     """
     # Unsigned indices skip Numba's test for negative ones.
     start, depth = np.uint64(s.spans[top, START]), s.spans[top, DEPTH]
@@ -153,13 +164,16 @@ def _enter(s: Workspace, top: int) -> float:
     low, high, probe = s.values[top, LOW], s.values[top, HIGH], s.values[top, PROBE]
     shift, slopes = s.values[top, SHIFT], s.slopes[s.axes[depth]]
     passed = value = s.values[top, PASSED]
+    undecided = 0.0  # planes, summed along the swept axis
     for entry in range(start, end):
         i = s.planes[entry]
         gain, change = s.gains[i], slopes[i] * shift
         threshold, wobble = s.thresholds[entry] - change, s.wobbles[entry] - abs(change)
         s.planes[kept], s.thresholds[kept], s.wobbles[kept] = i, threshold, wobble
         below = threshold + wobble < low
-        kept += np.uint64(~below & (threshold - wobble <= high))
+        meets = ~below & (threshold - wobble <= high)
+        kept += np.uint64(meets)
+        undecided += meets * min(2 * wobble, high - low)
         passed += gain * below
         value += gain * (threshold <= probe)
     s.spans[top, START], s.spans[top, COUNT], s.values[top, PASSED] = end, kept - end, passed
@@ -172,17 +186,17 @@ def _enter(s: Workspace, top: int) -> float:
         s.state[BEST] = value
         for j in range(len(s.best)):
             s.best[j] = s.centres[top, j]
-    return nearest
+    return nearest, min(1.0, s.state[CAUTION] * np.sqrt((high - low) / max(undecided, 0.0)))
 
 
 @subroutine
-def _sweep(s: Workspace, top: int, nearest: float) -> int:
+def _sweep(s: Workspace, top: int, nearest: float, optimism: float) -> int:
     """Bound the objective in bins along the top box; return their number, or 0 if none can win.
 
     A gain counts from the bin of its earliest threshold, and a loss from the bin after its latest.
     """
     start, count = np.uint64(s.spans[top, START]), s.spans[top, COUNT]
-    bins, low, optimism = min(count // 2 + 8, MAX_BINS), s.values[top, LOW], s.state[OPTIMISM]
+    bins, low = min(count // 2 + 8, MAX_BINS), s.values[top, LOW]
     width = (s.values[top, HIGH] - low) / bins
     for k in range(bins + 1):
         s.bins[k] = 0.0

@@ -12,9 +12,8 @@ from milp_score.inference.sample import Sample
 
 _ROUGHNESS = 1 / (4 * np.sqrt(np.pi))  # the integral of the squared slope of the normal density
 _PILOT_WIDTH = 2.0  # in bandwidths
-# The estimate sits on a peak of the score's noise, which inflates H at narrow bandwidths. The
-# asymptotic formula omits that; this factor was set by simulation.
-_WIDENING = 1.4
+_EVEN_SHARE = 1 / 3  # a side of the boundary with less of the nearby rows is thin
+_RIPPLE = 0.25  # in bandwidths
 _FEWEST_NEAR = 10  # rows within one bandwidth of the boundary, per coefficient
 
 
@@ -59,7 +58,7 @@ def reference_bandwidth(sample: Sample, poll: Callable[[], object] = bool) -> fl
         slope, bend = _local_logit(sample.signs * index / window, near)
         slope, bend = slope * spread / window, bend * (spread / window) ** 3
         slope = max(slope, 0.25)  # flatter than this, the window would take in all the rows
-        whitened = sample.covariates @ _whitening(sample, near)
+        whitened = sample.covariates @ _whitening(sample.covariates, near)
         leverage = np.einsum("ij,ij->i", whitened, whitened)
         # kurtosis / (n * density), with lengths in units of `spread`
         noise = (near * weights) @ leverage**2 / d * window / spread
@@ -67,7 +66,9 @@ def reference_bandwidth(sample: Sample, poll: Callable[[], object] = bool) -> fl
         bias = max(slope**2 - 3 * bend / slope, slope**2 / 2, 1.5)
         optimal = spread * (3 * _ROUGHNESS * noise / (4 * slope**2 * bias**2)) ** (1 / 7)
         bandwidth = max(float(optimal), narrowest)
-    return _WIDENING * bandwidth
+    # The estimate sits on a peak of the score's noise, the sharper the more coefficients are free.
+    # That inflates H at narrow bandwidths, which the asymptotic formula omits.
+    return (1.5 - 0.5 / d) * bandwidth
 
 
 def _local_logit(margins: Floats, weights: Floats) -> tuple[float, float]:
@@ -89,36 +90,62 @@ def _local_logit(margins: Floats, weights: Floats) -> tuple[float, float]:
     return float(fit[0]), float(fit[1])
 
 
-def _whitening(sample: Sample, near: Floats) -> Floats:
+def _whitening(covariates: Floats, near: Floats) -> Floats:
     """Return axes in which the covariates' weighted second moment is the identity.
 
     One average row is added, for directions in which no row is near the boundary.
     """
-    moment = (sample.covariates.T * near) @ sample.covariates
-    moment += np.eye(sample.dimension) * (near @ near) / near.sum()
+    moment = (covariates.T * near) @ covariates
+    moment += covariates.T @ covariates / len(covariates) * (near @ near) / near.sum()
     return np.linalg.inv(np.linalg.cholesky(moment)).T
 
 
 @dataclass(frozen=True, eq=False)
 class Curvature:
-    """The score falls by `|u|² / 2` at the step `axes @ u`."""
+    """Coordinates u in which the population's score falls by `|u|² / 2`."""
 
-    axes: Floats
-    weak: Booleans  # for each axis, whether its curvature was too slight to measure
+    normals: Floats  # (n, free): the index moves by `normals @ u`
+    axes: Floats  # (coefficients, free): the coefficients move by `axes @ u`
 
 
 def curvature_of(sample: Sample, bandwidth: float) -> Curvature:
     """Estimate `H = -sum(w y K'(index / h) z z') / h²` with a normal kernel K.
 
-    With several coefficients that need not be positive definite. Eigenvalues below their own
-    standard error are raised to it, which stops happening as the sample grows.
+    The corrections to it matter in a finite sample, and vanish in the limit.
     """
     scaled = sample.index / bandwidth
     near = sample.weights * normal_density(scaled)
+    # The part of a covariate that follows the index only rescales it, and moves no boundary. Left
+    # in z, it would pass for curvature.
+    centred = sample.weights * (sample.index - np.average(sample.index, weights=sample.weights))
+    follows = centred @ sample.covariates / (centred @ sample.index)
+    covariates = sample.covariates - np.outer(sample.index, follows)
+    whitening = _whitening(covariates, near)
+    whitened = covariates @ whitening
     terms = near * sample.signs * scaled / bandwidth**2
-    whitening = _whitening(sample, near)
-    whitened = sample.covariates @ whitening
     values, vectors = np.linalg.eigh((whitened.T * terms) @ whitened)
+    # H need not be positive definite, so no eigenvalue is taken below its standard error.
     errors = np.sqrt(terms**2 @ np.square((whitened @ vectors) ** 2))
     errors = np.maximum(errors, np.sqrt(terms @ terms) / near.sum())
-    return Curvature(whitening @ vectors / np.sqrt(np.maximum(values, errors)), values < errors)
+    axes = whitening @ vectors / np.sqrt(np.maximum(values, errors))
+    axes = axes @ _imbalance(covariates @ axes, near * scaled**2, scaled > 0)
+    # Where the fixed coefficient reaches 0, all rows with the same dummies would cross the boundary
+    # at one point, on which a search stalls. A slight ripple spreads them out.
+    covariates -= np.outer(_RIPPLE * bandwidth * np.sin(100 * scaled), follows)
+    return Curvature(covariates @ axes, sample.axes @ axes)
+
+
+def _imbalance(covariates: Floats, masses: Floats, positive: Booleans) -> Floats:
+    """Return the stretch that makes H follow the thinner side of the boundary.
+
+    Where the rows thin out across the boundary, the score is flatter toward the thin side, and the
+    estimate strays that way. A direction with a share p < 1/3 of its mass on one side keeps 3p of
+    its curvature.
+    """
+    whitening = _whitening(covariates, masses)
+    whitened = covariates[positive] @ whitening
+    # `_whitening` adds one average row, half of which goes to each side so that neither is empty.
+    whole = whitening.T @ ((covariates.T * masses) @ covariates) @ whitening
+    side = (whitened.T * masses[positive]) @ whitened + (np.eye(len(whole)) - whole) / 2
+    shares, directions = np.linalg.eigh(side)
+    return directions / np.sqrt(np.minimum(np.minimum(shares, 1 - shares) / _EVEN_SHARE, 1))

@@ -1,59 +1,143 @@
-"""Signs that a sample is too thin for the asymptotic theory."""
+"""Where a sample is too thin for the asymptotic theory, so that an interval must be infinite.
+
+The thresholds were chosen on the tuning half of benchmarks/inference_designs.py.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from milp_score.arrays import Booleans, Floats
+from milp_score.inference.curvature import normal_density
 from milp_score.inference.sample import Sample
 
-_CLEAR_EFFECT = 3.0  # standard errors
-_FEWEST_ROWS = 5
+_FEWEST_ON_A_SIDE = 30
+_FEWEST_CLUSTERS = 15
+_CLEAR_EFFECT = 3.5  # standard errors
+_FEWEST_IN_A_GROUP = 5
+_FEWEST_ACROSS = 3  # rows of a dummy's group on each side of the boundary
 
 
-def moved_by(sample: Sample, steps: Floats) -> Booleans:
-    """Say which coefficients these (free, k) steps move much, against their columns' spread."""
-    moves = np.abs(sample.axes @ steps) / np.linalg.norm(steps, axis=0)
-    return (moves > 0.3 * np.linalg.norm(sample.axes, axis=1)[:, None]).any(axis=1)
+@dataclass(frozen=True, eq=False)
+class OpenEnds:
+    """The coefficients that the data do not limit from below, and from above, and why."""
+
+    below: Booleans
+    above: Booleans
+    reasons: tuple[str, ...]
 
 
-def scale_notes(sample: Sample) -> list[str]:
-    """Warn unless the fixed part of the index clearly raises the outcome, given the rest.
+def refusal(sample: Sample) -> str | None:
+    """Return the reason, if there is one, why no coefficient can have a finite interval."""
+    return _few_clusters(sample) or _thin_side(sample) or weak_scale(sample)
 
-    The other coefficients are ratios to it, so without that effect no interval is reliable. The
-    test is the robust t-ratio of a linear probability model.
+
+def _effective_count(weights: Floats) -> float:
+    """Kish's count: as many equal weights would give a mean of the same precision."""
+    return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+
+
+def _few_clusters(sample: Sample) -> str | None:
+    effective = _effective_count(sample.clusters.totals(sample.weights))
+    if not sample.clusters.given or round(effective) >= _FEWEST_CLUSTERS:
+        return None
+    return (
+        f"The {sample.clusters.description} count as {effective:.0f} of equal size, and resampling "
+        f"needs {_FEWEST_CLUSTERS}; use smaller clusters if those are independent."
+    )
+
+
+def _thin_side(sample: Sample) -> str | None:
+    """Near a constant rule the score is flat, and nothing like the quadratic of the theory."""
+    clusters = sample.clusters
+    for label, side in zip(
+        sample.problem.labels, (sample.index <= 0, sample.index > 0), strict=True
+    ):
+        rows, effective = side.sum(), round(_effective_count(sample.weights[side]))
+        groups = np.count_nonzero(clusters.totals(side))
+        fewest_groups = min(_FEWEST_ON_A_SIDE, clusters.count // 2)
+        if effective < _FEWEST_ON_A_SIDE:
+            weighted = f" ({effective} of equal weight)" if effective != rows else ""
+            shortage = f"{rows} rows{weighted}, and intervals need {_FEWEST_ON_A_SIDE}"
+        elif groups < fewest_groups:
+            shortage = f"{groups} clusters, and intervals need {fewest_groups}"
+        else:
+            continue
+        return (
+            f"The fit predicts {label!r} in {shortage} on each side of its boundary; use more "
+            "data, or a `quantile` that divides the rows more evenly."
+        )
+    return None
+
+
+def weak_scale(sample: Sample) -> str | None:
+    """Object unless the fixed part of the index clearly raises the outcome, given the rest.
+
+    The other coefficients are ratios to it. The test is the robust t-ratio of a linear probability
+    model, which discounts rows far from the boundary: the model lets the effect reverse there.
     """
-    root = np.sqrt(sample.weights)
+    root = np.sqrt(sample.weights * normal_density(sample.index / sample.index.std()))
     both = np.column_stack([sample.index, sample.signs]) * root[:, None]
     others = sample.covariates * root[:, None]
     fixed_part, outcome = (both - others @ np.linalg.lstsq(others, both, rcond=None)[0]).T
     effect = fixed_part @ outcome
     residuals = outcome - fixed_part * effect / (fixed_part @ fixed_part)
-    error = np.linalg.norm(fixed_part * residuals)
+    error = np.linalg.norm(sample.clusters.totals(fixed_part * residuals))
     if effect >= _CLEAR_EFFECT * error:
-        return []
+        return None
     other_sign = ", or try both signs" if sample.sign_imposed else ""
-    return [
+    return (
         f"The scale is fixed on {sample.named(~sample.free & (sample.estimate != 0))}, whose "
-        f"effect in the fixed direction is not clear (t = {effect / error:.1f}), so the intervals "
-        f"may be far too short; fix a stronger covariate{other_sign}."
-    ]
+        f"effect in the fixed direction is not clear (t = {effect / error:.1f}); fix a stronger "
+        f"covariate{other_sign}."
+    )
 
 
-def open_ends(sample: Sample) -> tuple[Booleans, Booleans]:
-    """Say which coefficients can fall, and which can rise, for ever without losing any score.
+def open_ends(sample: Sample, share_drawn: float = 1.0) -> OpenEnds:
+    """Find the coefficients that too few rows inform, when a resample has this share of them.
 
-    That is so for a dummy whose rows all have one outcome. Resamples cannot reveal it.
+    Resamples cannot reveal these: one that misses the rows makes the coefficient look precise.
     """
     columns = sample.problem.design(range(len(sample.names)))
-    pushes = np.sign(columns) * sample.signs
-    one_way = [sample.free & (pushes * side >= 0).all(axis=1) for side in (-1, 1)]
-    return one_way[0], one_way[1]
+    unusual = columns != np.median(columns, axis=1)[:, None]
+    informing = np.array([np.count_nonzero(sample.clusters.totals(rows)) for rows in unusual])
+    rare = sample.free & (informing > 0) & (informing * share_drawn < _FEWEST_IN_A_GROUP)
+    below, above = rare.copy(), rare.copy()
+    for direction in _group_directions(sample, columns):
+        for way in (direction, -direction):
+            # The rows whose prediction changes on the way to infinity.
+            if np.count_nonzero((way @ columns) * sample.index < 0) < _FEWEST_ACROSS:
+                below, above = below | (way < 0), above | (way > 0)
+    reasons = []
+    if rare.any():
+        units = "clusters" if sample.clusters.given else "rows"
+        where = "the sample" if share_drawn == 1 else "a subsample"
+        reasons.append(
+            f"Too few {units} of {where} vary in {sample.named(rare)} to bound an interval."
+        )
+    if (one_sided := (below | above) & ~rare).any():
+        reasons.append(
+            f"The data set no limit on one side of {sample.named(one_sided)}, because the fit "
+            "predicts one outcome for all or nearly all the rows of a group; merge that group "
+            "with another, or drop its rows."
+        )
+    return OpenEnds(below, above, tuple(reasons))
 
 
-def too_rare(sample: Sample, rows_drawn: int) -> Booleans:
-    """Say which columns leave their usual value in too few of `rows_drawn` rows to be measured.
+def _group_directions(sample: Sample, columns: Floats) -> Iterator[Floats]:
+    """Yield the changes of coefficients that may move one group of rows alone.
 
-    Resamples that miss those rows would make such a coefficient look precise.
+    These are each free coefficient, and the reference level of each run of exclusive dummies.
     """
-    columns = sample.problem.design(range(len(sample.names)))
-    unusual = (columns != np.median(columns, axis=1)[:, None]).sum(axis=1)
-    return sample.free & (unusual > 0) & (unusual * rows_drawn < _FEWEST_ROWS * sample.rows)
+    units = np.eye(len(columns))
+    yield from units[sample.free]
+    if not (sample.problem.spec.intercept and sample.free[-1]):
+        return
+    runs: list[list[int]] = []
+    for j in np.flatnonzero(sample.free[:-1]):
+        if np.isin(columns[j], (0, 1)).all():
+            if not runs or (columns[runs[-1]] @ columns[j]).any():
+                runs.append([])
+            runs[-1].append(int(j))
+    yield from (units[-1] - units[run].sum(axis=0) for run in runs)

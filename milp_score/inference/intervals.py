@@ -1,41 +1,35 @@
-"""Confidence intervals for the coefficients of a fit."""
+"""What `conf_int` returns: draws of the estimation error, and all that follows from them."""
 
-import math
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress
 from numbers import Real
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from milp_score.arrays import Booleans, Floats
-from milp_score.errors import InputError, UnprovedWarning
-from milp_score.inference import diagnostics
-from milp_score.inference.curvature import chosen_bandwidth, curvature_of
-from milp_score.inference.horowitz import smooth_fit
-from milp_score.inference.refits import SmallerSamples, SmoothedBootstrap
-from milp_score.inference.resampling import INTERRUPTION, TIME_LIMIT, Clock, Draw, Draws, resample
-from milp_score.inference.reshaped import ReshapedBootstrap
-from milp_score.inference.sample import Sample, sample_of
-from milp_score.options import Options, Progress
+from milp_score.errors import InputError
+from milp_score.inference.diagnostics import OpenEnds
+from milp_score.inference.hypotheses import (
+    HypothesisTest,
+    Ratio,
+    fewest_exceeding,
+    fieller_interval,
+    half_widths,
+    p_value,
+)
 from milp_score.report.text import Printable, described_table
-from milp_score.result import Result
-from milp_score.run import OutOfTime
-from milp_score.specification import whole_number
+from milp_score.restrictions import Restrictions, parse_combination, parse_restrictions
 
 METHODS = {
     "reshaped": "reshaped bootstrap",
     "smoothed": "smoothed bootstrap",
     "m_out_of_n": "m out of n bootstrap",
     "subsampling": "subsampling",
-    "horowitz": "smoothed maximum score",
 }
-DEFAULT_METHOD = "reshaped"
-DEFAULT_RESAMPLES = 500
-MAX_RESAMPLES = 1_000_000
-_SMALLER_SAMPLES = ("m_out_of_n", "subsampling")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,236 +40,154 @@ class Intervals(Printable):
     """
 
     names: tuple[str, ...]
-    estimate: Floats  # the fit's, except that method "horowitz" has its own
-    low: Floats
-    high: Floats
+    estimate: Floats
+    errors: Floats  # (resamples, coefficients): draws of the estimate less the truth
     free: Booleans
+    bounds: tuple[Floats, Floats]  # the fit's; both are the estimate for a fixed coefficient
+    open_ends: OpenEnds
     level: float
     method: str
-    resamples: int  # those finished; 0 for method "horowitz"
+    independent: str  # what was resampled, such as "545 clusters by person"
     unproved: int  # resamples counted at the best point found, without a proof
     bandwidth: float | None
     subsample_size: int | None
     seconds: float
-    notes: tuple[str, ...]
+    remarks: tuple[str, ...]  # the notes that hold at every level
     interrupted: bool = False  # Ctrl-C ended the resampling
 
     @property
+    def resamples(self) -> int:
+        """How many were finished."""
+        return len(self.errors)
+
+    @property
+    def draws(self) -> Floats:
+        """A row per resample: the estimate plus that resample's error."""
+        return self.estimate + self.errors
+
+    @cached_property
+    def low(self) -> Floats:
+        return np.maximum(self._uncut[0], self.bounds[0])
+
+    @cached_property
+    def high(self) -> Floats:
+        return np.minimum(self._uncut[1], self.bounds[1])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = [*self.open_ends.reasons, *self.remarks]
+        if (cut := self.free & (self._uncut != [self.low, self.high]).any(axis=0)).any():
+            notes.append(
+                f"`bounds` cut the interval of {', '.join(compress(self.names, cut))}; the theory "
+                "needs the true coefficients strictly inside them."
+            )
+        return tuple(notes)
+
+    @property
     def description(self) -> str:
-        """The level and the method in words."""
-        count = f", {self.resamples} resamples" if self.method != "horowitz" else ""
-        return f"{100 * self.level:g}% intervals: {METHODS[self.method]}{count}"
+        """The level, the method and what was taken as independent, in words."""
+        return (
+            f"{100 * self.level:g}% intervals: {METHODS[self.method]}, {self.resamples} resamples, "
+            f"taking {self.independent} as independent"
+        )
+
+    def at_level(self, level: float) -> "Intervals":
+        """Return the intervals at another level, from the same draws."""
+        check_level(level)
+        if self.resamples and not fewest_exceeding(self.resamples, level):
+            raise InputError(
+                f"`level` is {level}, too high for {self.resamples} draws; ask for more "
+                "`resamples`."
+            )
+        return replace(self, level=float(level))
+
+    def test(self, hypothesis: str | Iterable[str]) -> HypothesisTest:
+        """Test one linear equation, as in "educ = 2 * exper", or several jointly.
+
+        Give several as a list, separated by commas, or chained as in "a = b = 0".
+        """
+        given = parse_hypothesis(hypothesis, self.names)
+        matrix = given.matrix * self.free
+        discrepancies = given.matrix @ self.estimate - given.values
+        _check_testable(given.text, matrix, discrepancies, np.abs(self.errors).sum(axis=0))
+        # A discrepancy is no evidence if a coefficient can remove it by moving to an open end.
+        remedies = -matrix * np.sign(discrepancies)[:, None]
+        below, above = self.open_ends.below, self.open_ends.above
+        excused = ((remedies < 0) & below | (remedies > 0) & above).any(axis=1)
+        found = p_value(discrepancies[~excused], self.errors @ matrix[~excused].T)
+        return HypothesisTest(given.text, found, self.open_ends.reasons * bool(excused.any()))
+
+    def ratio(self, numerator: str, denominator: str = "1") -> Ratio:
+        """Return Fieller's interval for a ratio of coefficients, or of linear combinations.
+
+        It holds each r at which `test` would not reject `numerator = r * denominator`.
+        """
+        top = parse_combination(numerator, self.names, "The numerator")
+        bottom = parse_combination(denominator, self.names, "The denominator")
+        matrix, constants = np.array([top[0], bottom[0]]), np.array([top[1], bottom[1]])
+        estimates, notes = matrix @ self.estimate + constants, self.open_ends.reasons
+        if estimates[1] == 0 and not matrix[1, self.free].any():
+            raise InputError(f"The denominator {denominator!r} is always 0; choose another.")
+        if matrix[:, self.open_ends.below | self.open_ends.above].any():
+            low, high = -np.inf, np.inf
+        else:
+            low, high = fieller_interval(estimates, self.errors @ matrix.T, self.level)
+            unclear = f"The interval is infinite because {denominator} may be 0."
+            enough = fewest_exceeding(self.resamples, self.level)
+            notes = () if np.isfinite(high) else (unclear,) if enough else self.notes
+        name = numerator if denominator == "1" else f"{_factor(numerator)} / {_factor(denominator)}"
+        estimate = float(estimates[0] / estimates[1]) if estimates[1] else np.nan
+        return Ratio(name, estimate, low, high, self.level, notes)
 
     def to_frame(self) -> Any:
         """Return a pandas DataFrame with one row per coefficient, and the notes in `attrs`."""
         import pandas as pd
 
-        columns = {"estimate": self.estimate, "low": self.low, "high": self.high}
-        frame = pd.DataFrame(columns, index=list(self.names))
+        frame = pd.DataFrame(self._columns, index=list(self.names))
         frame.attrs.update(description=self.description, notes=self.notes)
         return frame
 
     def __str__(self) -> str:
-        columns = {"estimate": self.estimate, "low": self.low, "high": self.high}
-        return described_table(self.description, self.names, columns, self.notes)
+        return described_table(self.description, self.names, self._columns, self.notes)
+
+    @property
+    def _columns(self) -> dict[str, Floats]:
+        return {"estimate": self.estimate, "low": self.low, "high": self.high}
+
+    @cached_property
+    def _uncut(self) -> Floats:
+        """The low and high ends before `bounds` apply."""
+        unlimited = [self.open_ends.below, self.open_ends.above]
+        reach = np.where(unlimited, np.inf, half_widths(self.errors, self.level))
+        return self.estimate + reach * [[-1], [1]]
 
 
-def conf_int(
-    result: Result,
-    level: float = 0.95,
-    method: str = DEFAULT_METHOD,
-    resamples: int = DEFAULT_RESAMPLES,
-    seed: int = 0,
-    n_jobs: int = -1,
-    progress: Callable[[Progress], None] | None = None,
-    *,
-    time_limit: float | None = 300,
-    bandwidth: float | None = None,
-    subsample_size: int | None = None,
-    frequency_weights: bool = False,
-    client: Any = None,
-) -> Intervals:
-    """Return an interval for each coefficient of a fit whose scale `fix` sets.
-
-    Args:
-        result: A fit without `sparsity`, with `fix` on a continuous covariate.
-        level: The nominal coverage of each interval.
-        method: "reshaped", "smoothed", "m_out_of_n", "subsampling" or "horowitz".
-        resamples: How many to draw. "horowitz" draws none.
-        seed: The same seed gives the same intervals whatever `n_jobs` and `client` are.
-        n_jobs: Threads; -1 means one per core.
-        progress: Called several times a second with a `Progress` of stage "resampling".
-        time_limit: Seconds for the whole call, or None. At the limit or on Ctrl-C, the intervals
-            come from the resamples finished, and a note says so.
-        bandwidth: For "reshaped", "smoothed" and "horowitz", in units of the index.
-        subsample_size: For "m_out_of_n" and "subsampling"; by default n^(2/3).
-        frequency_weights: Whether a weight counts repeated observations. Otherwise each row is
-            one observation with a sampling weight.
-        client: A `distributed.Client` whose workers draw the resamples.
-
-    Raises:
-        InputError: The fit can have no valid intervals, or an option cannot be used.
-
-    Warns:
-        UnprovedWarning: Some resamples were unproved or unfinished.
-    """
-    clock = Clock(time_limit)
-    options = Options("auto", time_limit, n_jobs, seed, progress, client=client)
-    check_request(level, method, resamples, bandwidth, subsample_size)
-    sample = sample_of(result, frequency_weights)
-
-    def report(seconds: float, share: float) -> None:
-        if progress is not None:
-            left = seconds * (1 - share) / share if share else None
-            progress(
-                Progress("resampling", result.errors, result.lower_bound, seconds, share, left)
-            )
-
-    if method in _SMALLER_SAMPLES:
-        subsample_size = _subsample_size(sample, subsample_size)
-    # Before the resamples, which use up the time.
-    rare = diagnostics.too_rare(sample, subsample_size or sample.rows)
-    open_ends, scale_notes = diagnostics.open_ends(sample), diagnostics.scale_notes(sample)
-    if method == "horowitz":
-        fit, draws = smooth_fit(sample, bandwidth), Draws([], 0, None)
-        estimate, bandwidth, notes = fit.estimate, fit.bandwidth, list(fit.notes)
-        reach = -NormalDist().inv_cdf((1 - level) / 2) * fit.standard_errors
-    else:
-        estimate, notes = sample.estimate, list(sample.notes)
-        new_draw: Callable[[], Draw]
-        try:
-            if subsample_size is not None:
-                new_draw = SmallerSamples(sample, subsample_size, method == "m_out_of_n")
-            else:
-                bandwidth = chosen_bandwidth(sample, bandwidth, clock.check)
-                if method == "smoothed":
-                    new_draw = SmoothedBootstrap(sample, bandwidth, clock.check)
-                else:
-                    new_draw = _reshaped(sample, bandwidth, notes, clock)
-            draws = resample(new_draw, resamples, options, report, clock)
-        except OutOfTime:
-            draws = Draws([], 0, TIME_LIMIT)
-        reach = _quantile_of_size(draws.errors, level, len(estimate))
-        if shortfalls := _shortfalls(draws, resamples, bool(np.isinf(reach).all())):
-            notes += shortfalls
-            warnings.warn(" ".join(shortfalls), UnprovedWarning, stacklevel=2)
-    if rare.any():
-        reach = np.where(rare, np.inf, reach)
-        where = "a subsample" if subsample_size else "the sample"
-        notes.append(f"Too few rows of {where} vary in {sample.named(rare)} to bound an interval.")
-    low, high = _ends(sample, estimate, reach, *open_ends, notes)
-    return Intervals(
-        names=sample.names,
-        estimate=estimate,
-        low=low,
-        high=high,
-        free=sample.free,
-        level=float(level),
-        method=method,
-        resamples=len(draws.errors),
-        unproved=draws.unproved,
-        bandwidth=bandwidth,
-        subsample_size=subsample_size,
-        seconds=clock.seconds,
-        notes=(*notes, *scale_notes),
-        interrupted=draws.ending == INTERRUPTION,
-    )
-
-
-def check_request(
-    level: float = 0.95,
-    method: str = DEFAULT_METHOD,
-    resamples: int = DEFAULT_RESAMPLES,
-    bandwidth: float | None = None,
-    subsample_size: int | None = None,
-) -> None:
-    """Check what needs no data, so that a caller can refuse before a long fit."""
+def check_level(level: float) -> None:
     if not isinstance(level, Real) or not 0 < float(level) < 1:
         raise InputError(f"`level` is {level!r}; give a number between 0 and 1, such as 0.95.")
-    if not isinstance(method, str) or method not in METHODS:
-        ordinary = isinstance(method, str) and method == "bootstrap"
-        reason = ", but the ordinary bootstrap is inconsistent here" if ordinary else ""
-        raise InputError(f"`method` is {method!r}{reason}; choose from {', '.join(METHODS)}.")
-    fewest = 0 if method == "horowitz" else math.ceil(level / (1 - level) - 1e-9)
-    if whole_number(resamples, "resamples", minimum=fewest) > MAX_RESAMPLES:
-        raise InputError(f"`resamples` is {resamples:,}; choose at most {MAX_RESAMPLES:,}.")
-    unused, value = (
-        ("bandwidth", bandwidth)
-        if method in _SMALLER_SAMPLES
-        else ("subsample_size", subsample_size)
-    )
-    if value is not None:
-        raise InputError(f"`{unused}` is {value!r}, but method {method!r} has none; leave it out.")
 
 
-def _reshaped(
-    sample: Sample, bandwidth: float, notes: list[str], clock: Clock
-) -> ReshapedBootstrap:
-    curvature = curvature_of(sample, bandwidth)
-    clock.check()
-    if curvature.weak.any():
-        moved = sample.named(diagnostics.moved_by(sample, curvature.axes[:, curvature.weak]))
-        notes.append(
-            "The score's curvature is too slight to measure in some direction, so the intervals "
-            f"may be too short{f', most of all for {moved}' if moved else ''}."
-        )
-    return ReshapedBootstrap(sample, curvature)
-
-
-def _subsample_size(sample: Sample, given: int | None) -> int:
-    fewest, most = 2 * (sample.dimension + 1), sample.rows // 2
-    if given is None:
-        return max(fewest, math.ceil(sample.rows ** (2 / 3)))
-    if whole_number(given, "subsample_size", minimum=fewest) > most:
+def parse_hypothesis(hypothesis: str | Iterable[str], names: tuple[str, ...]) -> Restrictions:
+    given = parse_restrictions(hypothesis, names, "The hypothesis")
+    if not all(given.equal):
         raise InputError(
-            f"`subsample_size` is {given}, too near the {sample.rows} observations to be "
-            f"consistent; choose at most {most}."
+            f"The hypothesis is {given.text!r}; tests are two-sided, so write it with =."
         )
-    return int(given)
+    return given
 
 
-def _quantile_of_size(errors: list[Floats], level: float, size: int) -> Floats:
-    """Return the size that one more draw would stay within with probability `level`.
-
-    The limit law is symmetric, so both tails inform both ends.
-    """
-    rank = max(1, math.ceil(level * (len(errors) + 1) - 1e-9))
-    if rank > len(errors):
-        return np.full(size, np.inf)
-    return np.sort(np.abs(errors), axis=0)[rank - 1]
-
-
-def _shortfalls(draws: Draws, asked: int, too_few: bool) -> list[str]:
-    notes, done = [], len(draws.errors)
-    if draws.ending:
-        verdict = ", too few to bound any interval" if too_few else ""
-        notes.append(f"Only {done} of {asked} resamples finished before {draws.ending}{verdict}.")
-    if draws.unproved:
-        notes.append(
-            f"{draws.unproved} of {done} resamples are not proved optimal and count at the best "
-            "point found; a longer `time_limit` gives each more time."
+def _check_testable(text: str, matrix: Floats, discrepancies: Floats, spreads: Floats) -> None:
+    """Refuse restrictions that no data could bear on."""
+    if not matrix.any(axis=1).all():
+        raise InputError(
+            f"The hypothesis is {text!r}, which restricts a fixed coefficient alone; test the "
+            "free ones, or fix another covariate."
         )
-    return notes
+    both = np.column_stack([matrix * np.where(spreads > 0, spreads, 1), discrepancies])
+    both /= np.abs(both).max(axis=1)[:, None]
+    if np.linalg.matrix_rank(both, 1e-9) > np.linalg.matrix_rank(both[:, :-1], 1e-14):
+        raise InputError(f"The hypothesis is {text!r}, whose equations contradict; drop one.")
 
 
-def _ends(
-    sample: Sample,
-    estimate: Floats,
-    reach: Floats,
-    falls: Booleans,
-    rises: Booleans,
-    notes: list[str],
-) -> tuple[Floats, Floats]:
-    low = np.where(falls, -np.inf, estimate - reach)
-    high = np.where(rises, np.inf, estimate + reach)
-    if (falls | rises).any():
-        notes.append(
-            f"The outcome is predicted perfectly wherever {sample.named(falls | rises)} is not 0, "
-            "so the data set no limit on one side."
-        )
-    if (cut := sample.free & ((low < sample.low) | (high > sample.high))).any():
-        notes.append(
-            f"`bounds` cut the interval of {sample.named(cut)}; the theory needs the true "
-            "coefficients strictly inside them."
-        )
-    return np.maximum(low, sample.low), np.minimum(high, sample.high)
+def _factor(expression: str) -> str:
+    return f"({expression})" if re.search(r"[-+*/]", expression) else expression

@@ -31,11 +31,11 @@ def _refit(problem: Problem, rng: np.random.Generator, limits: Limits) -> tuple[
 
 
 class SmallerSamples:
-    """Fits m of the n rows, and shrinks the error at the cube-root rate."""
+    """Fits m of the n clusters, and shrinks the error at the cube-root rate."""
 
     def __init__(self, sample: Sample, size: int, with_replacement: bool) -> None:
         self._sample, self._size, self._with_replacement = sample, size, with_replacement
-        share = size / sample.rows
+        share = size / sample.clusters.count
         # Without replacement, the score's noise has `1 - share` of its variance.
         self._shrink = (share if with_replacement else share / (1 - share)) ** (1 / 3)
 
@@ -44,7 +44,7 @@ class SmallerSamples:
 
     def _draw(self, rng: np.random.Generator, limits: Limits) -> tuple[Floats, bool]:
         sample = self._sample
-        rows = rng.choice(sample.rows, self._size, replace=self._with_replacement)
+        rows = sample.clusters.rows(rng, self._size, self._with_replacement)
         coefficients, proved = _refit(take_rows(sample.problem, rows), rng, limits)
         return self._shrink * (coefficients - sample.estimate), proved
 

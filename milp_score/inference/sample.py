@@ -1,12 +1,14 @@
 """A fit in the affine coordinates that `fix` defines, or the reason it can have no intervals."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from milp_score.arrays import Array, Booleans, Floats
 from milp_score.decimals import whole_counts
 from milp_score.errors import InputError
+from milp_score.inference.clusters import Clusters, clusters_of
 from milp_score.outcomes import quantile_factors
 from milp_score.problem import Problem
 from milp_score.report.facts import entry_names
@@ -21,7 +23,7 @@ _COLLINEAR = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Independent observations, whose index is `index + covariates @ step`.
+    """Observations in independent clusters, whose index is `index + covariates @ step`.
 
     A *step* moves the free coefficients from the estimate by `axes @ step`. The axes make the
     covariates orthonormal, so that no later calculation depends on the columns' units.
@@ -37,6 +39,7 @@ class Sample:
     covariates: Floats  # (n, free)
     axes: Floats  # (coefficients, free), with zero rows for the fixed ones
     weights: Floats  # with mean square 1
+    clusters: Clusters
     sign_imposed: bool  # whether `fix` allowed some coefficient one sign only
     notes: tuple[str, ...]
 
@@ -67,8 +70,9 @@ def take_rows(problem: Problem, rows: Array, weights: Floats | None = None) -> P
     weights = problem.weights[rows] if weights is None else weights
     counts, unit = whole_counts(weights)
     X, stored_X, signs = problem.X[rows], problem.stored_X[rows], problem.signs[rows]
-    rest = problem.labels, problem.spec, problem.origin
-    return Problem(X, stored_X, signs, weights, counts, unit, *rest)
+    origin = problem.origin
+    origin = replace(origin, rows=rows if origin.rows is None else origin.rows[rows])
+    return Problem(X, stored_X, signs, weights, counts, unit, problem.labels, problem.spec, origin)
 
 
 def data_of(result: Result) -> Problem:
@@ -85,7 +89,7 @@ def data_of(result: Result) -> Problem:
     return result.problem
 
 
-def sample_of(result: Result, frequency_weights: bool = False) -> Sample:
+def sample_of(result: Result, frequency_weights: bool = False, clusters: Any = None) -> Sample:
     """Check that the theory applies to a fit, and change to its coordinates."""
     problem, spec, estimate = data_of(result), result.spec, result.coefficients
     if spec.sparsity is not None:
@@ -97,7 +101,7 @@ def sample_of(result: Result, frequency_weights: bool = False) -> Sample:
     names = entry_names(spec)
     free = spec.low < spec.high
     free[list(spec.fixed)] = False
-    problem = observations(problem, frequency_weights)
+    problem, clusters = observations(problem, frequency_weights, clusters)
     _check_size(len(problem.X), int(free.sum()))
     design = problem.design(range(spec.size)).T
     scale_names = ", ".join(repr(names[j]) for j in np.flatnonzero(~free & (estimate != 0)))
@@ -131,18 +135,22 @@ def sample_of(result: Result, frequency_weights: bool = False) -> Sample:
         covariates=design @ axes,
         axes=axes,
         weights=weights,
+        clusters=clusters,
         sign_imposed=any(len(set(np.sign(values)) - {0}) == 1 for values in spec.fixed.values()),
         notes=tuple(_notes(result, _own_weights(problem))),
     )
 
 
-def observations(problem: Problem, frequency_weights: bool) -> Problem:
-    """Return a problem with one row per observation, and none of weight 0."""
+def observations(
+    problem: Problem, frequency_weights: bool, clusters: Any
+) -> tuple[Problem, Clusters]:
+    """Return a problem with one row per observation and none of weight 0, and its clusters."""
     if not isinstance(frequency_weights, bool | np.bool_):
         raise InputError(f"`frequency_weights` is {frequency_weights!r}; pass True or False.")
-    weights = _own_weights(problem)
+    weights, clusters = _own_weights(problem), clusters_of(problem, clusters)
     if not frequency_weights:
-        return problem if weights.all() else take_rows(problem, np.flatnonzero(weights))
+        rows = np.flatnonzero(weights)
+        return problem if weights.all() else take_rows(problem, rows), clusters.take(rows)
     if (fractional := weights[~np.isclose(weights, np.rint(weights), 1e-14, 0)]).size:
         raise InputError(
             f"`frequency_weights` needs whole numbers, but one weight is {fractional[0]:g}; "
@@ -150,7 +158,8 @@ def observations(problem: Problem, frequency_weights: bool) -> Problem:
         )
     _check_size(int(weights.sum()), 1)
     rows = np.repeat(np.arange(len(weights)), np.rint(weights).astype(np.int64))
-    return take_rows(problem, rows, quantile_factors(problem.signs[rows], problem.origin.quantile))
+    factors = quantile_factors(problem.signs[rows], problem.origin.quantile)
+    return take_rows(problem, rows, factors), clusters.take(rows)
 
 
 def _own_weights(problem: Problem) -> Floats:

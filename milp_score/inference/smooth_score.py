@@ -5,7 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from milp_score.arrays import Floats
+from milp_score.errors import InputError
 from milp_score.inference.sample import Sample
+
+_MOST_GROWTH = 3.0  # of the index's standard deviation
 
 
 def climb(
@@ -14,7 +17,8 @@ def climb(
     """Return the step to the best of several local maxima of `score`, which gives its gradient.
 
     The climbs start at the maximum score estimate, the global maximum of the unsmoothed score,
-    and one bandwidth to either side of it along each axis.
+    and one bandwidth to either side of it along each axis. A climb can also gain by inflating
+    the free coefficients until nothing is smoothed; such climbs do not count.
     """
     from scipy.optimize import LinearConstraint, minimize
 
@@ -37,4 +41,15 @@ def climb(
         minimize(loss, start, jac=True, method="SLSQP", constraints=constraints, options=settings)
         for start in (0 * axes[0], *axes, *-axes)
     ]
+    widest = _MOST_GROWTH * sample.index.std()
+    climbs = [
+        found
+        for found in climbs
+        if (sample.index + sample.covariates @ found.x * bandwidth).std() <= widest
+    ]
+    if not climbs:
+        raise InputError(
+            f"At bandwidth {bandwidth:.3g} the smoothed score has no maximum near the fit; narrow "
+            "`bandwidth`, or fix a covariate with a stronger effect."
+        )
     return bandwidth * min(climbs, key=lambda found: (not found.success, found.fun)).x

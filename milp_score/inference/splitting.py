@@ -9,7 +9,8 @@ import numpy as np
 
 from milp_score.arrays import Integers
 from milp_score.errors import InputError
-from milp_score.inference.intervals import Intervals, check_request, conf_int
+from milp_score.inference.intervals import Intervals
+from milp_score.inference.methods import check_request, conf_int
 from milp_score.inference.sample import data_of, observations, take_rows
 from milp_score.options import Options
 from milp_score.problem import Problem
@@ -38,7 +39,8 @@ def split_conf_int(result: Result, share: float = 0.5, **settings: Any) -> Split
 
     Only the data and the model of `result` are used, not its columns, which saw every row. The
     intervals are for the best classifier on the newly selected columns. `settings` are those of
-    `conf_int`; `time_limit` applies to the selection, the fit and the resampling each.
+    `conf_int`; `time_limit` applies to the selection, the fit and the resampling each. With
+    `clusters`, the share is of whole clusters.
     """
     call = inspect.signature(conf_int).bind(result, **settings)
     call.apply_defaults()
@@ -46,31 +48,34 @@ def split_conf_int(result: Result, share: float = 0.5, **settings: Any) -> Split
     check_request(*(given[name] for name in inspect.signature(check_request).parameters))
     search = "time_limit", "n_jobs", "seed", "progress", "client"
     options = Options(**{name: given[name] for name in search})
-    problem = observations(data_of(result), given["frequency_weights"])
+    problem, clusters = observations(data_of(result), given["frequency_weights"], given["clusters"])
     if problem.spec.sparsity is None:
         raise InputError("This fit has no `sparsity`, so nothing is selected; use `conf_int`.")
     if not isinstance(share, Real) or not 0 < float(share) < 1:
         raise InputError(f"`share` is {share!r}; give a number between 0 and 1, such as 0.5.")
     # A stream of its own: the resamples use the seed too.
-    order = np.random.default_rng([options.seed, 1]).permutation(len(problem.X))
-    selecting, held_out = map(np.sort, np.split(order, [round(share * len(order))]))
+    order = np.random.default_rng([options.seed, 1]).permutation(clusters.count)
+    selects = np.isin(clusters.of_row, order[: round(share * len(order))])
+    selecting, held_out = np.flatnonzero(selects), np.flatnonzero(~selects)
     if any(len(np.unique(problem.signs[rows])) < 2 for rows in (selecting, held_out)):
         raise InputError(
-            f"With `share` {share:g}, one part of the {len(order)} rows lacks an outcome; "
+            f"With `share` {share:g}, one part of the {clusters.description} lacks an outcome; "
             "choose a share nearer 0.5, or use more rows."
         )
     selection = _solve(take_rows(problem, selecting), options)
     entries = problem.spec.columns_of(problem.spec.groups_of(selection.coefficients))
     columns = [j for j in entries if j < problem.X.shape[1]]
     fit = _solve(_narrowed(take_rows(problem, held_out), entries, columns), options)
-    intervals = conf_int(fit, **settings)
+    intervals = conf_int(
+        fit, **settings | {"clusters": clusters.take(held_out) if clusters.given else None}
+    )
     notes = [
         f"The columns were selected on {len(selecting)} rows; the estimates and intervals come "
         f"from the other {len(held_out)}."
     ]
     if selection.status != Status.OPTIMAL:
         notes.append(f"The selection is not proved optimal ({selection.status}).")
-    intervals = replace(intervals, notes=(*notes, *intervals.notes))
+    intervals = replace(intervals, remarks=(*notes, *intervals.remarks))
     return SplitInference(selection, fit, intervals, tuple(columns), held_out)
 
 

@@ -12,7 +12,7 @@ LEAF_PLANES = 512
 MAX_BINS = 4096
 _SPARE_ENTRIES = 50_000_000
 
-BEST, PENDING, DOUBT, OPTIMISM, RADIUS = range(5)  # entries of `state`
+BEST, PENDING, DOUBT, CAUTION, RADIUS = range(5)  # entries of `state`
 START, COUNT, DEPTH = range(3)  # columns of `spans`
 LOW, HIGH, PROBE, SHIFT, PASSED, BOUND = range(6)  # columns of `values`
 

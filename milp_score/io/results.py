@@ -53,11 +53,11 @@ def result_document(result: Result) -> dict[str, Any]:
 
 def intervals_document(intervals: Any) -> dict[str, Any]:
     """Return confidence intervals by name; an infinite end becomes null in JSON."""
-    keys = ("level", "method", "resamples", "unproved", "bandwidth", "subsample_size", "notes")
+    settings = "level", "method", "resamples", "independent", "bandwidth", "subsample_size"
     return {
         "coefficients": _ends(intervals),
         "estimate": dict(zip(intervals.names, intervals.estimate, strict=True)),
-        **{key: getattr(intervals, key) for key in keys},
+        **{key: getattr(intervals, key) for key in (*settings, "unproved", "notes")},
     }
 
 

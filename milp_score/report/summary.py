@@ -158,7 +158,7 @@ def _check_same_fit(result: Result, given: Any, kind: str, source: str) -> None:
         raise InputError(f"`{argument}` is of type {found}; {remedy}.")
     names = given.names
     same = len(names) == result.spec.size and names[: len(result.coef)] == result.feature_names
-    if same and kind == "Intervals" and given.method != "horowitz":
+    if same and kind == "Intervals":
         same = np.array_equal(given.estimate, result.coefficients)
     if not same:
         raise InputError(f"`{argument}` belong to another fit; summarise that one.")
@@ -167,8 +167,6 @@ def _check_same_fit(result: Result, given: Any, kind: str, source: str) -> None:
 def _interval_columns(intervals: Any) -> dict[str, Floats]:
     level = f"{100 * intervals.level:g}%"
     columns = {f"{level} low": intervals.low, f"{level} high": intervals.high}
-    if intervals.method == "horowitz":  # its intervals surround an estimate of its own
-        columns = {"smoothed": intervals.estimate, **columns}
     return {title: np.where(intervals.free, ends, np.nan) for title, ends in columns.items()}
 
 

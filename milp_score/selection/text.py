@@ -132,7 +132,8 @@ def validation_text(found: CrossValidation) -> str:
         f"Chosen size: {found.sparsity}. The smallest within one standard error of it is "
         f"{found.sparsity_one_se}."
     )
-    held_out = f"Held-out errors over {found.folds_done} folds\n{body}\n{choice}"
+    folds = f"{found.folds_done} folds, taking {printable(found.independent)} as independent"
+    held_out = f"Held-out errors over {folds}\n{body}\n{choice}"
     return "\n\n".join([str(found.fit.summary()), held_out, _ending(found.status, found.seconds)])
 
 

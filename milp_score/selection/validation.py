@@ -18,6 +18,8 @@ from milp_score.specification import whole_number
 if TYPE_CHECKING:
     import pandas as pd
 
+    from milp_score.inference.clusters import Clusters
+
 _ROUNDING = 1e-12
 
 
@@ -36,6 +38,7 @@ class CrossValidation(Printable):
     fold_of_row: Integers = field(repr=False)
     status: Status
     seconds: float
+    independent: str  # what the folds keep whole, such as "545 clusters by person"
 
     def rows(self) -> list[dict[str, Any]]:
         """Return the facts about each size."""
@@ -50,7 +53,7 @@ class CrossValidation(Printable):
         return pd.DataFrame(self.rows()).set_index("sparsity")
 
     def to_dict(self) -> dict[str, Any]:
-        keys = "status", "sparsity", "sparsity_one_se", "folds_done", "seconds"
+        keys = "status", "sparsity", "sparsity_one_se", "folds_done", "independent", "seconds"
         facts = {key: getattr(self, key) for key in keys}
         return facts | {"sizes": self.rows(), "fit": self.fit.to_dict()}
 
@@ -65,22 +68,26 @@ class CrossValidation(Printable):
 
 
 def cross_validate(
-    X: Any, y: Any, sparsity: int, folds: Any = 5, **arguments: Any
+    X: Any, y: Any, sparsity: int, folds: Any = 5, *, clusters: Any = None, **arguments: Any
 ) -> CrossValidation:
     """Choose among the sizes 1 to `sparsity` by held-out errors, and fit the winner on all rows.
 
     Args:
         folds: How many, drawn with `seed` and stratified by outcome; or each row's fold.
+        clusters: As for `conf_int`. Each cluster then lies in one fold.
         arguments: Those of `solve`. `time_limit` covers all fits.
 
     Raises:
         KeyboardInterrupt: Only if it comes before the first fold is done.
     """
-    from milp_score.inference.sample import take_rows  # the package is slow to import
+    # The package is slow to import.
+    from milp_score.inference.clusters import clusters_of
+    from milp_score.inference.sample import take_rows
 
     size = whole_number(sparsity, "sparsity", minimum=1)
     problem, options = prepare(X, y, {"sparsity": size, **arguments})
-    fold_of_row = _assign_folds(problem, folds, options.seed)
+    clusters = clusters_of(problem, clusters)
+    fold_of_row = _assign_folds(problem, clusters, folds, options.seed)
     budget, count = Budget(problem, options), int(fold_of_row.max()) + 1
     errors, weights, proofs, starts = [], [], [], []
     for fold in range(count):
@@ -116,6 +123,7 @@ def cross_validate(
         fold_of_row=fold_of_row,
         status=status,
         seconds=budget.seconds,
+        independent=clusters.description,
     )
 
 
@@ -128,18 +136,18 @@ def _pooled(errors: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return rate, np.sqrt((residuals**2).sum(axis=0) * folds / (folds - 1))
 
 
-def _assign_folds(problem: Problem, folds: Any, seed: int) -> Integers:
+def _assign_folds(problem: Problem, clusters: "Clusters", folds: Any, seed: int) -> Integers:
     n, weighted = len(problem.X), problem.weights > 0
     if np.ndim(folds) == 0:
-        count = whole_number(folds, "folds", minimum=2)
-        if count > weighted.sum():
+        count, used = whole_number(folds, "folds", minimum=2), clusters.totals(problem.weights) > 0
+        if count > used.sum():
             raise InputError(
-                f"`folds` is {count} but only {weighted.sum()} rows have weight; choose fewer."
+                f"`folds` is {count} but only {used.sum()} "
+                f"{'clusters' if clusters.given else 'rows'} have weight; choose fewer."
             )
-        order = np.lexsort((np.random.default_rng(seed).random(n), problem.signs, ~weighted))
-        fold_of_row = np.empty(n, np.int64)
-        fold_of_row[order] = np.arange(n) % count
-        return fold_of_row
+        chance = np.random.default_rng(seed).random(clusters.count)
+        order = np.lexsort((chance, clusters.totals(problem.signs), ~used))
+        return np.argsort(order)[clusters.of_row] % count
     if np.shape(folds) != (n,):
         raise InputError(
             f"`folds` has shape {np.shape(folds)} but `X` has {n} rows; give a number of folds, "
@@ -148,4 +156,6 @@ def _assign_folds(problem: Problem, folds: Any, seed: int) -> Integers:
     labels, fold_of_row = np.unique(np.asarray(folds).astype(str), return_inverse=True)
     if not 1 < len(labels) == len(np.unique(fold_of_row[weighted])):
         raise InputError("`folds` has one label only, or a fold with no weight; label them anew.")
+    if len(np.unique(clusters.of_row * len(labels) + fold_of_row)) > clusters.count:
+        raise InputError("`folds` splits a cluster; give a number of folds, or keep each whole.")
     return fold_of_row

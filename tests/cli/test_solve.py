@@ -94,12 +94,12 @@ def test_ranges(tmp_path, capsys):
     assert (ranges["at_bound"], ranges["unidentified"]) == (["intercept"], [])
 
 
-def test_intervals(capsys):
-    flags = "--columns", "hours_saved", "--fix", "hours_saved=1", "--ci", "--resamples", 19
-    document = fit(capsys, *flags)
-    low, high = document["intervals"]["coefficients"]["intercept"]
-    assert low < document["intercept"] < high
-    assert (document["intervals"]["level"], document["intervals"]["resamples"]) == (0.95, 19)
+def test_an_infinite_interval_is_null_and_has_its_reason(capsys):
+    intervals = fit(capsys, "--columns", "hours_saved", "--fix", "hours_saved=1", "--ci")[
+        "intervals"
+    ]
+    assert intervals["coefficients"] == {"hours_saved": [1, 1], "intercept": [None, None]}
+    assert "predicts 'yes' in 9 rows" in intervals["notes"][0]
 
 
 def test_intervals_after_selection_come_from_held_out_rows(capsys):

@@ -10,7 +10,7 @@ from tests.inference.designs import fit, logit_sample
 
 def hessian(sample):
     curvature = curvature_of(sample, reference_bandwidth(sample))
-    axes = (sample.axes @ curvature.axes)[sample.free]
+    axes = curvature.axes[sample.free]
     return np.linalg.inv(axes @ axes.T)
 
 
@@ -27,13 +27,15 @@ def test_a_reshaped_draw_maximises_the_published_objective():
     X[100:] = X[:50]  # equal rows, some with the other outcome
     weights = np.random.default_rng(2).uniform(0.5, 2, 150)
     sample = sample_of(fit(X, y, weights=weights))
-    draw = ReshapedBootstrap(sample, curvature_of(sample, reference_bandwidth(sample)))()
+    curvature = curvature_of(sample, reference_bandwidth(sample))
+    draw = ReshapedBootstrap(sample, curvature)()
+    covariates = curvature.normals @ np.linalg.inv(curvature.axes[1:])
     grid = np.stack(np.meshgrid(*[np.linspace(-1.5, 1.5, 121)] * 2), axis=-1).reshape(-1, 2)
     for seed in range(5):
         error, proved = draw(np.random.default_rng(seed), Limits(np.inf))
         copies = np.bincount(np.random.default_rng(seed).integers(150, size=150), minlength=150)
         steps = np.vstack([error[1:], grid])
-        positive = X @ sample.estimate + steps @ X[:, 1:].T > 0
+        positive = X @ sample.estimate + steps @ covariates.T > 0
         values = positive @ ((copies - 1) * sample.weights * sample.signs)
         values -= np.sum(steps @ hessian(sample) * steps, axis=1) / 2
         assert proved

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from milp_score import conf_int, smoothed_maximum_score
+from milp_score import InputError, smoothed_maximum_score
 from tests.inference.designs import fit, logit_sample
 
 
-def test_estimate_and_covariance_match_numerical_derivatives():
+def test_the_estimate_is_a_stationary_point_of_the_smoothed_score():
     X, y = logit_sample()
     smoothed, h, tiny = smoothed_maximum_score(fit(), bandwidth=0.5), 0.5, 1e-4
 
@@ -20,19 +20,14 @@ def test_estimate_and_covariance_match_numerical_derivatives():
         )
 
     gradients = slopes(terms, smoothed.estimate)
-    inverse = np.linalg.inv(slopes(lambda b: slopes(terms, b).sum(axis=1), smoothed.estimate))
     assert np.abs(gradients.sum(axis=1)).max() < 1e-2
-    assert smoothed.covariance[1:, 1:] == pytest.approx(
-        inverse @ gradients @ gradients.T @ inverse, rel=1e-3
-    )
-    assert smoothed.to_frame().loc["x0"].tolist() == [1, 0]
+    assert smoothed.to_frame().loc["x0"].tolist() == [1]
 
 
-def test_intervals_are_normal_ones():
-    result = fit()
-    smoothed, intervals = smoothed_maximum_score(result), conf_int(result, 0.9, "horowitz")
-    assert intervals.high == pytest.approx(smoothed.estimate + 1.644854 * smoothed.standard_errors)
-    assert intervals.resamples == 0
+def test_a_climb_that_escapes_the_smoothing_is_refused():
+    X, y = logit_sample()
+    with pytest.raises(InputError, match="no maximum near the fit; narrow `bandwidth`"):
+        smoothed_maximum_score(fit(X, y), bandwidth=30)
 
 
 def test_bounds_hold():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from milp_score import InputError, Status, UnprovedWarning, conf_int, solve
-from milp_score.inference import METHODS, reshaped
+from milp_score.inference import METHODS, refits
 from milp_score.io.results import intervals_document
 from tests.cases import real_data
 from tests.inference.designs import fit, logit_sample
@@ -29,7 +29,7 @@ def test_every_method_is_seeded_and_of_a_sensible_width(method):
     lengths = (one.high - one.low)[one.free]
     assert ((lengths > 0.2) & (lengths < 4)).all()
     other_seed = conf_int(result, 0.9, method, 39, seed=4)
-    assert np.array_equal(ends(one), ends(other_seed)) == (method == "horowitz")
+    assert not np.array_equal(ends(one), ends(other_seed))
 
 
 def test_the_default_covers():
@@ -50,15 +50,14 @@ def test_frame_text_and_progress():
     assert (reports[-1].stage, reports[-1].share_done) == ("resampling", 1)
 
 
-@pytest.mark.parametrize("method", ["reshaped", "horowitz"])
-def test_units_and_the_sign_of_the_fixed_column_do_not_matter(method):
+def test_units_and_the_sign_of_the_fixed_column_do_not_matter():
     X, y = logit_sample()
     result, units = fit(X, y), np.array([-1e-3, 1e6, 1])
     changed = fit(X * units, y, fix={0: (-1, 1)})
     assert changed.coef[0] == -1
     # The same point of the optimal cell, so that the comparison is exact.
     changed = dataclasses.replace(changed, coef=result.coef / units * 1e-3)
-    plain, other = (conf_int(each, method=method, resamples=39) for each in (result, changed))
+    plain, other = (conf_int(each, resamples=39) for each in (result, changed))
     assert ends(other) * units * 1e3 == pytest.approx(ends(plain), abs=5e-3)
     assert noted(other, "x0 is held at its estimate, -1")
 
@@ -91,39 +90,23 @@ def test_bounds_cut_intervals_and_pin_coefficients(method):
     assert noted(intervals, "`bounds` cut the interval of x1")
 
 
-def test_a_dummy_that_predicts_perfectly_has_an_open_interval():
-    X, y = logit_sample()
-    y[X[:, 2] == 1] = False
-    intervals = conf_int(fit(X, y), resamples=39)
-    assert intervals.low[2] == -np.inf
-    assert np.isfinite(intervals.low[1])
-    assert noted(intervals, "predicted perfectly wherever x2")
-
-
-def test_a_dummy_that_subsamples_miss_does_not_look_precise():
-    X, y = logit_sample()
-    X[30:, 2] = 0
-    result = fit(X, y)
-    intervals = conf_int(result, method="subsampling", resamples=19)
-    assert ends(intervals)[:, 2].tolist() == [-np.inf, np.inf]
-    assert noted(intervals, "Too few rows of a subsample vary in x2")
-    assert np.isfinite(ends(conf_int(result, resamples=19))).all()
-
-
-def test_a_scale_covariate_without_effect_is_pointed_out():
-    X, y = logit_sample()
-    assert not conf_int(fit(X, y), resamples=19).notes
-    X[:, 0] = np.random.default_rng(9).normal(size=len(y))
-    assert noted(conf_int(fit(X, y, bounds=(-5, 5)), resamples=19), "is not clear")
-
-
-def test_unproved_resamples_and_fits_are_declared(monkeypatch):
-    monkeypatch.setattr(reshaped, "_WORK_PER_SECOND", 1)
+def test_unproved_refits_and_fits_are_declared(monkeypatch):
+    refit = refits._refit
+    monkeypatch.setattr(refits, "_refit", lambda *given: (refit(*given)[0], False))
     result = dataclasses.replace(fit(), status=Status.TIME_LIMIT)
-    with pytest.warns(UnprovedWarning, match="39 of 39 resamples are not proved"):
-        intervals = conf_int(result, resamples=39)
-    assert intervals.unproved == 39
+    with pytest.warns(UnprovedWarning, match="19 of 19 resamples are not proved"):
+        intervals = conf_int(result, method="subsampling", resamples=19)
+    assert intervals.unproved == 19
     assert noted(intervals, "The fit is not proved optimal (time_limit)")
+
+
+@pytest.mark.filterwarnings("error")
+def test_with_five_free_coefficients_a_search_stands_in_for_the_proof():
+    X, y = logit_sample(200)
+    result = fit(np.c_[X, np.random.default_rng(1).normal(size=(200, 2))], y, intercept=True)
+    searched, proved = (conf_int(result, resamples=19, prove=prove) for prove in (False, True))
+    assert (searched.unproved, proved.unproved) == (19, 0)
+    assert np.isclose(searched.draws, proved.draws, atol=0.02).all(axis=1).mean() > 0.6
 
 
 @pytest.mark.parametrize("method", ["reshaped", "smoothed"])
@@ -147,6 +130,8 @@ def test_horowitz_data_with_a_discrete_covariate():
         ({"level": 95}, "`level` is 95"),
         ({"level": float("nan")}, "`level` is nan"),
         ({"method": "bootstrap"}, "ordinary bootstrap is inconsistent"),
+        ({"method": "horowitz"}, "cover far too rarely; choose from reshaped"),
+        ({"method": "subsampling", "prove": True}, "`prove` is for the reshaped"),
         ({"resamples": 10}, "`resamples` is 10.*at least 19"),
         ({"resamples": 10**9}, "at most 1,000,000"),
         ({"seed": -1}, "`seed` is -1"),
@@ -188,7 +173,7 @@ def test_intervals_say_whether_ctrl_c_ended_them():
 
 
 def test_preparing_counts_against_the_time_limit(monkeypatch):
-    monkeypatch.setattr("milp_score.inference.intervals.curvature_of", pytest.fail)
+    monkeypatch.setattr("milp_score.inference.methods.curvature_of", pytest.fail)
     with pytest.warns(UnprovedWarning, match="Only 0 of 500 resamples finished before the time"):
         intervals = conf_int(fit(), time_limit=1e-9)
     assert intervals.high.tolist() == [1, np.inf, np.inf]

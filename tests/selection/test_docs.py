@@ -33,3 +33,7 @@ def test_the_selection_and_ranges_pages_run(monkeypatch):
     names = run("selection.md") | run("ranges.md")
     assert {names[key].status for key in ("found", "check", "path", "ranges")} == {"optimal"}
     assert names["path"].fits[2].errors == names["found"].fit.errors
+
+
+def test_the_inference_page_runs():
+    assert np.isfinite(run("inference.md")["intervals"].high).all()

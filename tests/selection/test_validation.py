@@ -34,6 +34,18 @@ def test_given_folds_and_weights_match_a_count_by_hand(data):
     assert found.error_rate == pytest.approx(errors / weights.sum())
 
 
+def test_folds_keep_clusters_whole(data):
+    person = np.random.default_rng(0).integers(40, size=150)
+    found = cross_validate(*data, 1, folds=4, clusters=person)
+    assert len(set(zip(person, found.fold_of_row, strict=True))) == len(set(person))
+    assert set(found.fold_of_row) == {0, 1, 2, 3}
+    assert f"taking {len(set(person))} clusters as independent" in str(found)
+    with pytest.raises(InputError, match="splits a cluster"):
+        cross_validate(*data, 1, folds=np.arange(150) % 3, clusters=person)
+    with pytest.raises(InputError, match="only 3 clusters"):
+        cross_validate(*data, 1, clusters=person % 3)
+
+
 def test_counts_the_fits_without_a_proof(data):
     found = cross_validate(*data, 1, folds=2, method="heuristic")
     assert (found.status, found.unproved.tolist()) == ("heuristic", [2])

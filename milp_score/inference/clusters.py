@@ -1,0 +1,125 @@
+"""The groups of rows that are independent of each other, and the ways to draw them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from milp_score.arrays import Array, Floats, Integers
+from milp_score.errors import InputError
+from milp_score.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """A partition of the rows. Without `clusters=`, each row is a cluster of its own."""
+
+    of_row: Integers  # from 0 to `count` - 1
+    given: bool = False
+    name: str | None = None  # of the column that labels them
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.of_row.max()) + 1
+
+    @property
+    def description(self) -> str:
+        """What is taken as independent, in words."""
+        kind = "clusters" if self.given else "observations"
+        return f"{self.count:,} {kind}" + (f" by {self.name}" if self.name else "")
+
+    def take(self, rows: Array) -> "Clusters":
+        """Return the clusters of these rows. Copies of a row are independent unless `given`."""
+        if not self.given:
+            return Clusters(np.arange(len(rows)))
+        return replace(self, of_row=np.unique(self.of_row[rows], return_inverse=True)[1])
+
+    def totals(self, values: Array) -> Floats:
+        """Add up a value per row within each cluster."""
+        return np.asarray(np.bincount(self.of_row, values, self.count), float)
+
+    def copies(
+        self, rng: np.random.Generator, size: int | None = None, with_replacement: bool = True
+    ) -> Integers:
+        """Draw `size` clusters, by default as many as there are; count each row's copies."""
+        drawn = rng.choice(self.count, size or self.count, replace=with_replacement)
+        return np.bincount(drawn, minlength=self.count)[self.of_row]
+
+    def rows(
+        self, rng: np.random.Generator, size: int | None = None, with_replacement: bool = True
+    ) -> Integers:
+        """Draw as `copies` does, and list the rows."""
+        return np.repeat(np.arange(len(self.of_row)), self.copies(rng, size, with_replacement))
+
+
+def clusters_of(problem: Problem, given: Any) -> Clusters:
+    """Read `clusters=`: None, the name of a column of the fit's table, or a label per row."""
+    if given is None:
+        return Clusters(np.arange(len(problem.X)))
+    if isinstance(given, Clusters):
+        return given
+    import pandas as pd
+
+    labels = pd.Series(_labels(problem, given))
+    missing = labels.isna().to_numpy() | (labels.astype(object) == "").to_numpy()
+    if missing.any():
+        raise InputError(
+            f"`clusters` has no label for {missing.sum():,} of the fit's {len(labels):,} rows; "
+            "label them, or drop them and fit again."
+        )
+    try:
+        of_row, distinct = pd.factorize(labels)
+    except TypeError as error:
+        raise InputError(f"`clusters` holds no labels ({error}); give numbers or text.") from None
+    if len(distinct) < 2:
+        raise InputError("`clusters` puts all rows in one cluster; label independent groups.")
+    name = given if isinstance(given, str) else getattr(given, "name", None)
+    return Clusters(of_row, True, None if name is None else str(name))
+
+
+def _labels(problem: Problem, given: Any) -> Array:
+    """Return the label of each of the problem's rows."""
+    table, n = problem.origin.table, len(problem.X)
+    rows = slice(None) if problem.origin.rows is None else problem.origin.rows
+    if isinstance(given, str):
+        return _column(table, given).to_numpy()[rows]
+    if table is not None and hasattr(given, "iloc"):
+        given = _aligned(given, table.index, table.index[rows])
+    labels = np.asarray(given, None if hasattr(given, "shape") else object)
+    if labels.shape[1:] == (1,):
+        labels = labels[:, 0]
+    if labels.shape == (n,):
+        return labels
+    if table is not None and labels.shape == (len(table),):  # the fit dropped some rows
+        return labels[rows]
+    raise InputError(
+        f"`clusters` has shape {labels.shape} but the fit has {n:,} rows; give one label per row, "
+        "or the name of one column."
+    )
+
+
+def _column(table: Any, name: str) -> Any:
+    if table is None or table.columns.empty:
+        raise InputError(
+            f"`clusters` names {name!r}, but the fit holds no table (it was made from arrays, or "
+            "pickled); give one label per row."
+        )
+    from milp_score.io.table import Table
+
+    Table(table).require([name], "`clusters`")
+    return table[name]
+
+
+def _aligned(labels: Any, whole: Any, used: Any) -> Any:
+    """Put a pandas object in the order of the rows `used`, which are some of the table's."""
+    if labels.index.equals(used) or labels.index.equals(whole):
+        return labels
+    # An index that merely overlaps, as one that counts from 0 and not from 1, is another index.
+    expected = used if len(labels) == len(used) else whole
+    if labels.index.is_unique and whole.is_unique and expected.isin(labels.index).all():
+        return labels.loc[used]
+    raise InputError(
+        "`clusters` and the fit's data have different indexes; pass a column of those data, or "
+        "clusters.to_numpy() to pair the rows by position."
+    )

@@ -1,0 +1,192 @@
+"""`conf_int`: check the request, choose how to draw the estimation error, and draw it."""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from milp_score.errors import InputError, UnprovedWarning
+from milp_score.inference.curvature import chosen_bandwidth, curvature_of
+from milp_score.inference.diagnostics import OpenEnds, open_ends, refusal
+from milp_score.inference.hypotheses import fewest_exceeding
+from milp_score.inference.intervals import METHODS, Intervals, check_level
+from milp_score.inference.refits import SmallerSamples, SmoothedBootstrap
+from milp_score.inference.resampling import INTERRUPTION, TIME_LIMIT, Clock, Draw, Draws, resample
+from milp_score.inference.reshaped import ReshapedBootstrap
+from milp_score.inference.sample import Sample, sample_of
+from milp_score.options import Options, Progress
+from milp_score.result import Result
+from milp_score.run import OutOfTime
+from milp_score.specification import whole_number
+
+DEFAULT_METHOD = "reshaped"
+DEFAULT_RESAMPLES = 500
+MAX_RESAMPLES = 1_000_000
+_SMALLER_SAMPLES = ("m_out_of_n", "subsampling")
+_UNAVAILABLE = {
+    "bootstrap": ", but the ordinary bootstrap is inconsistent here",
+    "horowitz": ", but intervals around the smoothed estimator cover far too rarely",
+}
+
+
+def conf_int(
+    result: Result,
+    level: float = 0.95,
+    method: str = DEFAULT_METHOD,
+    resamples: int = DEFAULT_RESAMPLES,
+    seed: int = 0,
+    n_jobs: int = -1,
+    progress: Callable[[Progress], None] | None = None,
+    *,
+    clusters: Any = None,
+    time_limit: float | None = 300,
+    bandwidth: float | None = None,
+    subsample_size: int | None = None,
+    frequency_weights: bool = False,
+    prove: bool = False,
+    client: Any = None,
+) -> Intervals:
+    """Return an interval for each coefficient of a fit whose scale `fix` sets.
+
+    Where the sample is too thin for the theory, an interval is infinite and a note says why.
+
+    Args:
+        result: A fit without `sparsity`, with `fix` on a continuous covariate.
+        level: The nominal coverage of each interval.
+        method: "reshaped", "smoothed", "m_out_of_n" or "subsampling".
+        resamples: How many to draw.
+        seed: The same seed gives the same intervals whatever `n_jobs` and `client` are.
+        n_jobs: Threads; -1 means one per core.
+        progress: Called several times a second with a `Progress` of stage "resampling".
+        clusters: Groups to resample whole: a column of the fit's table, or a label per row.
+        time_limit: Seconds for the whole call, or None. At the limit or on Ctrl-C, the intervals
+            come from the resamples finished, and a note says so.
+        bandwidth: For "reshaped" and "smoothed", in units of the index.
+        subsample_size: For "m_out_of_n" and "subsampling"; by default n^(2/3). With `clusters`,
+            both it and n count clusters.
+        frequency_weights: Whether a weight counts repeated observations. Otherwise each row is
+            one observation with a sampling weight.
+        prove: For "reshaped", whether to prove every resample's maximum, however long it takes.
+        client: A `distributed.Client` whose workers draw the resamples.
+
+    Raises:
+        InputError: The fit can have no valid intervals, or an option cannot be used.
+
+    Warns:
+        UnprovedWarning: The time limit or Ctrl-C cut the resampling short.
+    """
+    clock = Clock(time_limit)
+    options = Options("auto", time_limit, n_jobs, seed, progress, client=client)
+    check_request(level, method, resamples, bandwidth, subsample_size, clusters, prove)
+    sample = sample_of(result, frequency_weights, clusters)
+
+    def report(seconds: float, share: float) -> None:
+        if progress is not None:
+            left = seconds * (1 - share) / share if share else None
+            progress(
+                Progress("resampling", result.errors, result.lower_bound, seconds, share, left)
+            )
+
+    draws, notes = Draws([], 0, None), list(sample.notes)
+    if reason := refusal(sample):
+        unlimited = OpenEnds(sample.free, sample.free, (f"The intervals are infinite. {reason}",))
+    else:
+        if method in _SMALLER_SAMPLES:
+            subsample_size = _subsample_size(sample, subsample_size)
+        unlimited = open_ends(sample, (subsample_size or 0) / sample.clusters.count or 1.0)
+        new_draw: Callable[[], Draw]
+        try:
+            if subsample_size is not None:
+                new_draw = SmallerSamples(sample, subsample_size, method == "m_out_of_n")
+            else:
+                bandwidth = chosen_bandwidth(sample, bandwidth, clock.check)
+                if method == "smoothed":
+                    new_draw = SmoothedBootstrap(sample, bandwidth, clock.check)
+                else:
+                    curvature = curvature_of(sample, bandwidth)
+                    clock.check()
+                    new_draw = ReshapedBootstrap(sample, curvature, prove)
+            draws = resample(new_draw, resamples, options, report, clock)
+        except OutOfTime:
+            draws = Draws([], 0, TIME_LIMIT)
+    if shortfalls := _shortfalls(draws, resamples, level, method):
+        notes += shortfalls
+        warnings.warn(" ".join(shortfalls), UnprovedWarning, stacklevel=2)
+    return Intervals(
+        names=sample.names,
+        estimate=sample.estimate,
+        errors=np.reshape(draws.errors, (-1, len(sample.names))),
+        free=sample.free,
+        bounds=(sample.low, sample.high),
+        open_ends=unlimited,
+        level=float(level),
+        method=method,
+        independent=sample.clusters.description,
+        unproved=draws.unproved,
+        bandwidth=bandwidth,
+        subsample_size=subsample_size,
+        seconds=clock.seconds,
+        remarks=tuple(notes),
+        interrupted=draws.ending == INTERRUPTION,
+    )
+
+
+def check_request(
+    level: float = 0.95,
+    method: str = DEFAULT_METHOD,
+    resamples: int = DEFAULT_RESAMPLES,
+    bandwidth: float | None = None,
+    subsample_size: int | None = None,
+    clusters: Any = None,
+    prove: bool = False,
+) -> None:
+    """Check what needs no data, so that a caller can refuse before a long fit."""
+    check_level(level)
+    if not isinstance(method, str) or method not in METHODS:
+        reason = _UNAVAILABLE.get(str(method), "")
+        raise InputError(f"`method` is {method!r}{reason}; choose from {', '.join(METHODS)}.")
+    fewest = math.ceil(level / (1 - level) - 1e-9)
+    if whole_number(resamples, "resamples", minimum=fewest) > MAX_RESAMPLES:
+        raise InputError(f"`resamples` is {resamples:,}; choose at most {MAX_RESAMPLES:,}.")
+    unused, value = (
+        ("bandwidth", bandwidth)
+        if method in _SMALLER_SAMPLES
+        else ("subsample_size", subsample_size)
+    )
+    if value is not None:
+        raise InputError(f"`{unused}` is {value!r}, but method {method!r} has none; leave it out.")
+    if prove and method != "reshaped":
+        raise InputError(f"`prove` is for the reshaped bootstrap, not {method!r}; leave it out.")
+    if clusters is not None and method == "smoothed":
+        raise InputError(
+            "The smoothed bootstrap adds independent noise to each row, so it cannot take "
+            "`clusters`; use the default method."
+        )
+
+
+def _subsample_size(sample: Sample, given: int | None) -> int:
+    count = sample.clusters.count
+    fewest = max(2, math.ceil(2 * (sample.dimension + 1) * count / sample.rows))
+    if given is None:
+        return max(fewest, math.ceil(count ** (2 / 3)))
+    if whole_number(given, "subsample_size", minimum=fewest) > count // 2:
+        raise InputError(
+            f"`subsample_size` is {given}, too near the {sample.clusters.description} to be "
+            f"consistent; choose at most {count // 2}."
+        )
+    return int(given)
+
+
+def _shortfalls(draws: Draws, asked: int, level: float, method: str) -> list[str]:
+    notes, done = [], len(draws.errors)
+    if draws.ending:
+        verdict = "" if fewest_exceeding(done, level) else ", too few to bound any interval"
+        notes.append(f"Only {done} of {asked} resamples finished before {draws.ending}{verdict}.")
+    if draws.unproved and method != "reshaped":  # whose search is thorough even without a proof
+        notes.append(
+            f"{draws.unproved} of {done} resamples are not proved optimal and count at the best "
+            "point found; a longer `time_limit` gives each more time."
+        )
+    return notes

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from milp_score import conf_int
+from tests.inference.designs import fit, logit_sample
+
+
+def ends(intervals):
+    return np.array([intervals.low, intervals.high])
+
+
+def assert_refused(intervals, reason):
+    assert np.isinf(ends(intervals)[:, intervals.free]).all()
+    assert np.isfinite(ends(intervals)[:, ~intervals.free]).all()
+    assert reason in intervals.notes[0]
+    assert intervals.draws.shape == (0, len(intervals.names))
+
+
+@pytest.mark.parametrize("method", ["reshaped", "subsampling"])
+@pytest.mark.parametrize("constant", [-3, -5.5])
+def test_a_boundary_with_few_rows_beyond_it_bounds_nothing(method, constant):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 2))
+    result = fit(X, X @ [1, 0.5] + constant + rng.logistic(size=1000) > 0, intercept=True)
+    intervals = conf_int(result, method=method)
+    assert_refused(intervals, f"predicts True in {result.predict(X).sum()} rows")
+    test, ratio = intervals.test("x1 = 100"), intervals.ratio("x1", "intercept")
+    assert (test.p_value, ratio.low, ratio.high) == (1, -np.inf, np.inf)
+    assert test.notes == ratio.notes == intervals.notes
+
+
+def test_a_few_heavy_weights_count_as_few_rows():
+    X, y = logit_sample()
+    weights = np.where(np.arange(400) < 20, 500, 1)
+    assert_refused(conf_int(fit(X, y, weights=weights)), "of equal weight")
+
+
+def test_a_scale_covariate_without_effect_bounds_nothing():
+    X, y = logit_sample()
+    assert not conf_int(fit(X, y), resamples=19).notes
+    X[:, 0] = np.random.default_rng(9).normal(size=len(y))
+    assert_refused(conf_int(fit(X, y)), "is not clear")
+
+
+def test_too_few_clusters_bound_nothing():
+    assert_refused(conf_int(fit(), clusters=np.arange(400) % 8), "8 clusters count as 8")
+    assert_refused(conf_int(fit(), clusters=np.minimum(np.arange(400), 99)), "count as 2 of")
+
+
+def test_a_dummy_that_predicts_one_outcome_has_an_open_end():
+    X, y = logit_sample()
+    y[X[:, 2] == 1] = False
+    y[np.flatnonzero(X[:, 2])[:2]] = True
+    intervals = conf_int(fit(X, y), resamples=39)
+    assert np.isinf(ends(intervals)).tolist() == [[False, False, True], [False] * 3]
+    assert "no limit on one side of x2" in intervals.notes[0]
+    assert intervals.test("x2 = -1e6").p_value == 1
+    assert intervals.test("x2 = 1e6").p_value == 1 / 40
+
+
+def test_a_reference_level_that_predicts_one_outcome_opens_the_intercept():
+    X, y = logit_sample(600)
+    level = np.arange(600) % 3
+    y[level == 0] = True
+    intervals = conf_int(
+        fit(np.c_[X[:, 0], level == 1, level == 2], y, intercept=True), resamples=19
+    )
+    assert np.isinf(intervals.low).tolist() == [False, True, True, False]
+    assert np.isinf(intervals.high).tolist() == [False, False, False, True]
+
+
+def test_a_dummy_that_resamples_can_miss_does_not_look_precise():
+    X, y = logit_sample()
+    X[40:, 2] = 0
+    result = fit(X, y)
+    assert np.isfinite(ends(conf_int(result, resamples=19))).all()
+    for settings, where in [
+        ({"method": "subsampling"}, "rows of a subsample"),
+        ({"clusters": np.arange(400) // 10}, "clusters of the sample"),
+    ]:
+        intervals = conf_int(result, resamples=19, **settings)
+        assert ends(intervals)[:, 2].tolist() == [-np.inf, np.inf]
+        assert f"Too few {where} vary in x2" in intervals.notes[0]
