@@ -10,7 +10,7 @@ from milp_score.inference.sample import Sample
 
 # Limiting work, not time, gives the same answer on a busy machine.
 _WORK_PER_SECOND = 2e8
-_MOST_PROVED = 4  # free coefficients; with more, a proof takes over ten times the search
+_CHEAP_PROOF = 10**12  # rows to the power of the free coefficients, at most
 
 
 class ReshapedBootstrap:
@@ -31,18 +31,19 @@ class ReshapedBootstrap:
         order = order[: np.count_nonzero(lengths)]  # no step moves the other rows
         self._planes = (normals[order] / lengths[order, None]).T, distances[order]
         self._stakes = sample.weights * sample.signs
-        self._axes, self._clusters, self._prove = curvature.axes, sample.clusters, prove
+        self._axes, self._clusters = curvature.axes, sample.clusters
+        self._must_prove = prove
+        self._may_prove = prove or sample.rows**sample.dimension <= _CHEAP_PROOF
         BoxSearch(*self._planes).maximise(np.zeros(len(order)))  # compile off the clock
 
     def __call__(self) -> Draw:
         search = BoxSearch(*self._planes)
-        prove = self._prove or self._axes.shape[1] <= _MOST_PROVED
 
         def draw(rng: np.random.Generator, limits: Limits) -> tuple[Floats, bool]:
             extra_copies = self._clusters.copies(rng) - 1
             gains = np.asarray(np.bincount(self._plane_of_row, extra_copies * self._stakes), float)
-            work = np.inf if self._prove else limits.seconds * _WORK_PER_SECOND
-            point, proved = search.maximise(gains, prove, work, limits.stop.is_set)
+            work = np.inf if self._must_prove else limits.seconds * _WORK_PER_SECOND
+            point, proved = search.maximise(gains, self._may_prove, work, limits.stop.is_set)
             return self._axes @ point, proved
 
         return draw

@@ -101,9 +101,9 @@ def test_unproved_refits_and_fits_are_declared(monkeypatch):
 
 
 @pytest.mark.filterwarnings("error")
-def test_with_five_free_coefficients_a_search_stands_in_for_the_proof():
-    X, y = logit_sample(200)
-    result = fit(np.c_[X, np.random.default_rng(1).normal(size=(200, 2))], y, intercept=True)
+def test_a_search_stands_in_for_a_costly_proof():
+    X, y = logit_sample(300)
+    result = fit(np.c_[X, np.random.default_rng(1).normal(size=(300, 2))], y, intercept=True)
     searched, proved = (conf_int(result, resamples=19, prove=prove) for prove in (False, True))
     assert (searched.unproved, proved.unproved) == (19, 0)
     assert np.isclose(searched.draws, proved.draws, atol=0.02).all(axis=1).mean() > 0.6
