@@ -1,11 +1,13 @@
 """What written cells mean: numbers with their marks, missing values, or words."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from string import ascii_lowercase
+from typing import Any
 
 import pandas as pd
 
+from milp_score.errors import InputError
 from milp_score.io.layout import Layout
 
 # pandas' own list includes "None", which in a survey is an answer.
@@ -37,15 +39,17 @@ def decimal_mark(cells: Collection[str], layout: Layout) -> str | None:
 
 def parsed(column: pd.Series, layout: Layout, footer: Collection[int] = ()) -> pd.Series:
     """Mark the missing cells, and return numbers if the rest are, but for rows of the `footer`."""
-    gaps = missing_spellings(layout)
+    gaps, mark = missing_spellings(layout), decimal_mark((), layout) or "."
     if column.dtype.kind in "iuf":
-        return column.mask(column.isin([float(g) for g in gaps if re.fullmatch(_number(), g)]))
+        codes = pd.to_numeric([gap.replace(mark, ".") for gap in gaps], errors="coerce")
+        is_single = str(column.dtype).lower() == "float32"  # which holds -9.9 rounded
+        return column.mask(column.isin(codes.astype("float32" if is_single else float)))
     if isinstance(column.dtype, pd.CategoricalDtype):
         levels = [level for level in column.cat.categories if str(level).strip() not in gaps]
         return column.cat.set_categories(levels)
     if column.dtype.kind != "O":
         return column
-    mark, written = decimal_mark((), layout) or ".", column
+    written = column
     if column.dtype == object:  # a sheet mixes numbers with text
         written = column.map(lambda c: str(c).replace(".", mark) if isinstance(c, float) else c)
     text = written.mask(column.isna()).astype("string[pyarrow]").str.strip()
@@ -56,34 +60,34 @@ def parsed(column: pd.Series, layout: Layout, footer: Collection[int] = ()) -> p
     if not (is_number | column.index.isin(footer)).all() or not is_number.any():
         return column.mask(text.isna())
     text = text.where(is_number).str.replace(_marks(layout.thousands), "", regex=True)
-    return text.str.replace(mark, ".", regex=False).astype("float64[pyarrow]").astype(float)
+    numbers = text.str.replace(mark, ".", regex=False).astype("float64[pyarrow]").astype(float)
+    return parsed(numbers, layout)  # since -99.0 is the code -99
 
 
-def doubt_about_na(column: pd.Series, layout: Layout) -> str | None:
-    """Among codes like EU and US, NA may be North America or Namibia."""
-    seen = column.cat.categories if column.dtype == "category" else column.dropna().unique()
-    cells = {str(cell).strip() for cell in seen[:1000]} - {""}
-    if layout.missing is None and {"NA"} < cells and all(map(_ABBREVIATION.fullmatch, cells)):
-        return (
-            f"has 'NA' among codes like {min(cells - {'NA'})!r}; list it in `missing` if it means "
-            "missing, and else give `missing` without it."
-        )
-    return None
+def spellings(cells: Any) -> list[str]:
+    """Return the different cells that are text."""
+    return [cell.strip() for cell in pd.unique(cells) if isinstance(cell, str)]
 
 
-def doubt_about_point(column: pd.Series, spellings: Callable[[int], Iterable[str]]) -> str | None:
-    """Where no cell has shown what a point means, 3.390 may be over three thousand."""
-    if column.dtype.kind == "f":
-        cells = spellings(column.name) if (column % 1).any() else ()
-    else:  # text may yet become numbers, once some rows are dropped
-        cells = [cell.strip() for cell in column.dropna().unique() if isinstance(cell, str)]
-    pointed = [cell for cell in cells if "." in cell and NUMBER.fullmatch(cell)]
-    if pointed and all(map(_MAYBE_THOUSANDS.fullmatch, pointed)):
-        return (
-            f"has {pointed[0]!r}, whose point could mark decimals or thousands; give it as "
-            "`decimal` or as `thousands`."
-        )
-    return None
+def refuse_doubtful(column: pd.Series, written: Callable[[], list[str]], layout: Layout) -> None:
+    """Refuse a parsed column whose `written` cells could mean something else."""
+    # Among codes like EU and US, NA may be North America or Namibia.
+    if column.dtype.kind == "O" and layout.missing is None and column.hasnans:
+        codes = spellings(column)
+        if codes and all(map(_ABBREVIATION.fullmatch, codes)) and "NA" in written():
+            raise InputError(
+                f"Column {column.name!r} has 'NA' among codes like {min(codes)!r}; list it in "
+                "`missing` if it means missing, and else give `missing` without it."
+            )
+    # Where no cell has shown what a point means, 3.390 may be over three thousand. Text counts
+    # too, since it may become numbers once some rows are dropped.
+    if layout.decimal is None and column.dtype.kind in "fO":
+        pointed = [cell for cell in written() if "." in cell and NUMBER.fullmatch(cell)]
+        if pointed and all(map(_MAYBE_THOUSANDS.fullmatch, pointed)):
+            raise InputError(
+                f"Column {column.name!r} has {pointed[0]!r}, whose point could mark decimals or "
+                "thousands; give it as `decimal` or as `thousands`."
+            )
 
 
 def _number(decimal: str = ".", thousands: str | None = None) -> str:

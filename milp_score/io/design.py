@@ -1,11 +1,13 @@
 """From a table and the choice of its columns to an `Instance`."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from milp_score.arrays import Array
 from milp_score.errors import InputError
 from milp_score.io import columns
 from milp_score.io.encoding import Encoding
@@ -28,14 +30,6 @@ class Choices:
     categorical: tuple[str, ...]
     drop_missing: bool
     recipes: Any
-
-    @classmethod
-    def of(cls, **given: Any) -> "Choices":
-        """Accept one name, or None, in place of a list of names."""
-        for key in ("columns", "drop", "categorical"):
-            names = [given[key]] if isinstance(given[key], str) else given[key]
-            given[key] = () if names is None else tuple(dict.fromkeys(map(str, names)))
-        return cls(**given)
 
 
 def table_instance(
@@ -67,6 +61,10 @@ def table_instance(
         )
     notes += [f"{name!r} never varies, so it is left out." for name, own in matrix.terms if not own]
     names, values, _ = zip(*matrix.covariates, strict=True)
+    notes += [
+        f"Column {name!r} rises from row to row like an ID, and is used as a covariate."
+        for name in itertools.compress(names, map(_rises_like_an_id, values))
+    ]
     X = pd.DataFrame(dict(enumerate(values)), index=table.frame.index[kept], copy=False)
     X.columns = names
     return Instance(
@@ -78,7 +76,7 @@ def table_instance(
         positive=positive,
         terms={name: tuple(covariate.name for covariate in own) for name, own in matrix.terms},
         encoding=_encoding(table, outcome.name, matrix, formula),
-        notes=(*notes, *_row_number_notes(X)),
+        notes=tuple(notes),
         table=table.frame,
         table_rows=np.flatnonzero(rows) if dropped else None,
     )
@@ -184,13 +182,8 @@ def _encoding(table: Table, target: str, matrix: Matrix, formula: Any) -> Encodi
     return Encoding(target, recipes, levels, learnt, labels, formula and formula.text)
 
 
-def _row_number_notes(X: pd.DataFrame) -> list[str]:
-    if len(X) < 10:
-        return []
-    steps = np.diff(X.iloc[:10].to_numpy(dtype=float), axis=0)
-    suspects = np.flatnonzero((steps == 1).mean(axis=0) > 0.5)  # dropped rows leave gaps
-    return [
-        f"Column {X.columns[j]!r} rises from row to row like an ID, and is used as a covariate."
-        for j in suspects
-        if X.iloc[:, j].is_monotonic_increasing and X.iloc[:, j].is_unique
-    ]
+def _rises_like_an_id(values: Array) -> bool:
+    first = values[:10].tolist()
+    steps = sum(later - earlier == 1 for earlier, later in itertools.pairwise(first))
+    # Dropped rows leave gaps, so most steps of 1 are enough.
+    return len(first) == 10 and steps > 4 and bool((values[1:] > values[:-1]).all())

@@ -66,8 +66,6 @@ class Expressions:
     def values(self, node: ast.expr) -> Any:
         """Return a Series with a value for each row, or a frame of several."""
         for part in ast.walk(node):
-            if isinstance(part, ast.BitXor):
-                raise ValueError("^ is no power here: write I(A**2)")
             sides = [part.left, *part.comparators] if isinstance(part, ast.Compare) else []
             if len(sides) > 2 or any(type(getattr(side, "op", None)) in _LOGIC for side in sides):
                 raise ValueError("put each comparison in parentheses, as in (A > 0) & (A < 9)")
@@ -164,10 +162,10 @@ class Expressions:
                 return list(map(checked, value))
             if value is None or value is np.nan:
                 raise ValueError("nothing equals a missing value: use A.isna()")
-            value = codes.get(value, value) if isinstance(value, str) else value
-            if np.isscalar(value) and not isinstance(value, wanted):
+            code = codes.get(value, value) if isinstance(value, str) else value
+            if np.isscalar(code) and not isinstance(code, wanted):
                 raise ValueError(f"{self.text(node)} holds no value like {value!r}")
-            return value
+            return code
 
         first, *rest = (checked(value) for _, value in sides)
         return [first if isinstance(first, pd.Series) else pd.Series(first, self._rows), *rest]
@@ -205,9 +203,8 @@ def _widened(column: pd.Series) -> pd.Series:
     if column.dtype.kind in "iuf":
         return pd.Series(columns.as_typed(column), column.index, name=column.name)
     if column.dtype.kind == "O":
-        return column.map({v: columns.level_text(v) for v in column.dropna().unique()}).astype(
-            object
-        )
+        spelled = {value: columns.level_text(value) for value in column.dropna().unique()}
+        return column.map(spelled).astype(object)
     return column.astype("boolean") if column.dtype.kind == "b" else column
 
 

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,7 @@ from milp_score.errors import InputError
 
 FilePath = str | os.PathLike[str]
 MAX_FILE_BYTES = 16 * 2**30
+_ZIPPED = ".npz", ".xlsx", ".xlsm", ".ods"  # whose unpacked size counts
 
 
 @contextmanager
@@ -93,12 +95,16 @@ def reading(path: FilePath, kind: str) -> Iterator[Path]:
     if not os.path.isfile(source):
         cause = "is not a regular file" if os.path.exists(source) else "does not exist"
         raise InputError(f"{path} {cause}; check the path.")
-    size = source.stat().st_size
-    if size == 0:
+    if (size := source.stat().st_size) == 0:
         raise InputError(f"{path} is empty; save it again.")
-    if size > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES >> 30} GiB; use a subset.")
     try:
+        if source.suffix.lower() in _ZIPPED:
+            with zipfile.ZipFile(source) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+        if size > MAX_FILE_BYTES:
+            raise InputError(
+                f"{path} holds over the limit of {MAX_FILE_BYTES >> 30} GiB; use less."
+            )
         yield source
     except (InputError, MemoryError):
         raise

@@ -22,10 +22,18 @@ from milp_score.io.matrix import Term, Variable
 from milp_score.io.table import Table
 
 _MENTION = re.compile(
-    r"""`(?P<quoted>[^`]+)`|(?<=\bQ\()(['"])(?P<string>.+?)\2|'[^']*'|"[^"]*"|"""
+    r"""`(?P<quoted>[^`]+)`|(?<=\bQ\()(['"])(?P<string>.+?)\2|'[^']*'|"[^"]*"|\^|"""
     r"(?<![\w.])(?!np\.|contr\.)(?P<bare>[^\W\d][\w.]*+)(?P<called>(?=\(|\s*=[^=]))?"
 )
-_FROM_R = {"factor": "write a categorical as C(A)", "ifelse": "write np.where(A > 0, B, C)"}
+_HABITS = {  # of R and Stata
+    r"factor\(": "write a categorical as C(A)",
+    r"ifelse\(|cond\(": "write np.where(A > 0, B, C)",
+    r"%in%|inlist\(": "write A.isin([1, 2])",
+    r"is\.na\(|missing\(": "write A.isna()",
+    r"!(?!=)": "write ~ for not",
+    r"#": "write A:B or A*B",
+    r"\bln\(": "write log(A)",
+}
 
 
 class Formula:
@@ -42,7 +50,7 @@ class Formula:
         self._aliases = {name: f"_column{j}_" for j, name in enumerate(table.frame.columns)}
         left, tilde, right = unicodedata.normalize("NFC", self.text).partition("~")
         if not tilde or left.count("(") > left.count(")"):  # the ~ of I(~A) has no left side
-            left, right = "", self.text
+            left, right = "", left + tilde + right
         left = _MENTION.sub(self._aliased, left) if learnt is None else ""
         right = _MENTION.sub(self._aliased, right)
         self.outcome_columns = self._columns(left)
@@ -66,7 +74,7 @@ class Formula:
         for length in range(len(parts) - (mention["called"] is not None), 0, -1):
             if (name := ".".join(parts[:length])) in self._aliases:
                 return ".".join([self._aliases[name], *parts[length:]])
-        return mention[0]
+        return "**" if mention[0] == "^" else mention[0]  # Python's ^ is no power
 
     def _columns(self, text: str) -> set[str]:
         return {self._table.frame.columns[int(j)] for j in ALIAS.findall(text)}
@@ -85,9 +93,9 @@ class Formula:
         names = [t.token for t in tokens if t.kind and t.kind.value == "name" and t.token != "."]
         self._table.require(map(self._spelled, names), "`formula`")
         for base, sign in itertools.pairwise(self._spelled(token.token) for token in tokens):
-            if sign in ("^", "**") and base not in (")", "."):  # age^2 would silently be age
+            if sign == "**" and base not in (")", "."):  # age^2 would silently be age
                 raise InputError(
-                    f"In `formula`, {base}{sign} makes interactions and not a power; "
+                    f"In `formula`, a bare power of {base} makes interactions; "
                     f"write I({base}**2) for a square."
                 )
         return [tuple(f.expr for f in term.factors if f.expr != "1") for term in parsed]
@@ -141,5 +149,6 @@ class Formula:
             raise
         except Exception as error:  # a formula is code, and can raise anything
             cause = self._spelled(str(error).split("\n")[0].rstrip("."))
-            remedy = _FROM_R.get(getattr(error, "name", ""), "correct it")
+            hints = [hint for habit, hint in _HABITS.items() if re.search(habit, self.text)]
+            remedy = ", and ".join(hints) or "correct it"
             raise InputError(f"`formula` {self.text!r} failed ({cause}); {remedy}.") from None

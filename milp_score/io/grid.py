@@ -4,12 +4,14 @@ Frames are indexed by row as a spreadsheet numbers them, so that messages can po
 """
 
 import csv
+import io
 import itertools
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +24,15 @@ from milp_score.io import cells
 from milp_score.io.layout import Layout
 from milp_score.io.table import Table
 
+PACKED = ".gz", ".bz2", ".xz", ".zip"
+MAX_UNPACKED_BYTES = 2**30  # only unpacking shows the size, so a higher limit would refuse slowly
 _HEAD_ROWS = 200
 _FEWEST_HEAD_ROWS, _HEAD_CHARACTERS = 20, 200_000  # less is looked at in a very wide file
 _FOOT_ROWS = 20
 _DELIMITERS = "\t;|, "  # a comma or space inside a cell is common, so they are tried last
 _VALUE = re.compile(r"\d|^(true|false|[-+]?inf)$", re.IGNORECASE)
-# From pandas 3.1 on, every parser rounds correctly and the choice is deprecated.
 _IS_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
-_EXACT = {"float_precision": "round_trip"} if _IS_OLD_PANDAS else {}
+_SHAPES = bytes.maketrans(b"123456789E", b"000000000e")
 
 Rows = Sequence[Sequence[str]]
 
@@ -71,19 +74,22 @@ def read_workbook(path: Path, layout: Layout) -> Table:
     rows = [[str(cell).strip() for cell in row] for row in grid.head(_HEAD_ROWS).to_numpy()]
     header = _header_row(rows, layout, f"sheet {sheet!r} of {path}")
     body = grid.iloc[header + 1 :]
-
-    def spellings(j: int) -> list[str]:
-        return [cell.strip() for cell in body[j].unique() if isinstance(cell, str)]
-
-    written = [cell for j in body.columns for cell in spellings(j)]
-    layout = replace(layout, decimal=cells.decimal_mark(written, layout))
-    table = _table(body.mask(body == "").infer_objects(), rows[header], header, layout, spellings)
+    mark = cells.decimal_mark(cells.spellings(body.to_numpy().ravel()), layout)
+    layout = replace(layout, decimal=mark)
+    table = _table(
+        body.mask(body == "").infer_objects(), rows[header], header, layout, lambda: body
+    )
     notes = (f"The data are from {sheet!r}, the first of {len(sheets)} sheets.",)
     return replace(table, notes=notes) if is_guess else table
 
 
 def _read_text(path: Path, layout: Layout) -> Table:
-    with get_handle(path, "r", encoding=layout.encoding, compression="infer") as opened:
+    unpacked = _unpacked(path) if path.suffix.lower() in PACKED else None
+
+    def source() -> Path | io.BytesIO:
+        return path if unpacked is None else io.BytesIO(unpacked)  # a path is read faster
+
+    with get_handle(source(), "r", encoding=layout.encoding) as opened:
         lines = list(itertools.islice(opened.handle, _FEWEST_HEAD_ROWS + (layout.header_row or 0)))
         lines += opened.handle.readlines(_HEAD_CHARACTERS)[: _HEAD_ROWS - _FEWEST_HEAD_ROWS]
     if any("\0" in line for line in lines):
@@ -95,45 +101,52 @@ def _read_text(path: Path, layout: Layout) -> Table:
     # Between commas, an extra field is more likely a decimal comma.
     if delimiter != "," and _has_row_names(names, head):
         names = ["", *names]
-
-    def read(**options: Any) -> pd.DataFrame:
-        with warnings.catch_warnings():
-            warnings.simplefilter(
-                "ignore", pd.errors.DtypeWarning
-            )  # mixed columns are parsed later
-            warnings.simplefilter("error", pd.errors.ParserWarning)
-            return pd.read_csv(
-                path,
-                sep=r"\s+" if delimiter == " " else delimiter,
-                encoding=layout.encoding,
-                header=None,
-                names=range(len(names)),
-                index_col=False,
-                skiprows=header + 1,
-                skip_blank_lines=False,
-                skipinitialspace=any(f"{delimiter} " in line for line in lines),  # it slows pandas
-                keep_default_na=False,
-                **options,
-            )
-
-    def spellings(j: int) -> list[str]:
-        return [cell.strip() for cell in read(dtype={j: str})[j].dropna().unique()]
-
-    mark = cells.decimal_mark(list(itertools.chain(*head)), layout)
+    read = partial(
+        pd.read_csv,
+        sep=r"\s+" if delimiter == " " else delimiter,
+        encoding=layout.encoding,
+        names=range(len(names)),
+        index_col=False,
+        skiprows=header + 1,
+        skip_blank_lines=False,
+        skipinitialspace=any(f"{delimiter} " in line for line in lines),  # it slows pandas
+        keep_default_na=False,
+    )
+    first_cells = list(itertools.chain(*head))
+    mark = cells.decimal_mark(first_cells, layout)
     layout = replace(layout, decimal=mark or ("." if delimiter == "," else None))
     gaps = cells.missing_spellings(layout)
     seen = itertools.islice(itertools.zip_longest(*head, fillvalue=""), len(names))
-    words = {j for j, column in enumerate(seen) if _is_words(set(column) - gaps)}
-    body = read(
-        decimal=layout.decimal or ".",
-        dtype=dict.fromkeys(words, "category"),  # far quicker than text
-        na_values={j: [""] if j in words else gaps for j in range(len(names))} if words else gaps,
-        **_EXACT,
-    )
+    words = [j for j, column in enumerate(seen) if _is_words(set(column) - gaps)]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed columns are parsed later
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        body = read(
+            source(),
+            decimal=mark or ".",
+            dtype=dict.fromkeys(words, "category") or None,  # far quicker than text
+            na_values=gaps & {"", ".", "NA", *first_cells},  # the others would slow a wide file
+            **(_exact_parser(unpacked or path.read_bytes(), mark) if _IS_OLD_PANDAS else {}),
+        )
     for j in words:
         levels = sorted(body[j].cat.categories, key=lambda level: level.strip().casefold())
-        body[j] = body[j].cat.reorder_categories(levels)
-    return _table(body, names, header, layout, spellings)
+        ordered = body[j].cat.reorder_categories(levels)
+        body[j] = ordered if _is_words(set(levels) - gaps) else ordered.astype(object)
+    return _table(body, names, header, layout, cache(lambda: read(source(), dtype=str)))
+
+
+def _unpacked(path: Path) -> bytes:
+    with get_handle(path, "rb", compression="infer", is_text=False) as opened:
+        content: bytes = opened.handle.read(MAX_UNPACKED_BYTES + 1)
+    if len(content) > MAX_UNPACKED_BYTES:
+        raise InputError(f"{path} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB; unpack it first.")
+    return content
+
+
+def _exact_parser(content: bytes, decimal: str | None) -> dict[str, str]:
+    """Before pandas 3.1, the quick parser misrounds numbers with 16 digits or an exponent."""
+    shapes = content.translate(_SHAPES, f"{decimal or '.'}\0".encode())  # UTF-16 pads with \0
+    return {"float_precision": "round_trip"} if b"0" * 16 in shapes or b"0e" in shapes else {}
 
 
 def _is_words(seen: set[str]) -> bool:
@@ -188,32 +201,28 @@ def _table(
     names: Sequence[str],
     header: int,
     layout: Layout,
-    spellings: Callable[[int], Iterable[str]],
+    written: Callable[[], Any],
 ) -> Table:
     """Parse, name and number the cells below the header, and leave out empty rows and columns."""
     body.index = pd.RangeIndex(header + 2, header + 2 + len(body))
+    unparsed = [j for j, dtype in body.dtypes.items() if dtype.kind == "O" or layout.missing]
     # A footnote or a total must not make text of a column of numbers.
-    filled = body.tail(_FOOT_ROWS).notna().to_numpy().sum(axis=1)[::-1]
-    foot = body.index[::-1][: np.argmax(2 * filled > filled.max(initial=0))] if len(body) else ()
-    doubts = {}
-    for j, dtype in body.dtypes.items():
-        if dtype.kind == "O":
-            doubts[j] = cells.doubt_about_na(body[j], layout)
-        if dtype.kind == "O" or layout.missing:
-            body[j] = cells.parsed(body[j], layout, foot)
-        if layout.decimal is None and body[j].dtype.kind in "fO" and not doubts.get(j):
-            doubts[j] = cells.doubt_about_point(body[j], spellings)
+    filled = body.tail(_FOOT_ROWS).count(axis=1)[::-1] if unparsed else pd.Series()
+    foot = filled.index[(2 * filled <= filled.max()).cummin()]
+    for j in unparsed:
+        body[j] = cells.parsed(body[j], layout, foot)
+    if len(foot) and body[0].dtype.kind == "O":  # nor be taken for a category
+        alone = foot[filled[foot] == 1]
+        body = body.drop(
+            index=alone[~body[0].loc[alone].isin([*body[0].drop(foot).unique(), np.nan])]
+        )
     blank = body.iloc[:, 0].isna()
     if blank.any():
         body = body.drop(index=body.index[blank][body[blank].isna().all(axis=1)])
     used = [j for j, name in enumerate(names) if name or body[j].notna().any()]
     frame = body if len(used) == len(names) else body[used]
     frame.columns = [names[j] for j in used]
-    table = Table(frame, spellings=lambda position: spellings(used[position]), layout=layout)
-    named = zip(table.frame.columns, used, strict=True)
-    return replace(
-        table, doubts={n: f"Column {n!r} {doubts[j]}" for n, j in named if doubts.get(j)}
-    )
+    return Table(frame, written=lambda position: written()[used[position]], layout=layout)
 
 
 def _has_row_names(header: Sequence[str], body: Rows) -> bool:

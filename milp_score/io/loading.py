@@ -50,19 +50,21 @@ def read_instance(
             fields, such as `decimal`, may also be given by name.
         recipes: The `encoding.recipes` of a fit, in place of its formula.
     """
-    choices = {
+    choices: dict[str, Any] = {
         "target": target,
         "formula": formula,
-        "columns": columns,
-        "drop": drop,
-        "categorical": categorical,
+        "columns": _names(columns),
+        "drop": _names(drop),
+        "categorical": _names(categorical),
         "drop_missing": drop_missing,
         "recipes": recipes,
     }
     source = read_data(data, layout, **layout_fields)
     if isinstance(source, dict):
         instance = instance_of(source, data)
-        _refuse_table_options({**choices, "weights": isinstance(weights, str)}, data)
+        for name, value in {**choices, "weights": isinstance(weights, str)}.items():
+            if value:
+                raise InputError(f"`{name}` is for tables, but {data} holds arrays; leave it out.")
         instance = replace(
             instance,
             weights=instance.weights if weights is None else weights,
@@ -73,7 +75,7 @@ def read_instance(
 
         if not isinstance(data, str | os.PathLike):  # a file has no index to pair by
             check_same_index(data=data, weights=weights)
-        instance = table_instance(source, Choices.of(**choices), weights, intercept)
+        instance = table_instance(source, Choices(**choices), weights, intercept)
     if positive is not None:
         _, labels = outcome_signs(instance.y, instance.y.size)
         instance = replace(instance, positive=matching_label(labels, positive))
@@ -99,9 +101,7 @@ def read_data(data: Any, layout: Layout | None = None, **layout_fields: Any) -> 
     return readers.read_table(data, layout) if is_path else readers.frame_table(data, layout)
 
 
-def _refuse_table_options(options: dict[str, Any], path: Any) -> None:
-    for name, value in options.items():
-        if value:
-            raise InputError(
-                f"`{name}` is for tables, but {path} holds the arrays X and y; leave it out."
-            )
+def _names(given: Sequence[str] | None) -> tuple[str, ...]:
+    """Accept one name, or None, in place of a list of names."""
+    names = [given] if isinstance(given, str) else given
+    return () if names is None else tuple(dict.fromkeys(map(str, names)))

@@ -69,9 +69,8 @@ def complete_rows(table: Table, used: Sequence[Any], drop_missing: bool | None) 
             f"{name!r} (row{'s' * int(mask.sum() > 1)} {some(table.frame.index[mask])})"
             for name, mask in missing.items()
         ]
-        remedy = "fill them in, or drop those rows" + " with `drop_missing`" * (
-            drop_missing is False
-        )
+        how = "" if drop_missing is None else " with `drop_missing`"
+        remedy = f"fill them in, or drop those rows{how}"
         if not rows.any():
             remedy = "no row is complete, so leave out some of these columns"
         raise InputError(f"Values are missing in {some(places, 4)}; {remedy}.")

@@ -1,6 +1,5 @@
 """Instances as named arrays, in NumPy's `.npz` format."""
 
-import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from milp_score.arrays import Array
 from milp_score.errors import InputError, check_version
-from milp_score.io.files import MAX_FILE_BYTES, FilePath, atomic, reading
+from milp_score.io.files import FilePath, atomic, reading
 from milp_score.io.instance import Instance
 
 VERSION = 1
@@ -44,23 +43,24 @@ def write_instance(
 
 def read_arrays(path: FilePath) -> dict[str, Array]:
     """Return the arrays of an `.npz` file that an instance can have. Pickles are refused."""
-    with reading(path, "an .npz instance") as source:
-        with zipfile.ZipFile(source) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
-                raise InputError(f"{path} unpacks to over {MAX_FILE_BYTES >> 30} GiB; use less.")
-        with np.load(source, allow_pickle=False) as stored:
-            if "X" not in stored:
-                raise InputError(_lacks(path, "X", stored.files))
-            return {key: _unpickled(stored, key, path) for key in _KEYS if key in stored}
+    with reading(path, "an .npz instance") as source, np.load(source, allow_pickle=False) as stored:
+        _require(stored, "X", path)
+        try:
+            return {key: np.asarray(stored[key]) for key in _KEYS if key in stored}
+        except ValueError as error:
+            if "allow_pickle" not in str(error):
+                raise
+            raise InputError(
+                f"An array in {path} is pickled, and loading a pickle can run code; save it as "
+                "numbers or text."
+            ) from None
 
 
 def instance_of(arrays: Mapping[str, Array], path: FilePath) -> Instance:
     """Check the named arrays of a file, as far as `solve` would not."""
     if (version := _whole(arrays, "version", path)) is not None:
         check_version(path, "an instance", version, VERSION)
-    for key in ("X", "y"):
-        if key not in arrays:
-            raise InputError(_lacks(path, key, list(arrays)))
+    _require(arrays, "y", path)
     X, y = arrays["X"], arrays["y"]
     columns = X.shape[1] if X.ndim > 1 else 1
     names = arrays.get("feature_names", np.char.add("x", np.arange(columns).astype(str)))
@@ -84,18 +84,6 @@ def _plain(key: str, value: Any) -> Array:
     return array
 
 
-def _unpickled(stored: Any, key: str, path: FilePath) -> Array:
-    try:
-        return np.asarray(stored[key])
-    except ValueError as error:
-        if "allow_pickle" not in str(error):
-            raise
-        raise InputError(
-            f"{key!r} in {path} is pickled, and loading a pickle can run code; save it as an "
-            "array of numbers or text."
-        ) from None
-
-
 def _whole(arrays: Mapping[str, Array], key: str, path: FilePath) -> int | None:
     if key not in arrays:
         return None
@@ -105,8 +93,9 @@ def _whole(arrays: Mapping[str, Array], key: str, path: FilePath) -> int | None:
     return int(value.item())
 
 
-def _lacks(path: FilePath, key: str, present: Sequence[str]) -> str:
-    return (
-        f"{path} has no array named {key!r} (it has {', '.join(present[:10]) or 'none'}); "
-        "save it with np.savez(path, X=X, y=y)."
-    )
+def _require(arrays: Mapping[str, Array], key: str, path: FilePath) -> None:
+    if key not in arrays:
+        raise InputError(
+            f"{path} has no array named {key!r} (it has {', '.join([*arrays][:10]) or 'none'}); "
+            "save it with np.savez(path, X=X, y=y)."
+        )

@@ -14,12 +14,11 @@ from milp_score.errors import InputError
 from milp_score.io.cells import parsed
 from milp_score.io.columns import level_text
 from milp_score.io.files import FilePath, reading
-from milp_score.io.grid import read_text, read_workbook
+from milp_score.io.grid import PACKED, read_text, read_workbook
 from milp_score.io.layout import Layout
 from milp_score.io.table import Table
 
 _TEXT = ".csv", ".tsv", ".tab", ".txt", ".dat", ""
-_PACKED = ".gz", ".bz2", ".xz", ".zip"
 
 
 def read_table(path: FilePath, layout: Layout) -> Table | dict[str, Array]:
@@ -28,7 +27,7 @@ def read_table(path: FilePath, layout: Layout) -> Table | dict[str, Array]:
     if suffix not in _FORMATS and Path(path).is_file():
         known = ", ".join(name for name in (*_FORMATS, ".npz") if name)
         raise InputError(f"{path} is not of a type that can be read; save it as one of {known}.")
-    if suffix in _PACKED and Path(Path(path).stem).suffix.lower() in _FORMATS.keys() - _TEXT:
+    if suffix in PACKED and Path(Path(path).stem).suffix.lower() in _FORMATS.keys() - _TEXT:
         raise InputError(f"Only text is read compressed; unpack {path}.")
     kind, read = _FORMATS.get(suffix, _FORMATS[".csv"])
     with reading(path, kind) as source:
@@ -82,6 +81,9 @@ def _read_labelled(path: Path, layout: Layout) -> Table:
             if shown.startswith("%ty"):
                 frame[name] = pd.to_datetime(frame[name]).dt.year
     value_labels = {name: _distinct(own) for name, own in about.variable_value_labels.items()}
+    for name, own in about.variable_value_labels.items():
+        if gaps := [code for code, text in own.items() if text.strip() in (layout.missing or ())]:
+            frame[name] = frame[name].mask(frame[name].isin(gaps))
     titles = {name: title for name, title in about.column_names_to_labels.items() if title}
     return _numbered(frame, layout, value_labels=value_labels, variable_labels=titles)
 
@@ -141,7 +143,7 @@ def _matlab_array(value: Any) -> Array:
 
 _FORMATS: dict[str, tuple[str, Any]] = {
     **dict.fromkeys(_TEXT, ("delimited text", read_text)),
-    **dict.fromkeys(_PACKED, ("compressed text", read_text)),
+    **dict.fromkeys(PACKED, ("compressed text", read_text)),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), ("a workbook", read_workbook)),
     ".dta": ("a Stata file", _read_labelled),
     **dict.fromkeys((".sav", ".zsav", ".por"), ("an SPSS file", _read_labelled)),

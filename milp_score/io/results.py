@@ -17,6 +17,7 @@ from milp_score.specification import Specification, specify
 
 FORMAT = "milp-score result"
 VERSION = 2  # version 1 lacks the labels and the learnt constants of an encoding
+_ENCODING = "target", "recipes", "levels", "learnt", "labels"
 _NUMBERS = (
     "intercept",
     "errors",
@@ -45,7 +46,7 @@ def result_document(result: Result) -> dict[str, Any]:
         "labels": {"negative": result.labels[0], "positive": result.labels[1]},
         "notes": result.notes,
         "model": model_document(result.spec),
-        "encoding": None if result.encoding is None else _encoding(result.encoding),
+        "encoding": result.encoding and {key: getattr(result.encoding, key) for key in _ENCODING},
         "history": result.history,
     }
     return dict(plain(document))
@@ -122,11 +123,6 @@ def model_specification(document: Mapping[str, Any]) -> Specification:
     names = [str(name) for name in model.pop("columns")]
     model.update(fix=dict(model["fix"]), bounds=dict(model["bounds"]) or None)
     return specify(names, **model)
-
-
-def _encoding(encoding: Any) -> dict[str, Any]:
-    keys = "target", "recipes", "levels", "learnt", "labels"
-    return {key: getattr(encoding, key) for key in keys}
 
 
 def _result(document: Mapping[str, Any]) -> Result:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from milp_score.arrays import Booleans
 from milp_score.errors import InputError
-from milp_score.io.cells import parsed
+from milp_score.io.cells import parsed, refuse_doubtful, spellings
 from milp_score.io.columns import inferred
 from milp_score.io.layout import Layout
 from milp_score.report.text import some
@@ -28,8 +28,7 @@ class Table:
     variable_labels: Mapping[str, str] = field(default_factory=dict)
     row_labels: tuple[str, ...] = ()  # columns that are used only when named
     notes: tuple[str, ...] = ()
-    doubts: Mapping[str, str] = field(default_factory=dict)  # why a column cannot be used
-    spellings: Callable[[int], Iterable[str]] | None = None  # the text in a column, by position
+    written: Callable[[int], pd.Series] | None = None  # a column as typed, by position
     layout: Layout | None = None  # by which the cells were parsed
 
     def __post_init__(self) -> None:
@@ -50,9 +49,10 @@ class Table:
 
     def column(self, name: str) -> pd.Series:
         """Return a column that the model uses."""
-        if name in self.doubts:
-            raise InputError(self.doubts[name])
-        return inferred(self.frame[name])
+        column = self.frame[name]
+        if self.layout:
+            refuse_doubtful(column, lambda: self._spellings(name), self.layout)
+        return inferred(column)
 
     def kept(self, column: pd.Series, rows: Booleans | None) -> pd.Series:
         """Return these rows of a column, or all; they are categories if any has a label."""
@@ -69,11 +69,14 @@ class Table:
 
     def check_codes(self, column: pd.Series) -> None:
         """Refuse to make categories of codes such as 1.1 and 1.10, which were read as one."""
-        if self.spellings and column.dtype.kind == "f" and (column % 1).any():
+        if self.written and column.dtype.kind == "f" and (column % 1).any():
             seen: dict[str, str] = {}
-            for code in self.spellings(self.frame.columns.get_loc(column.name)):
+            for code in self._spellings(column.name):
                 if {".", ","} & set(code) and seen.setdefault(code.rstrip("0"), code) != code:
                     raise InputError(
                         f"Column {column.name!r} has {seen[code.rstrip('0')]!r} and {code!r}; "
                         "spell them one way, or put a letter before each code if they differ."
                     )
+
+    def _spellings(self, name: str) -> list[str]:
+        return spellings(self.written(self.frame.columns.get_loc(name))) if self.written else []

@@ -36,6 +36,8 @@ LARGE["y"] = (LARGE.x + LARGE.z + RNG.normal(size=90) > 1.5).astype(int)
         ("I(~d)", [1, 0, 0, 1, 0]),
         ("I(k & d)", [0, 1, 1, 0, 1]),
         ("I(k ** -1 * 6)", [6, 3, 2, 3, 6]),
+        ("I(k * 2^3)", [8, 16, 24, 16, 8]),
+        ("I(-k^2 + (g == 'u^'))", [-1, -4, -9, -1]),
         ("exp10(d)", [1, 10, 10, 1, 10]),
         ("I(x > 0)", [1, 0, 1, 0]),
         ("I(0 < x)", [1, 0, 1, 0]),
@@ -63,7 +65,8 @@ def test_values(term, expected):
     [
         ("I(k == 1 | k == 2)", "parentheses"),
         ("I(1 < k < 3)", "parentheses"),
-        ("I(k * 2^3)", "no power"),
+        ("I(!t)", "write ~ for not"),
+        ("I(k %in% c(1, 2))", "isin"),
         ("I(t and d)", "use &"),
         ("I('u' in g)", "isin"),
         ("I(k == '1')", "no value like '1'"),

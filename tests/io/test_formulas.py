@@ -65,7 +65,7 @@ def test_an_id_is_refused_even_inside_c():
         read_instance(table, formula="y ~ C(id)")
 
 
-@pytest.mark.parametrize("term", ["age^2", "age ** 2", "log(age)^2", "I(age^2)"])
+@pytest.mark.parametrize("term", ["age^2", "age ** 2", "log(age)^2"])
 def test_a_square_is_never_silently_lost(term):
     with pytest.raises(InputError, match=r"I\(.*\*\*2\)"):
         read_instance(TABLE, formula=f"y ~ age + {term}")

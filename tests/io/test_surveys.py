@@ -1,5 +1,6 @@
 """Labelled variables, and text that could be two things."""
 
+import gzip
 import struct
 from decimal import Decimal
 
@@ -11,7 +12,7 @@ import pytest
 from scipy.io import savemat
 
 from milp_score import InputError, load_result, solve_table
-from milp_score.io import read_instance
+from milp_score.io import files, grid, read_instance
 
 TABLE = pd.DataFrame(
     {"x": [0.5, 2, 1, 3, 4, 0], "k": [1, 2, 3, 3, 2, 1], "n": [1, 8, 2, 3, 4, 5], "y": [0, 1] * 3}
@@ -136,6 +137,11 @@ def test_a_point_that_may_mark_thousands(text, delimiter, before):
     )
 
 
+def test_round_thousands_are_not_taken_for_ones(text):
+    with pytest.raises(InputError, match=r"'1\.000', whose point"):
+        text("x\ty\n1.000\t0\n2.000\t1\n500\t1\n")
+
+
 def test_thousands_come_in_groups(text):
     assert text("x;y\n1\u00a0234,5;0\n12 000;1\n0,5;1\n", thousands=" ").x.max() == 12000
     with pytest.raises(InputError, match=r"'0\.13' in row 2"):
@@ -195,3 +201,57 @@ def test_labels_in_another_encoding(tmp_path, version):
     with pytest.raises(InputError, match="name its `encoding`"):
         read_instance(path, columns="k")
     assert "\u0160\u0165" in read_instance(path, columns="k", encoding="cp1250").feature_names[0]
+
+
+@pytest.mark.parametrize("number", ["0.30000000000000004", "9421.859468585755", "1.5e-30", "7E40"])
+def test_one_long_number_among_short_ones_is_exact(text, number):
+    assert text("x,y\n" + "1.5,0\n" * 300 + f"{number},1\n").x.iloc[-1] == float(number)
+
+
+def test_numbers_below_many_words_are_no_categories(text):
+    content = "x,y\n" + "refused,0\n" * 300 + "".join(f"{j % 30},1\n" for j in range(900))
+    with pytest.raises(InputError, match="'refused' in row 2"):
+        text(content)
+
+
+def test_a_footnote_is_no_category(text):
+    content = "g,x,y\nu,1,0\nv,2,1\nu,5,1\n"
+    assert text(content + "\nSource: our survey\n").to_dict() == text(content).to_dict()
+    for cut_short in ("u\n", ",7\n"):
+        with pytest.raises(InputError, match=r"missing.*row 5"):
+            text(content + cut_short)
+
+
+@pytest.mark.parametrize(
+    ("last", "missing"), [("-9,9;1", "-9,9"), ("-99,0;1\nSource", -99), ("n/a;1", None)]
+)
+def test_a_missing_code_far_down_a_file(text, last, missing):
+    content = "x;y\n" + "1,5;0\n2;1\n" * 150 + last
+    assert text(content, missing=missing, drop_missing=True).x.tolist() == [1.5, 2] * 150
+
+
+def test_a_missing_code_in_single_precision():
+    table = TABLE.assign(x=np.float32([1, -9.9, 2, 3, 4, 5]))
+    assert read_instance(table, missing=-9.9, drop_missing=True).X.x.tolist() == [1, 2, 3, 4, 5]
+
+
+def test_a_value_label_can_mean_missing(survey):
+    X = read_instance(survey, missing="8 or more", drop_missing=True).X
+    assert X.n.tolist() == [1, 2, 3, 4, 5]
+
+
+def test_an_id_in_half_precision_is_noted():
+    table = pd.DataFrame({"id": np.arange(20, dtype="float16"), "y": [0, 1] * 10})
+    assert "like an ID" in read_instance(table).notes[0]
+
+
+def test_the_size_limit_is_on_what_a_file_unpacks_to(tmp_path, monkeypatch):
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"x,y\n" + b"1,0\n2,1\n" * 10_000))
+    pd.concat([TABLE] * 200).to_excel(tmp_path / "a.xlsx")
+    np.savez_compressed(tmp_path / "a.npz", X=np.zeros((10_000, 1)), y=np.zeros(10_000))
+    monkeypatch.setattr(grid, "MAX_UNPACKED_BYTES", 50_000)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 50_000)
+    for path in tmp_path.iterdir():
+        assert path.stat().st_size < 50_000
+        with pytest.raises(InputError, match=r"over .* GiB"):
+            read_instance(path)
