@@ -163,7 +163,7 @@ def _weights(table: Table, weights: Any) -> pd.Series | None:
     return columns.inferred(pd.Series(np.asarray(weights), table.frame.index, name="(weights)"))
 
 
-def _nonnegative(weights: pd.Series) -> Any:
+def _nonnegative(weights: pd.Series) -> Array:
     values = columns.numbers(weights).to_numpy()
     if (values < 0).any():
         raise InputError(f"{columns.cell(weights, values < 0)}; give nonnegative weights.")

@@ -29,9 +29,8 @@ def read_table(path: FilePath, layout: Layout) -> Table | dict[str, Array]:
         raise InputError(f"{path} is not of a type that can be read; save it as one of {known}.")
     if suffix in PACKED and Path(Path(path).stem).suffix.lower() in _FORMATS.keys() - _TEXT:
         raise InputError(f"Only text is read compressed; unpack {path}.")
-    kind, read = _FORMATS.get(suffix, _FORMATS[".csv"])
-    with reading(path, kind) as source:
-        table: Table | dict[str, Array] = read(source, layout)
+    with reading(path, f"a {suffix or 'text'} file") as source:
+        table: Table | dict[str, Array] = _FORMATS[suffix](source, layout)
     if isinstance(table, Table) and table.frame.empty:
         raise InputError(f"There are no rows of data in {path}; give a header and rows below it.")
     return table
@@ -141,13 +140,10 @@ def _matlab_array(value: Any) -> Array:
     return np.char.strip(array) if array.dtype.kind == "U" else array  # MATLAB pads with spaces
 
 
-_FORMATS: dict[str, tuple[str, Any]] = {
-    **dict.fromkeys(_TEXT, ("delimited text", read_text)),
-    **dict.fromkeys(PACKED, ("compressed text", read_text)),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), ("a workbook", read_workbook)),
-    ".dta": ("a Stata file", _read_labelled),
-    **dict.fromkeys((".sav", ".zsav", ".por"), ("an SPSS file", _read_labelled)),
-    **dict.fromkeys((".sas7bdat", ".xpt"), ("a SAS file", _read_labelled)),
-    **dict.fromkeys((".parquet", ".pq"), ("a Parquet file", _read_parquet)),
-    ".mat": ("a MATLAB file", _read_matlab),
+_FORMATS: dict[str, Any] = {
+    **dict.fromkeys((*_TEXT, *PACKED), read_text),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
+    **dict.fromkeys((".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt"), _read_labelled),
+    **dict.fromkeys((".parquet", ".pq"), _read_parquet),
+    ".mat": _read_matlab,
 }
