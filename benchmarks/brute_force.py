@@ -4,10 +4,13 @@ python -m benchmarks.brute_force [--first 1000] [--seeds 2000] [--methods auto e
 """
 
 import argparse
+import tempfile
+from pathlib import Path
 from unittest import mock
 
 from milp_score import heuristics, solve
 from tests.cases import medium_case, small_case
+from tests.conditioning import check_promise, planted_case, rebased_case
 from tests.enumeration.test_search import check_branchings, check_screen
 from tests.test_engines import EXACT, check, optimum
 from tests.test_invariance import check_changes
@@ -25,6 +28,7 @@ def main() -> None:
         except AssertionError as failure:
             raise SystemExit(f"Seed {seed} fails: {failure}") from failure
     print(f"{2 * arguments.seeds} cases agree with the brute force under {arguments.methods}.")
+    print(f"{2 * arguments.seeds} badly conditioned cases keep the promise of `optimal`.")
 
 
 def check_seed(seed: int, methods: list[str]) -> None:
@@ -36,6 +40,9 @@ def check_seed(seed: int, methods: list[str]) -> None:
             with mock.patch.object(heuristics, "warm_start", start):
                 check(solve(X, y, method=method, **model), X, y, model, optimum(seed, sparse))
         check_changes(small_case if seed % 8 else medium_case, seed, sparse, "auto")
+    with tempfile.TemporaryDirectory() as folder:
+        check_promise(rebased_case(seed), Path(folder, "proof"), exact=True)
+        check_promise(planted_case(seed), Path(folder, "proof"), exact=False)
     if seed % 4 == 0:
         check_branchings(seed)
     if seed % 16 == 0:

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from milp_score.milp.export import write_model as write_model
     from milp_score.milp.solutions import recount_solution as recount_solution
     from milp_score.options import Progress as Progress
-    from milp_score.proof.checker import verify as verify
     from milp_score.proof.format import ProofRejected as ProofRejected
     from milp_score.ranges import coefficient_ranges as coefficient_ranges
     from milp_score.result import Result as Result
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
     from milp_score.solving import solve as solve
     from milp_score.studies import grid_study as grid_study
     from milp_score.studies import run_study as run_study
+    from milp_score.verifying import verify as verify
 
 # Loaded on first use: Pyomo, pandas and scikit-learn take longer to import than most fits, and
 # checking a proof must not load an engine.
@@ -45,7 +45,7 @@ _EXPORTS = {
     "milp.export": ("build_model", "write_model"),
     "milp.solutions": ("recount_solution",),
     "options": ("Progress",),
-    "proof.checker": ("verify",),
+    "verifying": ("verify",),
     "proof.format": ("ProofRejected",),
     "ranges": ("coefficient_ranges",),
     "result": ("Result", "Status"),

@@ -3,21 +3,27 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 from milp_score.arrays import Array
 from milp_score.enumeration.ledger import Ledger, State, fingerprint
 from milp_score.errors import InputError
-from milp_score.io.archive import data_digest, read_archive, write_archive
+from milp_score.io.archive import read_archive, write_archive
 from milp_score.io.files import FilePath, check_writable, reading, remove_leftovers
 from milp_score.io.plain import plain
 from milp_score.io.results import model_document
+from milp_score.io.stamps import column_sums, difference, exact_digest, last_bytes, version_1_digest
 from milp_score.run import OutOfTime, Run
 
-VERSION = 1
+VERSION = 2
 SAVE_SECONDS = 10.0
 _SNAPSHOT_SECONDS = 0.5
+_RESTARTED = (
+    "The data differ slightly from the checkpoint's, so its fit is kept and the proof starts anew.",
+    "Version 1 could hold a false bound, so its fit is kept and the proof starts anew.",
+)
 
 
 class Checkpoint:
@@ -26,12 +32,15 @@ class Checkpoint:
     def __init__(self, path: FilePath, run: Run) -> None:
         self.path, self.run = path, run
         self.ledger = Ledger()
+        problem, spec = run.problem, run.problem.spec
+        self._stamp = {"sums": column_sums(problem), "last_bytes": last_bytes(problem)}
         self._identity = {
-            "data": data_digest(run.problem),
-            "model": plain(model_document(run.problem.spec)),
+            "data": exact_digest(problem, np.zeros(0)),
+            "rows": len(problem.X),
+            "model": plain(model_document(spec)),
         }
-        self.resumed = check_writable(path).exists()
-        if self.resumed:
+        self.resumed = False  # whether it continues a proof, whose records are then lost
+        if check_writable(path).exists():
             self._resume()
         remove_leftovers(path)
         self._states = self.ledger.snapshot()
@@ -70,7 +79,7 @@ class Checkpoint:
             for key, state in self._states.items()
             for name, array in state.items()
         }
-        arrays |= {"best": self.run.best, "bound": np.array(self.run.bound, np.int64)}
+        arrays |= {"best": self.run.best, "bound": np.array(self.run.bound, np.int64)} | self._stamp
         header = {**self._identity, "contents": _digest(arrays)}
         try:
             write_archive(self.path, "checkpoint", VERSION, header, arrays)
@@ -81,26 +90,40 @@ class Checkpoint:
     def _resume(self) -> None:
         with reading(self.path, "a checkpoint") as source:
             header, arrays = read_archive(source, "checkpoint", VERSION)
-            for key, what in (("data", "other data"), ("model", "other columns or options")):
-                if header[key] != self._identity[key]:
-                    raise InputError(
-                        f"The checkpoint {self.path} belongs to a run with {what}, and is left as "
-                        "it is; repeat that run's command, or name another file."
-                    )
             # A lost or edited array would pass for work that is done.
             if header["contents"] != _digest(arrays):
                 raise ValueError("its contents have changed since it was saved")
             best, bound = arrays.pop("best"), int(arrays.pop("bound"))
+            self.resumed = self._matches(header, arrays)
             states: dict[str, State] = {}
             for name, array in arrays.items():
                 key, field = name.split("/")
                 states.setdefault(key, {})[field] = array
-        self.ledger = Ledger(states)
         self.run.offer(best)
-        self.run.stage = "enumerate"
-        self.run.prove(bound)
-        self.run.stage = "heuristic"
         self.run.note(f"Resumed from the checkpoint {self.path}.")
+        if self.resumed:
+            self.ledger = Ledger(states)
+            self.run.stage = "enumerate"
+            self.run.prove(bound)
+            self.run.stage = "heuristic"
+        else:
+            self.run.note(_RESTARTED[header["version"] == 1])
+
+    def _matches(self, header: dict[str, Any], arrays: dict[str, Array]) -> bool:
+        """Refuse the file of another run, and say whether its bounds hold for these very data."""
+        problem, is_old = self.run.problem, header["version"] == 1
+        other = "other columns or options" if header["model"] != self._identity["model"] else None
+        if is_old and header["data"] != version_1_digest(problem):
+            other = "other data"
+        elif not is_old and arrays["sums"].shape[1] == len(problem.spec.names) + 2:
+            found = difference(problem, header["rows"], arrays.pop("sums"), problem.spec.names)
+            other = f"other data ({found})" if found else other
+        if other:
+            raise InputError(
+                f"The checkpoint {self.path} belongs to a run with {other}, and is left as it is; "
+                "repeat that run's command, or name another file."
+            )
+        return not is_old and header["data"] == exact_digest(problem, arrays.pop("last_bytes"))
 
 
 def _digest(arrays: dict[str, Array]) -> str:

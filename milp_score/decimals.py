@@ -1,12 +1,66 @@
 """Recover the decimals that people typed from the binary numbers that stand for them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from milp_score.arrays import Booleans, Floats, Integers
+from milp_score.compiled import kernel
+from milp_score.tolerances import DECIMAL_NUDGE
 
 # Half-counts of all rows, and one infinite weight per bound, must add up inside an int64.
 MAX_TOTAL_COUNT = 2**46
 _PROBE_ROWS = 16
+MAX_WHOLE = 2.0**53  # up to here every whole number is a float
+SHORT_DIGITS = 13  # a computed float seldom passes for a decimal of this many digits
+_MAX_POWER_OF_TEN = 1e22  # the last that is a float
+
+
+class WholeColumns(NamedTuple):
+    """The data with each column of short decimals multiplied into whole numbers, which are exact.
+
+    `scales` and `computed` have a last entry for an intercept.
+    """
+
+    values: Floats  # (n, p)
+    scales: Floats  # the power of ten that each column was multiplied by
+    computed: Booleans  # the other columns, whose last bits may be rounding
+
+
+def whole_columns(X: Floats, counts: Integers) -> WholeColumns:
+    """Find the columns of short decimals, from the rows that count. Copies only on a change."""
+    scales, changes = _decimal_scales(np.require(X, float, ["C", "W"]), counts)
+    computed = scales == 0
+    scales[computed] = 1.0
+    if changes:
+        X = X * scales[:-1]
+        np.rint(X, out=X, where=~computed[:-1] & (counts > 0)[:, None])
+    return WholeColumns(X, scales, computed)
+
+
+@kernel
+def _decimal_scales(X: Floats, counts: Integers) -> tuple[Floats, bool]:
+    """Return the least power of ten that makes each column whole, or 0, and if any is not yet."""
+    scales, changes = np.ones(X.shape[1] + 1, np.float64), False
+    for j in range(X.shape[1]):
+        largest, fractional = 0.0, False
+        for i in range(len(X)):
+            value, scale = abs(X[i, j]) * (counts[i] > 0), 1.0
+            largest = max(largest, value)
+            if value != np.rint(value):
+                fractional = True
+                # It ends by 2**52 at the latest, or for tiny values when the scale overflows.
+                while abs(value * scale - np.rint(value * scale)) > DECIMAL_NUDGE * value * scale:
+                    scale *= 10
+                scales[j] = max(scales[j], scale)
+                if value * scale >= 10.0**SHORT_DIGITS or scale > _MAX_POWER_OF_TEN:
+                    largest = np.inf
+                    break
+        # Rounding a product finds the right whole number only well below the limit.
+        if largest * scales[j] > (MAX_WHOLE / 16 if scales[j] > 1 else MAX_WHOLE):
+            scales[j] = 0.0
+        changes |= fractional and scales[j] > 0
+    return scales, changes
 
 
 def typed_values(values: Floats, single_precision: Booleans) -> Floats:

@@ -30,6 +30,8 @@ def prove(run: Run, checkpoint: Checkpoint | None, drafts: list[Draft] | None) -
         return
     elif run.options.method == "milp":
         _solve_by_highs(run)
+        if not run.proved and run.inexpressible is not None:  # look for a tie that is expressible
+            solve_by_enumeration(run, drafts=drafts)
     else:
         plain = run.options.method == "auto" and drafts is None and run.options.client is None
         if plain and suits_highs(run.problem, run.errors):

@@ -18,8 +18,8 @@ def is_interrupt(error: BaseException | None) -> bool:
 
 def check_version(path: object, kind: str, found: object, supported: int) -> None:
     """Refuse a stored file that this release cannot read. `kind` completes "FILE is ..."."""
-    if found != supported:
+    if found not in range(1, supported + 1):
         raise InputError(
-            f"{path} is {kind} of version {found!r:.20}, and this release reads version "
+            f"{path} is {kind} of version {found!r:.20}, and this release reads up to version "
             f"{supported}; upgrade milp-score."
         )

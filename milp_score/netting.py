@@ -5,17 +5,13 @@ import numpy as np
 from milp_score.arrays import Floats, Integers
 from milp_score.compiled import kernel
 
-# Rows that agree on this grid are one row. Merging moves a margin by far less than the resolution.
-_GRID = 2.0**42
-
 
 @kernel
-def net_rows(rows: Floats, counts: Integers) -> tuple[Floats, Integers, int, Integers]:
-    """Return a (d, n) array's distinct rows, their net counts, the count lost, and each row's twin.
+def net_rows(rows: Floats, counts: Integers) -> tuple[Integers, Integers]:
+    """Return the twin of each of (d, n) rows, and its net count: 0 unless it is its own twin.
 
-    A row's twin is the first row on its plane.
-    Off their common plane exactly one of two opposite rows is wrong, so the smaller count is
-    always lost and only the difference is at stake. Rows that net to zero are dropped.
+    A row's twin is the first row with the same entries or their negatives. Off their common plane
+    exactly one of two opposite rows is wrong, so only the difference of their counts is at stake.
     """
     d, n = rows.shape
     slots = 2
@@ -23,16 +19,14 @@ def net_rows(rows: Floats, counts: Integers) -> tuple[Floats, Integers, int, Int
         slots *= 2
     table = np.zeros(slots, np.int32)  # 1 + the first row with this key
     orientation = np.empty(n, np.float64)
-    net = np.zeros(n, np.int64)
-    firsts = np.empty(n, np.int64)
-    total = 0
+    net, twins = np.zeros(n, np.int64), np.empty(n, np.int64)
     for i in range(n):
-        sign, key = 0.0, 0
+        sign, key = 0.0, np.int64(0)
         for j in range(d):
-            step = np.rint(rows[j, i] * _GRID)
-            if sign == 0.0 and step != 0.0:
-                sign = 1.0 if step > 0.0 else -1.0
-            key = (key ^ (key >> 29)) * 0x2545F4914F6CDD1D + int(step * sign)
+            if sign == 0.0 and rows[j, i] != 0.0:
+                sign = 1.0 if rows[j, i] > 0.0 else -1.0
+            bits = np.float64(rows[j, i] * sign + 0.0).view(np.int64)  # adding 0.0 removes -0.0
+            key = (key ^ (key >> 29)) * 0x2545F4914F6CDD1D + (bits ^ (bits >> 32))
         orientation[i] = sign
         slot = (((key ^ (key >> 29)) * 0x2545F4914F6CDD1D) >> 32) & (slots - 1)
         while True:
@@ -42,24 +36,10 @@ def net_rows(rows: Floats, counts: Integers) -> tuple[Floats, Integers, int, Int
             relative = sign * orientation[first]
             same = True
             for j in range(d):
-                same &= np.rint(rows[j, i] * _GRID) == relative * np.rint(rows[j, first] * _GRID)
+                same &= rows[j, i] == relative * rows[j, first]
             if same:
                 break
             slot = (slot + 1) & (slots - 1)
         net[first] += int(relative) * counts[i]
-        firsts[i] = first
-        total += counts[i]
-    kept = 0
-    for i in range(n):
-        kept += net[i] != 0
-    merged = np.empty((d, kept), np.float64)
-    at_stake = np.empty(kept, np.int64)
-    kept = 0
-    for i in range(n):
-        if net[i] != 0:
-            for j in range(d):
-                merged[j, kept] = rows[j, i] if net[i] > 0 else -rows[j, i]
-            at_stake[kept] = abs(net[i])
-            total -= abs(net[i])
-            kept += 1
-    return merged, at_stake, total // 2, firsts
+        twins[i] = first
+    return twins, net

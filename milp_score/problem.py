@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from milp_score.arrays import Array, Booleans, Floats, Integers
-from milp_score.decimals import typed_values, whole_counts
+from milp_score.decimals import WholeColumns, typed_values, whole_columns, whole_counts
 from milp_score.errors import InputError
 from milp_score.outcomes import default_positive, in_order, quantile_factors
 from milp_score.report.text import some
@@ -51,9 +52,16 @@ class Problem:
     spec: Specification
     origin: Origin = Origin()
 
-    def design(self, columns: Sequence[int], rows: slice | Array = slice(None)) -> Floats:
+    @cached_property
+    def whole(self) -> WholeColumns:
+        """The columns as every bound reads them."""
+        return whole_columns(self.X, self.counts)
+
+    def design(
+        self, columns: Sequence[int], rows: slice | Array = slice(None), whole: bool = False
+    ) -> Floats:
         """Return a new (len(columns), rows) array of these ascending coefficient entries."""
-        block = self.X[rows]
+        block = (self.whole.values if whole else self.X)[rows]
         real = [j for j in columns if j < block.shape[1]]
         design = np.ones((len(columns), len(block)))
         design[: len(real)] = (block if len(real) == block.shape[1] else block[:, real]).T

@@ -7,9 +7,9 @@ import numpy as np
 
 from milp_score.arrays import Floats
 from milp_score.compiled import compile_clock
+from milp_score.counting import half_counts
 from milp_score.options import Options, Progress
 from milp_score.problem import Problem
-from milp_score.scaling import half_counts
 
 _REPORT_SECONDS = 0.1
 
@@ -38,6 +38,7 @@ class Run:
         self.best = _any_admissible(problem)
         self.errors = 2 * int(problem.counts.sum()) + 1  # until something has been counted
         self.bound = 0
+        self.inexpressible: Floats | None = None  # a better fit, spoilt by rounding to float64
         self._next_report = self.started + _REPORT_SECONDS
 
     @property
@@ -52,6 +53,11 @@ class Run:
     @property
     def seconds_compiling(self) -> float:
         return compile_clock.seconds() - self._compiled_before
+
+    @property
+    def seconds(self) -> float:
+        """The time spent so far, apart from compiling."""
+        return max(0.0, time.perf_counter() - self.started - self.seconds_compiling)
 
     @property
     def deadline(self) -> float:
@@ -106,8 +112,7 @@ class Run:
     def _state(self) -> tuple[float, float, float]:
         errors = min(self.errors, 2 * int(self.problem.counts.sum()))
         weight_of = self.problem.weight_of
-        seconds = time.perf_counter() - self.started
-        return seconds, weight_of(errors), weight_of(min(self.bound, errors))
+        return self.seconds, weight_of(errors), weight_of(min(self.bound, errors))
 
     def _record(self) -> None:
         self.history.append(self._state())

@@ -118,7 +118,7 @@ def solve_problem(
     `start` is a coefficient vector to begin from, if it is admissible.
     """
     run = Run(problem, options, started)
-    ending = Status.HEURISTIC if options.method == "heuristic" else Status.NUMERICAL_LIMIT
+    stopped = Status.HEURISTIC if options.method == "heuristic" else None
     check_engine(problem, options)
     heuristic = None
     drafts: list[Draft] | None = None
@@ -135,17 +135,17 @@ def solve_problem(
             if options.method == "heuristic":
                 heuristics.search_thoroughly(run)
             else:
-                heuristic = run.errors, time.perf_counter() - run.started
+                heuristic = run.errors, run.seconds
                 prove(run, checkpoint, drafts)
                 if run.proved and problem.spec.sparsity is not None:
                     trim_exactly(run)
         except OutOfTime:
-            ending = Status.TIME_LIMIT
+            stopped = Status.TIME_LIMIT
         except (KeyboardInterrupt, SystemError) as error:
             if not is_interrupt(error):
                 raise
-            ending = Status.INTERRUPTED
-        result = conclude(run, ending, heuristic)
+            stopped = Status.INTERRUPTED
+        result = conclude(run, stopped, heuristic)
     finally:
         on_compile.reset(watching)
     if options.proof is None or drafts is None:

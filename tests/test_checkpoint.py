@@ -21,6 +21,7 @@ from milp_score.io.archive import read_archive, write_archive
 from milp_score.io.files import atomic
 from milp_score.run import OutOfTime, Run
 from tests.cases import recount
+from tests.conditioning import coded_age
 
 pytestmark = pytest.mark.filterwarnings("ignore::milp_score.UnprovedWarning")
 
@@ -214,12 +215,28 @@ def refused(path, message, X, y, **model):
 def test_other_data_and_options_are_refused(half_done, path):
     X, y = half_done
     moved, flipped = X.copy(), y.copy()
-    moved[7, 2], flipped[7] = np.nextafter(X[7, 2], 9), -y[7]
+    moved[7, 2], flipped[7] = X[7, 2] + 1e-6, -y[7]
     for data in ((moved, y), (X, flipped), (X[1:], y[1:])):
         refused(path, "other data", *data)
     refused(path, "other data", X, y, weights=np.arange(1, len(y) + 1))
     for model in ({"intercept": True}, {"sparsity": 2}, {"fix": {0: 1}}):
         refused(path, "other columns or options", X, y, **model)
+
+
+@pytest.mark.parametrize(("steps", "restarts"), [(3, False), (300, True)])
+def test_other_last_bits_resume(half_done, path, steps, restarts):
+    X, y = half_done
+    bits = X.view(np.int64) + np.random.default_rng(0).integers(-steps, steps + 1, X.shape)
+    fit = solve(bits.view(float), y, checkpoint=path)
+    assert (fit.status, fit.errors) == ("optimal", solve(X, y).errors)
+    assert "Resumed" in fit.notes[0]
+    assert any("starts anew" in note for note in fit.notes) == restarts
+
+
+def test_a_false_bound_of_version_1_is_dropped(path):
+    shutil.copy(VERSION_1.with_name("false-checkpoint-1.npz"), path)  # it claims 11 errors
+    fit = solve(*coded_age(), intercept=True, checkpoint=path)
+    assert (fit.status, fit.errors) == ("optimal", 0)
 
 
 def test_a_damaged_file_is_refused(half_done, path):

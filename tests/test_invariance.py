@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from milp_score import InputError, UnprovedWarning, generate, solve, verify
+from milp_score import UnprovedWarning, generate, solve, verify
 from tests.cases import medium_case, recount, small_case
 
 
@@ -106,14 +106,14 @@ def test_tenths_on_a_line_do_not_separate():
     assert solve(X, [1, 0, 1], intercept=True).errors == 1
 
 
-def test_a_thin_cell_above_the_resolution_is_found():
+def test_a_thin_cell_is_found():
     X = np.array([[0.0, 0.0], [1.0, 1.0 + 1e-7], [2.0, 2.0], [3.0, 0.0], [0.0, 3.0]])
     y = np.array([1, -1, 1, 1, -1])
     result = solve(X, y, intercept=True)
     assert (result.status, result.errors, recount(result, X, y)) == ("optimal", 0, 0)
 
 
-@pytest.mark.parametrize("noise", [1e-6, 1e-8, 1e-9, 3e-10])
+@pytest.mark.parametrize("noise", [1e-6, 1e-8, 1e-9, 3e-10, 1e-11, 1e-12, 1e-13, 1e-14, 1e-15, 0])
 def test_a_nearly_collinear_column_is_solved_and_proved(noise, tmp_path):
     X, y, _ = generate("dense", 150, 3, seed=1)
     wider = np.column_stack([X, X[:, 0] + noise * np.random.default_rng(0).normal(size=len(y))])
@@ -173,16 +173,17 @@ def test_a_column_of_zeros_hides_nothing(idle, tmp_path):
     assert proved(wider, y, tmp_path, **model | idle) == solve(X, y, **model).errors
 
 
-def test_what_cannot_be_resolved_is_refused():
+def test_offsets_uneven_terms_and_gulfs_are_solved(tmp_path):
     X, y = tenths()
     halves = np.eye(2)[np.arange(len(y)) % 2]
-    with pytest.raises(InputError, match="subtract that offset"):
-        solve(np.column_stack([X + np.array([0, 2e7, 0]), halves]), y)
-    with pytest.raises(InputError, match="too uneven"):
-        solve(X, y, fix={0: 1e9}, bounds={1: (-1, 1)})
+    offset = np.column_stack([X + np.array([0, 2e7, 0]), halves])
+    assert proved(offset, y, tmp_path) == solve(np.column_stack([X, halves]), y).errors
+    errors = proved(X, y, tmp_path, fix={0: 1e9}, bounds={1: (-1, 1)})
+    assert errors == solve(X, y, fix={0: 1}, bounds={1: (-1e-4, 1e-4)}).errors
+    errors = proved(X, y, tmp_path, fix={0: 1}, bounds={1: (1, 1 + 1e-12)})
+    assert errors == solve(X, y, fix={0: 1}, bounds={1: (1, 1 + 1e-5)}).errors
     X[:60, 0], X[60:, 0] = 1e-7 * (1 + X[:60, 1] ** 2), 1e7 * (np.arange(60) > 50)
-    with pytest.raises(InputError, match="recode the outlier"):
-        solve(X, y)
+    assert proved(X, y, tmp_path) <= solve(X * [1e7, 1, 1], y, method="heuristic").errors
 
 
 def test_a_weight_that_dwarfs_the_errors_withholds_optimal():

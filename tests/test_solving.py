@@ -158,7 +158,6 @@ def with_entry(array, value):
         ({"fix": {"z": 1}}, "'z', which is no column"),
         ({"fix": {0: 1}, "bounds": (2, 1)}, "holds no number"),
         ({"fix": {0: 1}, "bounds": {0: (2, 3)}}, "outside its `bounds`"),
-        ({"fix": {0: 1}, "bounds": (1, 1 + 1e-12)}, "too narrow"),
         ({"fix": {0: 1}, "bounds": (-1e308, 1e308)}, "give None for an open end"),
         ({"X": np.ones((120, 1001)), "fix": {0: 1}}, "at most 1,000 coefficients"),
         ({"method": "fast"}, "`method` is 'fast'"),

@@ -17,11 +17,11 @@ from milp_score.io import Instance
 from milp_score.io.encoding import recipes_of
 from milp_score.io.layout import Layout
 from milp_score.options import Progress
-from milp_score.proof.checker import verify
 from milp_score.proof.format import Proof, ProofRejected, read_proof, write_proof
-from milp_score.proof.geometry import RESOLUTION
 from milp_score.report.text import number
 from milp_score.result import Result, Status
+from milp_score.tolerances import RELIABLE
+from milp_score.verifying import verify
 
 REJECTED, BOUND_ONLY = 3, 4
 
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     optimal = result.status is Status.OPTIMAL
     if arguments.json:
         verdict = "optimal" if optimal else "bound"
-        print_json({"verdict": verdict, "resolution": RESOLUTION, **result.to_dict()})
+        print_json({"verdict": verdict, "resolution": RELIABLE, **result.to_dict()})
     else:
         print(result.summary(), _verdict(result), sep="\n\n")
     return 0 if optimal else BOUND_ONLY

@@ -4,8 +4,8 @@ import numpy as np
 
 from milp_score.arrays import Floats, Integers
 from milp_score.compiled import kernel, subroutine
-from milp_score.enumeration.conflicts import NOTHING
-from milp_score.enumeration.endgame import close_by_conflicts, keep_if_better
+from milp_score.enumeration.conflicts import BLOCKED, NOT_STUCK, NOTHING, ON_A_FLAT
+from milp_score.enumeration.endgame import CLOSED, UNSURE, close_by_conflicts, keep_if_better
 from milp_score.enumeration.logs import (
     BY_FLOOR,
     BY_SWEEP,
@@ -28,26 +28,31 @@ from milp_score.enumeration.sweep import (
     sweep,
 )
 from milp_score.enumeration.undecided import (
+    FACTS,
+    charge_all,
+    charge_rows,
     classify,
+    discount_doubts,
     fill_lanes,
     move_to_front,
-    note_wrong_rows,
     span_is_smaller,
-    thinnest_value,
 )
 from milp_score.enumeration.vectors import FLOAT_LANES, SHORT_LANES
+from milp_score.frames import NEARNESS
+from milp_score.separation import Grounds
 
 # A box is d centres, d half-widths and these notes, indexed from the end:
 # the table's prefix that its parent left undecided, and the count of the wrong rows beyond it;
 _PREFIX, _WRONG = -1, -2
 # the undecided rows at the last check for progress, halvings since, and checks failed in a row;
 _CHECKED, _HALVINGS, _STALLS = -3, -4, -5
-# the undecided rows when it last reported a flat, or 0.
+# the undecided rows when it last reported a flat, or 0, or -1 once it was reported as blocked.
 _REPORTED = -6
 NOTES = 6
 
 _STACK_ROOM = 2048
-_TINY = 1e-14  # float64 cannot halve a side much further
+_NOISY = 1e-6  # from here on, cells that no reliable rule is in are wide enough to matter
+_TINY = 1e-9  # a smaller box gets a frame of its own
 # Sorting a box's rows anew costs as much as some hundreds of nodes of a sweep.
 _WORTH_SORTING = 300.0
 
@@ -62,10 +67,8 @@ def cube_faces(d: int) -> Floats:
 
 @kernel
 def explore_boxes(
-    rows: Floats,
     counts: Integers,
-    axes: Floats,
-    stretch: Floats,
+    grounds: Grounds,
     whole_table: Floats,
     n: int,
     floors: Integers,
@@ -73,33 +76,30 @@ def explore_boxes(
     cutoff: int,
     budget: int,
     recording: bool,
-) -> tuple[Floats, int, Floats, int, int, Integers, Integers]:
+) -> tuple[Floats, int, Floats, int, int, Integers, int]:
     """Search `boxes`, the last first, for a count below `cutoff`, for about `budget` ns.
 
-    `rows` and `counts` are the cone's. The table holds n of them in the frame `axes`. Returns the
-    fields of a `frontier.Outcome`.
+    `counts` are the cone's, and the table holds n of its rows. Returns the fields of a
+    `frontier.Outcome`.
     """
-    d, stride = len(axes), whole_table.shape[1]
+    d, stride = len(whole_table) - FACTS, whole_table.shape[1]
     table = _copy_of(whole_table, len(whole_table))
     top = len(boxes)
     stack = _copy_of(boxes, top + _STACK_ROOM)
     for k in range(top):
         stack[k, _PREFIX], stack[k, _WRONG] = n, 0
     box = np.zeros(stack.shape[1], np.float64)
-    best, direction = np.zeros(len(rows), np.float64), np.zeros(len(rows), np.float64)
-    basis = np.zeros((d + 1, len(rows)), np.float64)
+    best, basis = np.zeros(d + len(grounds.entries), np.float64), np.zeros((d + 1, d), np.float64)
     scores = np.zeros(d * FLOAT_LANES, np.float64)
     masks = np.empty((2, stride // FLOAT_LANES), np.int64)
     places = np.empty((2, n + 1), np.uint32)
     plan = np.empty(PLAN_SHAPE, np.int64)
     runs = d + 3 + 2 * (MAX_LEVELS if n < 50_000 else 8)
     lanes = cache_aligned(np.empty(runs * (n + SHORT_LANES) + SHORT_LANES, np.int16))
-    charged = np.zeros(len(counts) if len(floors) else 0, np.int64)
-    for i in range(len(charged)):
-        charged[i] = counts[i]  # a row outside the table gives no support to a floor
-    flat = np.zeros(0, np.int64)
+    charged = np.zeros(2 * len(counts) if len(floors) else 0, np.int64)
+    charge_all(counts, charged)
     log = new_log(top, recording)
-    undecided_bound, work = NOTHING, n * d
+    undecided_bound, work, stuck = NOTHING, n * d, NOT_STUCK
 
     while top > 0 and top + PLAN_SHAPE[1] < len(stack):
         # Past the budget, small boxes are still finished: handing one back costs a pass over all n.
@@ -111,23 +111,21 @@ def explore_boxes(
         for j in range(len(box)):
             box[j] = stack[top, j]
         prefix = int(box[_PREFIX])
-        thin = thinnest_value(box, stretch)
-        wrong, at_centre, undecided = classify(table, box, prefix, thin, masks)
+        if grounds.thin > _NOISY:
+            discount_doubts(table, box, prefix, grounds, best[d:])
+            work += 2 * prefix * d
+        wrong, at_centre, undecided = classify(table, box, prefix, masks)
         wrong, at_centre = wrong + int(box[_WRONG]), at_centre + int(box[_WRONG])
         work += 100 + prefix * (d + 4) // 4
         if at_centre < cutoff:
-            for j in range(len(rows)):
-                direction[j] = 0.0
-                for k in range(d):
-                    direction[j] += box[k] * axes[k, j]
-            cutoff = keep_if_better(rows, whole_table, n, direction, best, cutoff)
+            cutoff = keep_if_better(table, n, grounds, box, best, cutoff)
             work += 2 * n * d
         # Safe: rows wrong on the whole box are errors of every direction in it.
         if wrong >= cutoff:
             write(log, np.int64(BY_WRONG_ROWS))
             continue
         if len(floors):
-            note_wrong_rows(table, prefix, masks, charged)
+            charge_rows(table, prefix, masks, cutoff, charged)
             closing = _closing_floor(floors, charged, cutoff - wrong)
             if closing >= 0:
                 write(log, np.int64(BY_FLOOR))
@@ -136,33 +134,34 @@ def explore_boxes(
         move_to_front(table, prefix, undecided, masks, places)
         box[_PREFIX], box[_WRONG] = undecided, wrong
 
-        stalled = _check_progress(box, undecided, d)
-        unreported = stalled and undecided > 2 * d and not 0 < box[_REPORTED] <= undecided
-        if unreported and span_is_smaller(rows, table, undecided, basis):
-            stack[top, _REPORTED] = undecided
-            top += 1
-            flat = np.zeros(undecided, np.int64)
-            for i in range(undecided):
-                flat[i] = int(table[d + 1, i])
-            break
-        if undecided <= d or (stalled and undecided <= 3 * d + box[_STALLS]):
-            allowance = int(min(2000.0 * d * 1.5 ** box[_STALLS], 1e8))
-            closed, cutoff, spent, log = close_by_conflicts(
-                rows, whole_table, table, n, box, undecided, wrong, cutoff, allowance, best, log
-            )
-            work += spent
-            if closed:
-                continue
         widest = 0.0
         for j in range(d):
             widest = max(widest, box[d + j])
-        if wrong >= cutoff or widest < _TINY or undecided == 0:
+        stalled, reported = _check_progress(box, undecided, d), box[_REPORTED]
+        unreported = stalled and undecided > 2 * d and (reported == 0 or reported > undecided)
+        if unreported and span_is_smaller(table, undecided, max(1e-8, NEARNESS * widest), basis):
+            stack[top, _REPORTED], top, stuck = undecided, top + 1, ON_A_FLAT
+            break
+        blocked = widest < _TINY
+        if undecided <= d or (stalled and undecided <= 3 * d + box[_STALLS]):
+            allowance = int(min(2000.0 * d * 1.5 ** box[_STALLS], 1e8))
+            ending, cutoff, spent, log = close_by_conflicts(
+                grounds, table, n, box, undecided, wrong, cutoff, allowance, best, log
+            )
+            work += spent
+            if ending == CLOSED:
+                continue
+            blocked |= ending == UNSURE or undecided == 0
+        if blocked and wrong < cutoff and reported >= 0:
+            stack[top, _REPORTED], top, stuck = -1, top + 1, BLOCKED
+            break
+        if blocked or wrong >= cutoff:
             undecided_bound = min(undecided_bound, wrong if wrong < cutoff else NOTHING)
             write(log, np.int64(BY_WRONG_ROWS))
             continue
 
         gap = cutoff - wrong
-        width, factor, weighted = fill_lanes(table, box, undecided, gap, thin, lanes, scores)
+        width, factor, weighted = fill_lanes(table, box, undecided, gap, lanes, scores)
         room = (len(lanes) // width - d - 3) // 2
         levels = plan_levels(plan, scores, d, min(room, MAX_LEVELS, 5 * (d - 1)))
         _limit_shortfalls(plan, levels, d, min(at_centre - wrong, 4 * gap) * factor)
@@ -176,7 +175,7 @@ def explore_boxes(
         for k in range(found - 1, -1, -1):
             _write_part(box, d, plan, plan[FOUND_LEVEL, k], plan[FOUND_PATH, k], stack[top])
             top += 1
-    return _copy_of(stack[:top], top), cutoff, best, undecided_bound, work, log, flat
+    return _copy_of(stack[:top], top), cutoff, best[:d], undecided_bound, work, log, stuck
 
 
 @subroutine
@@ -237,8 +236,9 @@ def _write_sweep(log: Integers, plan: Integers, levels: int, found: int) -> None
 def _closing_floor(floors: Integers, charged: Integers, gap: int) -> int:
     """Return the number of a solved flat that adds `gap` to the box's bound, or -1.
 
-    `floors` is runs of (floor, size, rows...): these rows have at least `floor` in errors under
-    every direction. Safe: whatever part of that the box has not charged yet is still to come.
+    `floors` is runs of (floor, size, places in `charged`): the members have at least `floor` in
+    errors wherever the fence is right. Safe: whatever part of that the box has not charged yet
+    is still to come.
     """
     start, number = 0, 0
     while start < len(floors):

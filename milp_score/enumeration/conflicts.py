@@ -9,20 +9,23 @@ import numpy as np
 from milp_score.arrays import Array, Floats, Integers
 from milp_score.compiled import kernel, subroutine
 from milp_score.enumeration.logs import new_log, note_root, reserve, write
-from milp_score.enumeration.margin import (
-    CLEAR,
+from milp_score.separation import (
     CONFLICT,
     IGNORED,
-    MULTIPLIERS,
     POINT,
     ROUGHLY,
     SEPARABLE,
+    Grounds,
+    count_at,
     scratch_shape,
     separate,
 )
+from milp_score.subsystems import SHARE, work_shape
 
 FREE, RIGHT, WRONG = 0, 1, 2
 NOTHING = 2**62  # a count above all others
+# Why a piece stopped at its last open node: its rows stay undecided, or rounding blocks it.
+NOT_STUCK, ON_A_FLAT, BLOCKED = 0, 1, 2
 _OVERRUN = 30
 
 
@@ -33,16 +36,20 @@ def branch_on_conflicts(
     numbers: Integers,
     first: int,
     total: int,
+    grounds: Grounds,
+    stops_if_blocked: bool | np.bool_,
+    known: Floats,
     nodes: Array,
     cutoff: int,
     budget: int,
     recording: bool,
-) -> tuple[Array, int, Floats, int, int, Integers]:
+) -> tuple[Array, int, Floats, int, int, Integers, int]:
     """Search depth-first for a direction whose count is below `cutoff`, for about `budget` ns.
 
     `rows` is (d, padded), and `numbers` names them in the log. Those from `len(counts)` to `total`
     must be right, and those from `first` on are looked at last. Each of `nodes` marks every counted
-    row FREE, RIGHT or WRONG. Returns the fields of a `frontier.Outcome`.
+    row FREE, RIGHT or WRONG. `known` holds conflicts as runs of size, rows and shares. Returns the
+    fields of a `frontier.Outcome`.
     """
     d, free = len(rows), len(counts)
     scratch = np.zeros(scratch_shape(d), np.float64)
@@ -50,14 +57,16 @@ def branch_on_conflicts(
     needs = np.zeros(rows.shape[1], np.float64)
     for i in range(len(needs)):
         needs[i] = ROUGHLY if i < total else IGNORED
-    active = np.zeros(d + 1, np.int64)
-    branches = np.zeros(d + 1, np.int64)
+    widest = 2 * len(grounds.entries) if len(known) else d
+    active = np.zeros((2, widest + 1), np.int64)
+    shares = np.zeros(work_shape(widest, len(grounds.entries)), np.float64)
+    branches = np.zeros(widest + 1, np.int64)
     unspent = np.zeros(free, np.int64)
     node = np.zeros(free, np.int8)
     top = len(nodes)
     stack = _with_room(nodes, top, top + 4 * d + 4)
     log = new_log(top, recording)
-    undecided, work = NOTHING, 0
+    undecided, work, stuck = NOTHING, 0, NOT_STUCK
     while top > 0 and work < budget:
         top -= 1
         note_root(log, top, len(nodes))
@@ -75,10 +84,14 @@ def branch_on_conflicts(
         # Each conflict holds an error. Charging it to counts that no earlier conflict has spent
         # keeps the sum a lower bound.
         while bound < cutoff and (width == 0 or work < _OVERRUN * budget):
-            outcome, size = separate(rows, needs, first, total, scratch, active)
+            outcome, size = CONFLICT, _recall(known, needs, active[0], shares)
+            if size == 0:
+                outcome, size = separate(
+                    rows, needs, first, total, grounds, numbers, scratch, active, shares
+                )
             work += 300 + d * d * (total // 8 + 6 * d)
             if outcome == SEPARABLE:
-                count = _count(rows, counts, scratch)
+                count = count_at(rows, counts, numbers[:total], grounds, scratch[POINT], shares[0])
                 if count < cutoff:
                     cutoff = count
                     for j in range(d):
@@ -86,25 +99,30 @@ def branch_on_conflicts(
             if outcome != CONFLICT:
                 break
             found += 1
-            log = reserve(log, 1 + 2 * size)
-            _write_conflict(log, numbers, active, size, scratch)
+            log = reserve(log, 1 + 3 * size)
+            _write_conflict(log, numbers, active[0], size, shares)
             charge, candidates = NOTHING, 0
             for k in range(size):
-                i = active[k]
+                i = active[0, k]
                 if i < free and unspent[i] < NOTHING:
                     charge = min(charge, unspent[i])
-                    active[candidates] = i
+                    active[0, candidates] = i
                     candidates += 1
             bound += charge
             for k in range(candidates):
-                unspent[active[k]] -= charge
-                if unspent[active[k]] == 0:
-                    needs[active[k]] = IGNORED
+                unspent[active[0, k]] -= charge
+                if unspent[active[0, k]] == 0:
+                    needs[active[0, k]] = IGNORED
             if width == 0 or candidates < width:
                 width, chosen = candidates, found
                 for k in range(width):
-                    branches[k] = active[k]
+                    branches[k] = active[0, k]
         is_leaf = bound >= cutoff or width == 0
+        if is_leaf and bound < cutoff and stops_if_blocked:
+            if recording:
+                log[0] = header
+            top, stuck = top + 1, BLOCKED
+            break
         if recording:
             log[header] = min(bound, cutoff) if is_leaf else cutoff
             log[header + 1], log[header + 2] = found, 0 if is_leaf else chosen
@@ -114,18 +132,35 @@ def branch_on_conflicts(
         if top + width > len(stack):
             stack = _with_room(stack, top, 2 * (top + width))
         top = _push_children(stack, top, node, unspent, cutoff - bound, branches, width)
-    return stack[:top], cutoff, best, undecided, work, log
+    return stack[:top], cutoff, best, undecided, work, log, stuck
+
+
+@subroutine
+def _recall(known: Floats, needs: Floats, active: Integers, shares: Floats) -> int:
+    """Copy out a known conflict among the rows that must be right, and return its size or 0."""
+    start = 0
+    while start < len(known):
+        size, applies = int(known[start]), True
+        for k in range(size):
+            active[k] = int(known[start + 1 + k])
+            applies &= needs[active[k]] != IGNORED
+            for part in range(2):
+                shares[k, SHARE + part] = known[start + 1 + (1 + part) * size + k]
+        if applies:
+            return size
+        start += 1 + 3 * size
+    return 0
 
 
 @subroutine
 def _write_conflict(
-    log: Integers, numbers: Integers, active: Integers, size: int, scratch: Floats
+    log: Integers, numbers: Integers, active: Integers, size: int, shares: Floats
 ) -> None:
     write(log, size)
     for k in range(size):
         write(log, numbers[active[k]])
-    for k in range(size):
-        write(log, int(scratch[MULTIPLIERS, k] * 2.0**52))
+    for k in range(2 * size):
+        write(log, np.float64(shares[k >> 1, SHARE + (k & 1)]).view(np.int64))
 
 
 @subroutine
@@ -145,20 +180,6 @@ def _push_children(
             node[branches[k]] = RIGHT
             top += 1
     return top
-
-
-@subroutine
-def _count(rows: Floats, counts: Integers, scratch: Floats) -> int:
-    square = 0.0
-    for j in range(len(rows)):
-        square += scratch[POINT, j] ** 2
-    threshold, count = CLEAR * np.sqrt(square), 0
-    for i in range(len(counts)):
-        value = 0.0
-        for j in range(len(rows)):
-            value += rows[j, i] * scratch[POINT, j]
-        count += counts[i] if value <= threshold else 0
-    return count
 
 
 @kernel

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from milp_score.arrays import Floats
+from milp_score.frames import Frame
 from milp_score.presolve import Cone, cones_of
 from milp_score.problem import Problem
 
@@ -17,6 +18,11 @@ _FEW_LEVELS = 3
 _MAX_HIGHS_ENTRIES = 100_000
 
 
+def suits_boxes(frame: Frame) -> bool:
+    """Say whether boxes in this frame cover every rule, and in few enough dimensions."""
+    return frame.spans and frame.rank <= MAX_BOX_DIMENSION
+
+
 def log_proof_work(dimension: int, rows: int, errors: float) -> float:
     """Guess log10 of the nanoseconds that one support takes, given how many rows may be wrong."""
     by_boxes = dimension + 0.5 + math.log10(rows / 1000)
@@ -24,11 +30,11 @@ def log_proof_work(dimension: int, rows: int, errors: float) -> float:
     return min(by_boxes, by_conflicts)
 
 
-def typical_error(cone: Cone, direction: Floats | None) -> float:
+def typical_error(cone: Cone, vector: Floats | None) -> float:
     """Return the mean count of a wrong row. A good fit's errors fall on the light ones."""
     data = len(cone.counts) - cone.constraints
     counts = cone.counts[:data]
-    if direction is not None and (wrong := direction @ cone.rows[:, :data] <= 0).any():
+    if vector is not None and (wrong := vector @ cone.rows.entries[:, :data] <= 0).any():
         counts = counts[wrong]
     return float(counts.mean()) if data else 1.0
 
@@ -52,7 +58,7 @@ def suits_highs(problem: Problem, half_counts: int) -> bool:
     if not is_discrete(problem, spec.always) or problem.X.size > _MAX_HIGHS_ENTRIES:
         return False
     cone = next(cones_of(problem, spec.always))
-    return cone.cutoff(half_counts) / typical_error(cone, None) <= 4 * cone.dimension
+    return cone.cutoff(half_counts) / typical_error(cone, None) <= 4 * cone.frame.rank
 
 
 def branching_shares(dimension: int, errors: float, discrete: bool) -> tuple[float, float]:

@@ -6,40 +6,29 @@ from milp_score.arrays import Floats, Integers
 from milp_score.compiled import kernel, subroutine
 from milp_score.enumeration.conflicts import branch_on_conflicts
 from milp_score.enumeration.logs import BY_CONFLICTS, reserve, write
-from milp_score.enumeration.margin import CLEAR, padded
-from milp_score.enumeration.undecided import value_and_radius
+from milp_score.enumeration.undecided import FACTS, value_and_radius
 from milp_score.enumeration.vectors import FLOAT_LANES, negative_lanes
+from milp_score.separation import Grounds, count_at, padded
 
-
-@subroutine
-def _count_of(rows: Floats, whole_table: Floats, n: int, direction: Floats) -> int:
-    d, square, count = len(whole_table) - 2, 0.0, 0.0
-    for j in range(len(rows)):
-        square += direction[j] ** 2
-    threshold = CLEAR * np.sqrt(square)
-    for i in range(n):
-        number, value = int(whole_table[d + 1, i]), 0.0
-        for j in range(len(rows)):
-            value += rows[j, number] * direction[j]
-        count += whole_table[d, i] if value <= threshold else 0.0
-    return int(count)
+CLOSED, UNFINISHED, UNSURE = 0, 1, 2
 
 
 @subroutine
 def keep_if_better(
-    rows: Floats, whole_table: Floats, n: int, direction: Floats, best: Floats, cutoff: int
+    table: Floats, n: int, grounds: Grounds, point: Floats, best: Floats, cutoff: int
 ) -> int:
-    count = _count_of(rows, whole_table, n, direction)
+    """`best` has room for a vector after its point."""
+    d = len(table) - FACTS
+    count = count_at(table, table[d], table[d + 1, :n], grounds, point, best[d:])
     if count < cutoff:
-        for j in range(len(best)):
-            best[j] = direction[j]
+        for j in range(d):
+            best[j] = point[j]
     return min(count, cutoff)
 
 
 @kernel
 def close_by_conflicts(
-    rows: Floats,
-    whole_table: Floats,
+    grounds: Grounds,
     table: Floats,
     n: int,
     box: Floats,
@@ -49,21 +38,21 @@ def close_by_conflicts(
     budget: int,
     best: Floats,
     log: Integers,
-) -> tuple[bool, int, int, Integers]:
+) -> tuple[int, int, int, Integers]:
     """Try to settle a box exactly by conflicts among its undecided rows.
 
     Some rows that are right on the whole box fence it in. Safe: the fenced region holds the box.
     The fence grows while the best direction inside it is wrong on rows that were left out.
-    Returns whether the box is closed, the new cutoff, the work done, and the log.
+    Returns how that ended, the new cutoff, the work done, and the log.
     """
-    d = len(table) - 2
+    d = len(table) - FACTS
     counts = np.zeros(undecided, np.int64)
     for i in range(undecided):
         counts[i] = int(table[d, i])
     root = np.zeros((1, undecided), np.int8)
     reach, work = min(n, 4 * undecided + 32 * d), 0
     while True:
-        local = np.zeros((len(rows), padded(reach)), np.float64)
+        local = np.zeros((d, padded(reach)), np.float64)
         numbers = np.zeros(reach, np.int64)
         size, right = 0, 0
         for i in range(reach):
@@ -72,26 +61,37 @@ def close_by_conflicts(
                 right = ~negative_lanes(value - radius)
             if i < undecided or (right >> (i % FLOAT_LANES)) & 1:
                 numbers[size] = int(table[d + 1, i])
-                for j in range(len(rows)):
-                    local[j, size] = rows[j, numbers[size]]
+                for j in range(d):
+                    local[j, size] = table[j, i]
                 size += 1
         gap = cutoff - wrong
-        unfinished, least, direction, undecided_bound, spent, tree = branch_on_conflicts(
-            local, counts, numbers, undecided, size, root, gap, budget, len(log) > 0
+        unfinished, least, direction, undecided_bound, spent, tree, _ = branch_on_conflicts(
+            local,
+            counts,
+            numbers,
+            undecided,
+            size,
+            grounds,
+            np.bool_(False),
+            best[:0],
+            root,
+            gap,
+            budget,
+            len(log) > 0,
         )
         work += spent + 2 * reach * d
         if least < gap:
-            cutoff = keep_if_better(rows, whole_table, n, direction, best, cutoff)
+            cutoff = keep_if_better(table, n, grounds, direction, best, cutoff)
             work += 2 * n * d
         if len(unfinished) or undecided_bound < least:
-            return False, cutoff, work, log
+            return UNFINISHED if len(unfinished) else UNSURE, cutoff, work, log
         if wrong + least >= cutoff:
             if len(log):
                 log = reserve(log, 4 + undecided + tree[0])
                 _write_record(log, least, numbers, undecided, tree)
-            return True, cutoff, work, log
+            return CLOSED, cutoff, work, log
         if reach == n:
-            return False, cutoff, work, log
+            return UNSURE, cutoff, work, log
         reach = min(n, 8 * reach)
 
 

@@ -65,6 +65,7 @@ class Attempt:
         self.ended = False
         self.work = 0
         self._supports_done = 0
+        self._judged: tuple[object, bool] = None, False
         self._started = time.perf_counter()
         # A checkpoint carries the proof past this run's time limit.
         seconds = (checkpoint is None and run.options.time_limit) or _NO_LIMIT
@@ -92,7 +93,10 @@ class Attempt:
 
     def hopeless(self) -> bool:
         """Say whether the proof seems far beyond the time limit, and tell the user once."""
-        hopeless = self._too_large or self._log_work_needed() > math.log10(self._horizon)
+        state = self.run.errors, self.work > _SETTLING_WORK and self.work
+        if state != self._judged[0]:
+            self._judged = state, self._log_work_needed() > math.log10(self._horizon)
+        hopeless = self._too_large or self._judged[1]
         if hopeless and (self._too_large or self.work > _SETTLING_WORK / 20):
             self.run.note(OUT_OF_REACH)
         return hopeless
@@ -124,6 +128,8 @@ class Attempt:
         if self._drafts is not None and draft is not None:
             draft.finish(search, goal.bound)
             self._drafts[:] = [max([*self._drafts, draft], key=lambda kept: kept.bound)]
+        if goal.inexpressible is not None:
+            run.inexpressible = goal.inexpressible
         run.prove(goal.bound)
 
     def _prove(self) -> Steps:

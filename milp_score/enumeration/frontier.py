@@ -11,6 +11,8 @@ from milp_score.arrays import Array, Floats, Integers
 from milp_score.enumeration.goal import Goal, Steps
 from milp_score.enumeration.transcript import Part, splice
 from milp_score.enumeration.workers import PIECE_OVERHEAD, Pipeline, Workers
+from milp_score.frames import Frame
+from milp_score.separation import cell_at
 
 _FIRST_BUDGET, _LAST_BUDGET = 1_000_000, 10_000_000
 _MAX_TAKEN = 512
@@ -26,14 +28,14 @@ class Outcome(NamedTuple):
     undecided: int  # the least bound of a node that rounding left open
     work: int
     log: Integers
-    flat: Integers | None = None  # the undecided rows of the last open box, if it is stuck on them
+    stuck: int  # why the last open node needs help, if it does
 
 
 class Frontier:
     """Every direction outside the open nodes has a count of at least the goal's bound."""
 
-    def __init__(self, roots: Array, goal: Goal, recording: bool) -> None:
-        self.goal = goal
+    def __init__(self, roots: Array, goal: Goal, frame: Frame, recording: bool) -> None:
+        self.goal, self.frame = goal, frame
         self.parts = [Part() for _ in roots] if recording else []
         self._records = 0
         self._empty = roots[:0]
@@ -49,7 +51,7 @@ class Frontier:
         self,
         workers: Workers,
         piece: Callable[[], tuple[Any, ...]],
-        settle: Callable[[Outcome], Steps] = lambda _: iter(()),
+        settle: Callable[[Outcome], Steps],
         least_budget: int = 0,
     ) -> Steps:
         """Hand out nodes, the newest first, until none is left.
@@ -72,9 +74,10 @@ class Frontier:
                 outcome = pipeline.next()
                 _, parts, cutoff = self._taken[0]
                 if outcome.least < cutoff:
-                    goal.offer(outcome.direction, outcome.least)
+                    goal.offer(cell_at(self.frame, outcome.direction), outcome.least)
                 goal.undecided = min(goal.undecided, outcome.undecided)
-                yield from settle(outcome)
+                if outcome.stuck:
+                    yield from settle(outcome)
                 if len(outcome.open_nodes):
                     self._waiting.append(outcome.open_nodes)
                 if self.parts:
@@ -100,7 +103,7 @@ class Frontier:
                 self._waiting.append(nodes[:-wanted])
             runs.append(nodes[-wanted:])
             wanted -= len(nodes)
-        nodes = np.concatenate(runs[::-1])
+        nodes = runs[0] if len(runs) == 1 else np.concatenate(runs[::-1])
         self._taken.append((nodes, self._waiting_parts[-len(nodes) :], self.goal.cutoff))
         del self._waiting_parts[-len(nodes) :]
         return nodes

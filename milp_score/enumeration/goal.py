@@ -1,6 +1,7 @@
 """What a search is looking for."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from milp_score.arrays import Floats
 from milp_score.enumeration.conflicts import NOTHING
@@ -10,15 +11,19 @@ Steps = Iterator[int]
 
 
 class Goal:
-    """A direction with a count below `cutoff`. Once a search ends, none is below `bound`."""
+    """A direction with a count below `cutoff`. Once a search ends, none is below `bound`.
+
+    The direction is a `Cell` inside a cone, and a coefficient vector outside.
+    """
 
     def __init__(
-        self, limit: Callable[[], int], report: Callable[[Floats, int], None] | None = None
+        self, limit: Callable[[], int], report: Callable[[Any, int], None] | None = None
     ) -> None:
         self._limit, self._report = limit, report
         self.count = NOTHING
-        self.direction: Floats | None = None
+        self.direction: Any = None
         self.undecided = NOTHING  # the least bound of a region that rounding left open
+        self.inexpressible: Floats | None = None  # a better fit, spoilt by rounding to float64
 
     @property
     def cutoff(self) -> int:
@@ -29,7 +34,7 @@ class Goal:
     def bound(self) -> int:
         return min(self.cutoff, self.undecided)
 
-    def offer(self, direction: Floats, count: int) -> None:
+    def offer(self, direction: Any, count: int) -> None:
         if count < self.cutoff:
             self.count, self.direction = count, direction
             if self._report is not None:

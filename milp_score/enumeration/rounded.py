@@ -31,15 +31,15 @@ class Screen:
         starts = np.concatenate([[0], np.cumsum(lengths[self.order])])
         groups = np.array(spec.always, np.int64), starts, members, int((lengths > 1).sum())
 
-        n = len(counts)
+        n, values = len(counts), problem.whole.values
         words = -(-n // 64)
         dimension = min(MAX_DIMENSION, len(spec.always) + size * int(lengths.max()))
-        probe = np.sort(problem.X[:: max(1, n // _PROBE_ROWS)], axis=0)
+        probe = np.sort(values[:: max(1, n // _PROBE_ROWS)], axis=0)
         centre = probe[len(probe) // 2] * spec.intercept  # only an intercept absorbs a shift
         short = np.zeros((spec.size, 64 * words), np.int16)
         by_column = np.zeros((words, spec.size), np.int64)
         self.centre = centre
-        self.scale = round_columns(problem.X, problem.signs, centre, dimension, short, by_column)
+        self.scale = round_columns(values, problem.signs, centre, dimension, short, by_column)
         by_group = np.zeros((words, len(lengths) + FLOAT_LANES), np.int64)
         by_group[:, : len(lengths)] = by_column[:, members[starts[:-1]]]
         signed = counts * problem.signs.astype(np.int64)
@@ -74,7 +74,7 @@ def _discrete_columns(problem: Problem, probe: Floats, short: Array) -> tuple[Ar
     codes = np.zeros((problem.spec.size, n), np.int8)
     distinct = 1 + (probe[1:] != probe[:-1]).sum(axis=0)
     for j in np.flatnonzero(distinct <= _MAX_LEVELS):
-        values, code = np.unique(problem.X[:, j], return_inverse=True)
+        values, code = np.unique(problem.whole.values[:, j], return_inverse=True)
         if len(values) <= _MAX_LEVELS:
             facts[LEVELS, j], codes[j] = len(values), code
         facts[MOSTLY_ZERO, j] = np.count_nonzero(short[j]) < (1 - _MOSTLY) * n

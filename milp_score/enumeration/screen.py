@@ -1,7 +1,7 @@
 """Refute supports in bulk, from columns that are rounded to 16 bits once for all of them.
 
 Each test bounds the errors over the support's whole sphere, which holds every fit that `fix` and
-`bounds` admit. All rounding is outward and no cell is given up for being thin. A support that no
+`bounds` admit. All rounding is outward and no tolerance is used. A support that no
 test refutes goes to the exact search.
 """
 

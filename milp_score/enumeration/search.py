@@ -8,12 +8,12 @@ from functools import cached_property, partial
 import numpy as np
 
 from milp_score.arrays import Floats
-from milp_score.centring import centre
+from milp_score.centring import express
 from milp_score.enumeration.conflicts import NOTHING
 from milp_score.enumeration.costs import (
-    MAX_BOX_DIMENSION,
     branching_shares,
     is_discrete,
+    suits_boxes,
     typical_error,
 )
 from milp_score.enumeration.goal import Goal, Steps
@@ -26,7 +26,7 @@ from milp_score.enumeration.supports import Support, over_supports
 from milp_score.enumeration.workers import Shared, Workers, is_dropped
 from milp_score.presolve import Cone, cones_of
 from milp_score.problem import Problem
-from milp_score.scaling import half_counts
+from milp_score.separation import Cell
 
 _SETUP_WORK = 300_000
 _WALK_SHARE = 0.25
@@ -135,51 +135,57 @@ class Search:
         inside = hint is not None and set(spec.groups_of(hint)) <= set(support)
         keys, recording = [], self._witness is not None
         for cone in cones_of(self.problem, spec.columns_of(support)):
-            regions = Regions(cone.rows, cone.counts, self.workers, self._ledger, recording)
+            regions = Regions(cone, self.workers, self._ledger, recording)
             if goal.cutoff > cone.offset:
                 yield from self.cone(cone, goal, hint if inside else None, regions)
             if self._witness is not None:
                 self._witness(tuple(support), cone, regions)
             keys.append(regions.key)
-            yield _SETUP_WORK + 20 * cone.rows.size
+            yield _SETUP_WORK + 20 * cone.rows.entries.size
         return keys
 
     def cone(
         self, cone: Cone, goal: Goal, hint: Floats | None, regions: Regions | None = None
     ) -> Steps:
         """Search one cone, which may have more walls than the problem gave it."""
-        regions = regions or Regions(cone.rows, cone.counts, self.workers)
+        regions = regions or Regions(cone, self.workers)
 
-        def report(direction: Floats, count: int) -> None:
-            coefficients, errors = cone.coefficients(direction), cone.offset + 2 * count
-            # The search never saw the rows that cancel, so it may have left them on the plane.
-            if cone.offset and (recount := half_counts(self.problem, coefficients)) > errors:
-                coefficients = centre(self.problem, coefficients, recount)[0]
-            goal.offer(coefficients, errors)
+        def report(cell: Cell, count: int) -> None:
+            coefficients, holds = express(cone, cell, self.workers.poll)
+            if holds:
+                goal.offer(coefficients, cone.offset + 2 * count)
+            elif cone.offset + 2 * count < goal.undecided:
+                goal.undecided, goal.inexpressible = cone.offset + 2 * count, coefficients
 
         inner = Goal(lambda: cone.cutoff(goal.cutoff), report)
-        direction = None if hint is None else cone.direction(hint)
+        vector = None if hint is None else cone.space.vector(hint)
         undecided = []
 
         def attempt(steps: Callable[[Goal, Floats | None], Steps]) -> Steps:
             own = Goal(lambda: inner.cutoff, inner.offer)
-            yield from steps(own, direction if inner.direction is None else inner.direction)
+            yield from steps(own, vector if inner.direction is None else inner.direction.vector)
             undecided.append(own.undecided)
 
-        typical = typical_error(cone, direction)
-        discrete = cone.dimension > 5 and is_discrete(self.problem, cone.scaling.columns)
+        typical, rank = typical_error(cone, vector), cone.frame.rank
+        discrete = rank > 5 and is_discrete(self.problem, cone.space.columns)
 
         def shares() -> tuple[float, float]:
-            return branching_shares(cone.dimension, inner.cutoff / typical, discrete)
+            return branching_shares(rank, inner.cutoff / typical, discrete)
 
-        tasks = [
-            Task(attempt(regions.by_boxes), lambda: shares()[0]),
-            Task(attempt(regions.by_conflicts), lambda: shares()[1]),
-        ][cone.dimension > MAX_BOX_DIMENSION :]
+        tasks = [Task(attempt(regions.by_conflicts), lambda: shares()[1])]
+        if suits_boxes(cone.frame):
+            tasks.insert(0, Task(attempt(regions.by_boxes), lambda: shares()[0]))
         # Either search covers the cone. The second is needed only if rounding stopped the first.
         yield from share_work(tasks, lambda: max(undecided, default=-1) >= inner.cutoff)
         if max(undecided) < min(inner.cutoff, NOTHING):
             goal.undecided = min(goal.undecided, cone.offset + 2 * max(undecided))
+        # Where float64 cannot express the best cell, another may be as good, or at least better.
+        blurred = cone.blurred() if inner.count < cone.cutoff(goal.cutoff) else cone
+        if blurred is not cone and (blurred.rows.computed != cone.rows.computed).any():
+            for work in self.cone(blurred, goal, hint):
+                yield work
+                if cone.cutoff(goal.cutoff) <= inner.count:
+                    break
 
 
 def _refutes(problem: Problem, support: Support, limit: int, budget: int) -> tuple[bool, int]:

@@ -1,9 +1,12 @@
 """Interleave searches by the work that they report, never by the clock, so that runs repeat."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from milp_score.enumeration.goal import Steps
+
+_TYPICAL_STEP = 1e6
 
 
 @dataclass
@@ -19,23 +22,22 @@ class Task:
     ended: bool = False
 
 
-def share_work(tasks: list[Task], finished: Callable[[], bool], piece: float = 1e6) -> Steps:
+def share_work(tasks: list[Task], finished: Callable[[], bool]) -> Steps:
     """Advance the task that is furthest behind its share, until `finished` or all have ended."""
     tasks = list(tasks)
     while tasks and not finished():
         shares = [task.share() for task in tasks]
-        turns = [
-            task.used + piece / share if share else float("inf")
-            for task, share in zip(tasks, shares, strict=True)
-        ]
-        index = turns.index(min(turns))
+        index, soonest = 0, math.inf
+        for place, share in enumerate(shares):
+            if share and (turn := tasks[place].used + _TYPICAL_STEP / share) < soonest:
+                index, soonest = place, turn
         task = tasks[index]
         work = next(task.steps, None)
         if work is None:
             tasks.pop(index).ended = True
             continue
-        for idle, share in zip(tasks, shares, strict=True):
-            if not share:  # it must not save up a share for later
-                idle.used = max(idle.used, task.used)
+        for place, share in enumerate(shares):
+            if not share:  # an idle task must not save up a share for later
+                tasks[place].used = max(tasks[place].used, task.used)
         task.used += work / (shares[index] or 1.0)
         yield work

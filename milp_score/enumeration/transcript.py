@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from milp_score.arrays import Floats, Integers
+from milp_score.relations import Relations
 
 
 @dataclass(eq=False)
@@ -17,14 +18,17 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Lemma:
-    """Under every direction, the errors among `members` (None: all rows) count at least `floor`.
+    """Wherever the `fence` rows are right, the errors among `members` count at least `floor`.
 
-    `records` is a tree of boxes in the frame `axes`, or of conflicts where that is None.
+    With neither, it is about all rows. `records` is a tree of boxes in a frame with these `axes`
+    and `relations`, or of conflicts where there are no axes.
     """
 
-    members: Integers | None
+    members: Integers
+    fence: Integers
     floor: int
     axes: Floats | None
+    relations: Relations | None
     records: Integers
 
 

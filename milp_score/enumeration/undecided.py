@@ -1,9 +1,9 @@
 """Sort a box's rows into wrong, right and undecided, and hand the undecided ones to a sweep.
 
-A *table* is (d + 2, padded): the rows in the frame's coordinates, their counts, and their numbers
-in the cone. A box's undecided rows are kept at the front, so a child looks only at a prefix.
-A *box* is d centres and d half-widths. Rounding in float64 moves a value by far less than the
-resolution, so it cannot mistake a row's side in any cell that the bound has to cover.
+A *table* is (d + FACTS, padded): the rows in a frame, then their counts, their numbers in the cone
+and their doubts. A box's undecided rows are kept at the front, so a child looks only at a prefix.
+A *box* is d centres and d half-widths. Safe: a row's range on it is widened by the row's doubt,
+which covers all rounding, so a row is wrong or right only if it is so for every reliable rule.
 """
 
 import numpy as np
@@ -24,9 +24,12 @@ from milp_score.enumeration.vectors import (
     total,
     where_negative,
 )
+from milp_score.separation import DOUBT, LENGTH, Grounds
+from milp_score.tolerances import SEARCHED_EVALUATION, SEARCHED_NUDGE
 
 _LANE_NUMBERS = np.arange(FLOAT_LANES, dtype=np.float64)
-_THIN = 0.35e-9
+FACTS = 3
+_UNSURE = 2**53  # more than any floor
 _TYPICAL_SHORT_COUNT = 256
 _LARGEST_SHORT_COUNT = 16384.0
 
@@ -34,8 +37,8 @@ _LARGEST_SHORT_COUNT = 16384.0
 @subroutine
 def value_and_radius(table: Floats, box: Floats, i: int) -> tuple:
     """Return, for the vector of rows at i, the value at the centre and how far it can move."""
-    d, stride = len(table) - 2, table.shape[1]
-    value = radius = spread(0.0)
+    d, stride = len(table) - FACTS, table.shape[1]
+    value, radius = spread(0.0), load(table, (d + 2) * stride + i)
     for j in range(d):
         entries = load(table, j * stride + i)
         value = value + entries * spread(box[j])
@@ -44,30 +47,36 @@ def value_and_radius(table: Floats, box: Floats, i: int) -> tuple:
 
 
 @subroutine
-def thinnest_value(box: Floats, stretch: Floats) -> float:
-    """Return a value below which no row counts as right anywhere on the box.
+def discount_doubts(
+    table: Floats, box: Floats, prefix: int, grounds: Grounds, sizes: Floats
+) -> None:
+    """Lower each row's doubt, even below 0, by the least margin of a reliable rule in the box.
 
-    `stretch @ u` is one component of the direction that u stands for, and so bounds its length
-    from below. Safe: a smaller value is a margin under the resolution. This matters only along a
-    nearly collinear direction, where the length is great and every cell is thin.
+    Safe: a row whose value stays below that margin is not reliably right, and one whose value stays
+    above its negative is not reliably wrong. This tells where coefficients nearly cancel.
     """
-    d, centre, radius = len(stretch), 0.0, 0.0
-    for j in range(d):
-        centre += stretch[j] * box[j]
-        radius += abs(stretch[j]) * box[d + j]
-    return _THIN * max(0.0, abs(centre) - radius)
+    d, columns = grounds.axes.shape
+    for j in range(columns):
+        centre, radius = 0.0, 0.0
+        for k in range(d):
+            centre += grounds.axes[k, j] * box[k]
+            radius += abs(grounds.axes[k, j]) * (box[d + k] + SEARCHED_EVALUATION)
+        sizes[j] = SEARCHED_NUDGE * max(0.0, abs(centre) - radius) * grounds.is_decided[j]
+    for i in range(prefix):
+        number, margin = int(table[d + 1, i]), 0.0
+        for j in range(columns):
+            margin += grounds.computed[j, number] * sizes[j]
+        table[d + 2, i] = grounds.facts[DOUBT, number] - margin / grounds.facts[LENGTH, number]
 
 
 @subroutine
 def _counts_before(table: Floats, i: int, stop: int) -> object:
-    counts = load(table, (len(table) - 2) * table.shape[1] + i)
+    counts = load(table, (len(table) - FACTS) * table.shape[1] + i)
     return where_negative(load(_LANE_NUMBERS, 0) + spread(float(i - stop)), counts)
 
 
 @subroutine
-def classify(
-    table: Floats, box: Floats, prefix: int, thin: float, masks: Array
-) -> tuple[int, int, int]:
+def classify(table: Floats, box: Floats, prefix: int, masks: Array) -> tuple[int, int, int]:
     """Return the counts wrong on the whole box and at its centre, and how many are undecided.
 
     Each vector of rows gets a bit mask of the undecided in `masks[0]`, of the wrong in `masks[1]`.
@@ -77,7 +86,6 @@ def classify(
     for block in range((prefix + FLOAT_LANES - 1) // FLOAT_LANES):
         i = block * FLOAT_LANES
         value, radius = value_and_radius(table, box, i)
-        value = value - spread(thin)
         counts = _counts_before(table, i, prefix)
         everywhere = everywhere + where_negative(value + radius, counts)
         at_centre = at_centre + where_negative(value, counts)
@@ -111,21 +119,21 @@ def move_to_front(table: Floats, prefix: int, undecided: int, masks: Array, plac
 
 @subroutine
 def fill_lanes(
-    table: Floats, box: Floats, undecided: int, gap: int, thin: float, lanes: Array, scores: Floats
+    table: Floats, box: Floats, undecided: int, gap: int, lanes: Array, scores: Floats
 ) -> tuple[int, float, bool]:
     """Lay out the undecided rows for `sweep`, and score each side by how much they vary along it.
 
     Returns the width of a run, the factor applied to the counts, and whether any differs from 1.
     """
-    d, stride = len(table) - 2, table.shape[1]
+    d, stride = len(table) - FACTS, table.shape[1]
     width = (undecided + SHORT_LANES - 1) // SHORT_LANES * SHORT_LANES
     for j in range(d):
         store(scores, j * FLOAT_LANES, spread(0.0))
     at_stake, zero = spread(0.0), spread(0.0)
     for i in range(0, undecided, FLOAT_LANES):
         value, radius = value_and_radius(table, box, i)
-        value = value - spread(thin)
-        scale = spread(FULL_RANGE / 2) / larger(radius, spread(1e-200))
+        discount = larger(zero - load(table, (d + 2) * stride + i), zero)
+        scale = spread(FULL_RANGE / 2) / larger(radius + discount, spread(1e-200))
         # The spare unit leaves a proof's checker room for rounding of its own.
         store(lanes, (d + 1) * width + i, (value + radius) * scale + spread(1.0))
         counts = zero - larger(zero - _counts_before(table, i, undecided), spread(-float(gap)))
@@ -154,24 +162,23 @@ def fill_lanes(
 
 
 @subroutine
-def span_is_smaller(rows: Floats, table: Floats, undecided: int, basis: Floats) -> bool:
-    """Say whether the undecided rows seem to span fewer dimensions than the frame has."""
-    d, rank = len(table) - 2, 0
+def span_is_smaller(table: Floats, undecided: int, tolerance: float, basis: Floats) -> bool:
+    """Say whether the undecided rows seem to lie near a subspace of the frame."""
+    d, rank = len(table) - FACTS, 0
     for i in range(undecided):
-        number = int(table[d + 1, i])
-        for j in range(len(rows)):
-            basis[rank, j] = rows[j, number]
+        for j in range(d):
+            basis[rank, j] = table[j, i]
         for k in range(rank):
             along = 0.0
-            for j in range(len(rows)):
+            for j in range(d):
                 along += basis[k, j] * basis[rank, j]
-            for j in range(len(rows)):
+            for j in range(d):
                 basis[rank, j] -= along * basis[k, j]
         square = 0.0
-        for j in range(len(rows)):
+        for j in range(d):
             square += basis[rank, j] ** 2
-        if square > 1e-16:
-            for j in range(len(rows)):
+        if square > tolerance**2:
+            for j in range(d):
                 basis[rank, j] /= np.sqrt(square)
             rank += 1
             if rank == d:
@@ -180,8 +187,20 @@ def span_is_smaller(rows: Floats, table: Floats, undecided: int, basis: Floats) 
 
 
 @subroutine
-def note_wrong_rows(table: Floats, prefix: int, masks: Array, charged: Integers) -> None:
-    """Set `charged[number]` to the row's count if `classify` found it wrong, and else to 0."""
-    d = len(table) - 2
+def charge_all(counts: Integers, charged: Integers) -> None:
+    """Start `charged` so that a row outside the table supports no floor."""
+    for i in range(len(charged) // 2):
+        charged[i], charged[len(counts) + i] = counts[i], _UNSURE
+
+
+@subroutine
+def charge_rows(table: Floats, prefix: int, masks: Array, cutoff: int, charged: Integers) -> None:
+    """Note what `classify` takes from a floor: a wrong member's count, or all of it for a fence row
+    that may be wrong. A row whose count reaches the cutoff may be taken as right.
+    """
+    d = len(table) - FACTS
     for i in range(prefix):
-        charged[int(table[d + 1, i])] = int(table[d, i]) * ((masks[1, i >> 3] >> (i & 7)) & 1)
+        number, count = int(table[d + 1, i]), int(table[d, i])
+        undecided, wrong = (masks[0, i >> 3] >> (i & 7)) & 1, (masks[1, i >> 3] >> (i & 7)) & 1
+        charged[number] = count * wrong
+        charged[len(charged) // 2 + number] = _UNSURE * (undecided | wrong) * (count < cutoff)

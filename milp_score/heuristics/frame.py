@@ -15,9 +15,9 @@ from milp_score.heuristics.sigmoid import (
     unit,
 )
 from milp_score.netting import net_rows
-from milp_score.presolve import Cone, admissible_space
 from milp_score.problem import Problem
-from milp_score.scaling import scaling_of
+from milp_score.scaling import normalise, reach_within, scaling_of
+from milp_score.spaces import Space
 
 MAX_HELD_ENTRIES = 1 << 22  # beyond this a frame holds a sample, and reads the rest from X
 _SAMPLE_ENTRIES = 1 << 20
@@ -51,23 +51,23 @@ class Frame:
         pinned = dict(fixed)
         if fixed:
             pinned |= {j: float(spec.low[j]) for j in columns if spec.low[j] == spec.high[j]}
-        self.scaling = scaling_of(problem, columns, pinned)
-        poll()
-        basis, walls = admissible_space(problem, self.scaling, pinned)
-        self._cone = Cone(walls, problem.counts[:0], 0, 0, self.scaling, basis, pinned, problem)
+        self._space = Space(problem, columns, pinned)
         self._wall_count = int(problem.counts.sum()) + 1
         self.complete = n * len(columns) <= MAX_HELD_ENTRIES
         sample = None
         if not self.complete:
             sample = np.sort(sample_rows(problem, max(2, _SAMPLE_ENTRIES // len(columns)), rng))
-        rows, counts, halves = self._movable_rows(sample)
+        entries, counts, halves = self._movable_rows(sample)
+        self._scaling = scaling_of(entries, reach_within(self._space.walls))
+        rows, walls = self._scaled(entries), self._scaled(self._space.walls)
         # Rows that cancel still count here: they must end up off the plane.
         spanning = np.hstack([rows, walls]) if fixed else rows
         self._whiten, self._colour, stretch = _whitening(spanning, self.complete)
         poll()
-        rows, self.counts, lost, _ = net_rows(rows, counts)
-        self.unavoidable = halves + 2 * lost if self.complete else 0  # in half-counts
-        self.margin = max(1e-6, 1e-8 * stretch)  # well above the resolution, once mapped back
+        rows, self.counts = _netted(entries, rows, counts)
+        lost = int(counts.sum() - self.counts.sum())
+        self.unavoidable = halves + lost if self.complete else 0  # in half-counts
+        self.margin = max(1e-6, 1e-8 * stretch)  # well above rounding, once mapped back
         self.rows = self._whitened(rows)
         self.walls = self._whitened(walls) if fixed else walls
         self.dimension = len(self.rows)
@@ -79,25 +79,27 @@ class Frame:
 
     def direction(self, coefficients: Floats) -> Floats:
         """Return the unit direction of a coefficient vector, or some direction if it has none."""
-        direction = self._cone.direction(coefficients)
+        direction = self._scaling.forward(self._space.vector(coefficients))
+        direction /= np.abs(direction).max() or 1.0
         if self._colour is not None:
             direction = self._colour @ direction
         return unit(direction if direction @ direction > 1e-30 else np.ones(self.dimension))
 
     def coefficients(self, direction: Floats) -> Floats:
         """Return the coefficient vector of a direction inside the walls."""
-        return self._cone.coefficients(self._unwhitened(direction))
+        return self._space.coefficients(self._vector(direction))
 
     def inside(self, direction: Floats, rng: np.random.Generator) -> Floats:
         """Return the direction, with its coefficients clipped if they break `fix` or `bounds`."""
         if not self.fixed or (direction @ self.walls > self.margin / 4).all():
             return direction
-        scaled = self._unwhitened(direction).copy()
-        scaled[0] = max(scaled[0], 0.05 * np.abs(scaled).max())  # the sign that `fix` imposes
-        coefficients = self._cone.coefficients(scaled)
-        spec, columns = self.problem.spec, self.columns
-        low, high, spread = spec.low[columns], spec.high[columns], self.scaling.spread
-        room = np.minimum(high - low, np.abs(coefficients[columns] * spread).max() / spread)
+        space, spread, vector = self._space, self._scaling.spread, self._vector(direction)
+        # The first entry is positive under the sign that `fix` imposes.
+        vector[0] = max(vector[0], 0.05 * np.abs(self._unwhitened(direction)).max() / spread[0])
+        coefficients, columns = space.coefficients(vector), self.columns
+        low, high = self.problem.spec.low[columns], self.problem.spec.high[columns]
+        largest = np.abs(space.vector(coefficients) * spread).max()
+        room = np.minimum(high - low, np.abs(space.linear(largest / spread)))
         room *= _INSIDE_BOUNDS * rng.uniform(1, 2, len(columns))
         coefficients[columns] = np.clip(coefficients[columns], low + room, high - room)
         return self.direction(coefficients)
@@ -123,13 +125,9 @@ class Frame:
         """Like `smoothed`, in one pass over all of X."""
         signed = self.problem.signs * self.problem.counts
         value, gradient = blockwise_score(self._blocks(), signed, self._linear(vector))
-        scaling = self.scaling
-        if scaling.anchor is not None:
-            gradient -= gradient[scaling.anchor] * scaling.centre / scaling.anchor_value
-        gradient /= scaling.spread * self._index_scale
-        for matrix in (self._cone.basis, self._whiten):
-            gradient = gradient if matrix is None else matrix @ gradient
-        return value, gradient
+        gradient = self._scaling.apply(self._space.gradient(gradient)[:, None])[:, 0]
+        gradient /= self._index_scale
+        return value, gradient if self._whiten is None else self._whiten @ gradient
 
     def near(self, direction: Floats, size: int) -> tuple[Floats, Integers, float]:
         """Return the walls and the `size` rows nearest the plane, their counts, and a distance.
@@ -144,7 +142,8 @@ class Frame:
             if self.complete:
                 rows, counts = rows.take(band, axis=1), counts[band]
             else:
-                rows, counts, *_ = net_rows(*self._movable_rows(band)[:2])
+                entries, counts, _ = self._movable_rows(band)
+                rows, counts = _netted(entries, self._scaled(entries), counts)
                 rows = self._whitened(rows)
         if self.fixed:
             rows = np.hstack([rows, self.walls])
@@ -152,21 +151,25 @@ class Frame:
         return np.ascontiguousarray(rows), counts, width
 
     def _movable_rows(self, chosen: Integers | None) -> tuple[Floats, Integers, int]:
-        """Return the chosen rows (None for all) that are not zero, and the count of the others."""
+        """Return the chosen rows (None for all) that can move, and the others' half-counts."""
         problem, step = self.problem, max(1, _SAMPLE_ENTRIES // self.problem.X.shape[1])
         counts = problem.counts if chosen is None else problem.counts[chosen]
-        blocks = []
-        for start in range(0, len(counts), len(counts) if chosen is None else step):
-            part = slice(None) if chosen is None else chosen[start : start + step]
-            blocks.append(self.scaling.rows(problem, part))
+        blocks, moves, halves = [], [], 0
+        for start in range(0, len(counts), step := len(counts) if chosen is None else step):
+            part = slice(start, start + step)
+            rows = self._space.rows(part if chosen is None else chosen[part])
+            movable, others = self._space.movable(rows, counts[part])
+            blocks.append(rows.entries if movable.all() else rows.entries.compress(movable, axis=1))
+            moves.append(movable)
+            halves += others
             self.poll()
-        rows = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
-        if self._cone.basis is not None:
-            rows = self._cone.basis @ rows
-        movable = np.einsum("ji,ji->i", rows, rows) > 1e-28
-        if movable.all():
-            return rows, counts, 0
-        return rows.compress(movable, axis=1), counts[movable], int(counts[~movable].sum())
+        entries = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+        return entries, counts[np.concatenate(moves)], halves
+
+    def _scaled(self, entries: Floats) -> Floats:
+        rows = self._scaling.apply(entries)
+        normalise(rows)
+        return rows
 
     def _whitened(self, rows: Floats) -> Floats:
         rows = rows if self._whiten is None else self._whiten @ rows
@@ -175,21 +178,19 @@ class Frame:
     def _unwhitened(self, direction: Floats) -> Floats:
         return direction if self._whiten is None else direction @ self._whiten
 
-    def _unscaled(self, vector: Floats) -> Floats:
-        scaled, basis = self._unwhitened(vector), self._cone.basis
-        return self.scaling.backward(scaled if basis is None else scaled @ basis)
+    def _vector(self, direction: Floats) -> Floats:
+        return self._scaling.backward(self._unwhitened(direction))
 
     def _linear(self, vector: Floats) -> Floats:
         """Map to coefficients on `columns`, such that the index is about `vector @ rows`."""
-        return self._unscaled(vector) / self._index_scale
+        return self._space.linear(self._vector(vector)) / self._index_scale
 
     @cached_property
     def _index_scale(self) -> float:
         """The typical length that `rows` were divided by, which rows read from X still have."""
-        sample = self.problem.design(self.columns, slice(None, None, 1 + self.size // 128))
-        sample = (sample - self.scaling.centre[:, None]) / self.scaling.spread[:, None]
-        for matrix in (self._cone.basis, self._whiten):
-            sample = sample if matrix is None else matrix @ sample
+        sample = self._space.rows(slice(None, None, 1 + self.size // 128)).entries
+        sample = self._scaling.apply(sample)
+        sample = sample if self._whiten is None else self._whiten @ sample
         lengths = np.sqrt((sample * sample).mean(axis=0))
         return float(np.median(lengths[lengths > 0])) if lengths.any() else 1.0
 
@@ -204,6 +205,14 @@ class Frame:
         coefficients = self._linear(direction)
         index = np.concatenate([linear_index(block, coefficients) for _, block in self._blocks()])
         return index * self.problem.signs
+
+
+def _netted(entries: Floats, rows: Floats, counts: Integers) -> tuple[Floats, Integers]:
+    """Return the rows whose entries are distinct, and their net counts."""
+    net = net_rows(entries, counts)[1]
+    if net.all():
+        return rows, net
+    return rows.compress(net != 0, axis=1) * np.sign(net[net != 0]), np.abs(net[net != 0])
 
 
 def _whitening(rows: Floats, complete: bool) -> tuple[Floats | None, Floats | None, float]:

@@ -1,6 +1,5 @@
 """A versioned header and some arrays in one `.npz` file, as proofs and checkpoints are stored."""
 
-import hashlib
 import json
 import zipfile
 from collections.abc import Mapping
@@ -13,7 +12,6 @@ from milp_score.arrays import Array
 from milp_score.errors import check_version
 from milp_score.io.files import FilePath, atomic
 from milp_score.io.plain import plain
-from milp_score.problem import Problem
 
 MAX_BYTES = 2**31
 _MAX_HEADER_BYTES = 2**26
@@ -63,11 +61,3 @@ def read_archive(source: Path, kind: str, version: int) -> tuple[dict[str, Any],
                     raise ValueError(f"{name:.40} is longer than it declares")
             arrays[name.removesuffix(".npy")] = array
     return header, arrays
-
-
-def data_digest(problem: Problem) -> str:
-    """Return the SHA-256 of the shape, covariates, signs and weights, as little-endian doubles."""
-    digest = hashlib.sha256()
-    for array in (np.array(problem.X.shape), problem.X, problem.signs, problem.weights):
-        digest.update(np.ascontiguousarray(array, "<f8").data)
-    return digest.hexdigest()

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from milp_score.arrays import Booleans, Integers
+from milp_score.centring import express
 from milp_score.milp.boxes import Box, Signs
-from milp_score.milp.conflicts import violated_conflicts
+from milp_score.milp.conflicts import Separator
 from milp_score.milp.formulation import BigM, Wall
-from milp_score.milp.highs import SLACK, Answer, Solver, Start
+from milp_score.milp.highs import Answer, Solver, Start
 from milp_score.milp.pieces import Task
+from milp_score.separation import Cell, cell_at
+from milp_score.tolerances import RELAXED_MARGIN
 
 _MOST_ROUNDS = 30
 _STALL = 0.05  # a round of cuts must close this share of the gap that it leaves
@@ -22,23 +25,22 @@ class BoxedModel:
     """
 
     def __init__(self, box: Box, signs: Signs, bound: int, task: Task) -> None:
-        self.box, self.signs, self.task, self.cone = box, signs, task, box.frame.cone
+        self.box, self.signs, self.task, self.counts = box, signs, task, box.view.counts
         self.errors, self.bound, self.nodes = task.errors, bound, 0
         self.undecided = False  # rounding kept HiGHS or a recount from an answer
-        is_data = signs.open < box.frame.data_rows
+        is_data = signs.open < box.view.data_rows
         self.open, open_walls = signs.open[is_data], signs.open[~is_data]
-        self._rows = self.cone.rows[:, self.open]
-        self._walls = np.hstack([self.cone.rows[:, open_walls], box.walls()])
+        self._separator = Separator(box, signs.open, len(self.open), task.watch)
         self._position = np.full(len(signs.wrong), -1)
         self._position[self.open] = np.arange(len(self.open))
         self._cuts: list[Integers] = []  # as positions in `open`
         self._relaxed = np.zeros(len(self.open))
-        self._rng = np.random.default_rng(0)
-        self._may_start = self.cone is box.frame.origin
-        rows, scale = box.frame.rows, task.units.scale
-        walls = [Wall(rows[:, i], -SLACK) for i in open_walls]
-        costs, constant = 2 * self.cone.counts[self.open] / scale, signs.errors / scale
-        self._data = BigM(rows[:, self.open], costs, box.low, box.high, -SLACK, constant, walls)
+        self._may_start = len(self.counts) == len(box.view.cone.counts)
+        rows, scale = box.view.frame.rows, task.units.scale
+        margin = -RELAXED_MARGIN - box.view.frame.doubt[signs.open].max()
+        walls = [Wall(rows[:, i], margin) for i in open_walls]
+        costs, constant = 2 * self.counts[self.open] / scale, signs.errors / scale
+        self._data = BigM(rows[:, self.open], costs, box.low, box.high, margin, constant, walls)
         self._solver = Solver(self._data, task.watch)
         self._wrong = self._solver.columns(self._solver.model.wrong)
 
@@ -49,7 +51,7 @@ class BoxedModel:
     @property
     def gap(self) -> float:
         """The distance from the bound to the incumbent, in rows of average weight."""
-        return (self.errors - self.bound) / (2 * self.cone.counts[self.open].mean())
+        return (self.errors - self.bound) / (2 * self.counts[self.open].mean())
 
     def add_conflicts(self, conflicts: Sequence[Integers]) -> None:
         """Add conflicts among the cone's rows: a wrong row meets one, and a right row leaves it."""
@@ -113,12 +115,12 @@ class BoxedModel:
         self._solver.require([self._wrong[cut] for cut in cuts])
 
     def _separate(self, wrong: np.ndarray) -> bool:
-        cuts = violated_conflicts(self._rows, self._walls, wrong, self._rng, self.task.watch)
+        cuts = self._separator.violated(wrong)
         self._add(cuts)
         return bool(cuts)
 
     def _claimed(self, right: Booleans) -> int:
-        return self.signs.errors + 2 * int(self.cone.counts[self.open[~right]].sum())
+        return self.signs.errors + 2 * int(self.counts[self.open[~right]].sum())
 
     def _recount(self, right: Booleans) -> bool:
         """Turn the rows claimed right into a fit or a conflict, and say whether that worked."""
@@ -134,10 +136,14 @@ class BoxedModel:
         """Return the incumbent as a solution of this model, if it is one."""
         if not self._may_start:
             return None
-        direction = self.cone.direction(self.task.fits[-1][0] if self.task.fits else self.task.best)
-        b = self.box.point(direction)
-        errors = self.cone.offset + 2 * self.cone.count(direction)
-        return None if b is None or errors > self.errors else self._data.solution(b)
+        view, best = self.box.view, self.task.fits[-1] if self.task.fits else self.task.best
+        b = self.box.point(view.cone.space.vector(best))
+        if (
+            b is None
+            or view.offset + 2 * view.cone.count(cell_at(view.frame, b).right) > self.errors
+        ):
+            return None
+        return self._data.solution(b)
 
 
 def recount(box: Box, required: Booleans, errors: int, task: Task) -> tuple[Integers | None, int]:
@@ -145,9 +151,10 @@ def recount(box: Box, required: Booleans, errors: int, task: Task) -> tuple[Inte
 
     The fit that gets them all right goes to the task if it beats `errors`.
     """
-    cone = box.frame.origin
-    direction, conflict = box.frame.realise(required)
-    if direction is not None and (found := cone.offset + 2 * cone.count(direction)) < errors:
-        task.fits.append((cone.coefficients(direction), found))
-        return None, found
-    return conflict, errors
+    cone, found = box.view.cone, box.view.realise(required, task.watch.check)
+    if not isinstance(found, Cell):
+        return found, errors
+    if (fewer := cone.offset + 2 * cone.count(found.right)) < errors:
+        coefficients, holds = express(cone, found, task.watch.check)
+        (task.fits if holds else task.inexpressible).append(coefficients)
+    return None, min(errors, fewer)

@@ -5,9 +5,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from milp_score.arrays import Floats, Integers
+from milp_score.frames import NEARNESS, NEGLIGIBLE
 from milp_score.milp.boxed import BoxedModel, recount
 from milp_score.milp.boxes import Box, Signs
-from milp_score.milp.frames import frame_of
+from milp_score.milp.frames import view_of
 from milp_score.milp.pieces import Report, Task
 from milp_score.presolve import cones_of
 from milp_score.problem import Problem
@@ -30,8 +31,8 @@ def dense_pieces(
 ) -> Iterator["DensePiece"]:
     """Yield pieces that together hold every admissible fit on these coefficient entries."""
     for cone in cones_of(problem, columns):
-        box = Box.whole(frame_of(cone, incumbent))
-        yield DensePiece(box, max(bound, cone.offset), cone.rows.shape[1])
+        box = Box.whole(view_of(cone, incumbent))
+        yield DensePiece(box, max(bound, cone.offset), len(cone.counts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ class DensePiece:
 
     def solve(self, task: Task) -> Report:
         box, signs = self.box, self.box.signs()
-        if not (signs.open < box.frame.data_rows).any():
+        if not (signs.open < box.view.data_rows).any():
             conflict, errors = recount(box, ~signs.wrong, task.errors, task)
             return Report(errors if conflict is not None else min(errors, signs.errors), 1)
         stalled = self.stalled >= len(box.low)
@@ -83,11 +84,12 @@ class DensePiece:
 
     def _flattened(self, signs: Signs) -> "DensePiece | None":
         """Relax the box to its signs. That gives the same piece all along a flat."""
-        frame = self.box.frame.flattened(signs.open, ~signs.wrong, signs.errors)
-        if frame is None:
+        nearness = max(NEGLIGIBLE, NEARNESS * float((self.box.high - self.box.low).max()) / 2)
+        view = self.box.view.flattened(signs.open, ~signs.wrong, signs.errors, nearness)
+        if view is None:
             return None
-        key = frame.origin, hashlib.sha256(frame.kept.tobytes() + frame.right.tobytes()).digest()
-        return DensePiece(Box.whole(frame), signs.errors, len(signs.open), key=key)
+        key = view.cone, hashlib.sha256(view.kept.tobytes() + view.right.tobytes()).digest()
+        return DensePiece(Box.whole(view), signs.errors, len(signs.open), key=key)
 
     def _divided(self, signs: Signs, errors: int) -> tuple[list["DensePiece"], int]:
         """Return the parts that may hold a better fit, and their open rows in all."""

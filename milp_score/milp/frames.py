@@ -1,59 +1,64 @@
 """Coordinates for the directions of one cone, and the way from a set of right rows to a fit."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from milp_score.arrays import Booleans, Floats, Integers
-from milp_score.enumeration.margin import widest_direction
-from milp_score.presolve import Cone, row_span
-from milp_score.scaling import RESOLUTION
+from milp_score.frames import Frame, frame_of, row_span, scaled_frame
+from milp_score.presolve import Cone
+from milp_score.separation import Cell, Conflict, decide
 
-LARGEST_STRETCH = 1e3
-_ROUNDING = 1e-12
+_LEAST_VARIANCE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    """A cone in whitened coordinates `b`, turned so that a promising direction is the first axis.
-
-    `cone` is `origin` itself, or some of its rows in the fewer dimensions that they span.
-    """
+class View:
+    """Some rows of a cone in a whitened frame, whose first axis is a promising direction."""
 
     cone: Cone
-    rows: Floats  # (d, n) of unit length; 0 where no direction clears the resolution
-    from_cone: Floats  # b = from_cone @ direction
-    origin: Cone
-    kept: Integers  # where this frame's rows are in `origin`
-    right: Booleans  # the other rows of `origin` that must be right
+    frame: Frame
+    kept: Integers  # where these rows are in the cone
+    right: Booleans  # the other rows of the cone that must be right
+    offset: int  # the half-counts of the rest
+
+    @property
+    def counts(self) -> Integers:
+        return self.cone.counts[self.kept]
 
     @property
     def data_rows(self) -> int:
         """How many rows are data. The rest are the walls of `fix` and `bounds`."""
-        return self.rows.shape[1] - self.cone.constraints
+        return int(np.searchsorted(self.kept, len(self.cone.counts) - self.cone.constraints))
 
-    def realise(self, required: Booleans) -> tuple[Floats | None, Integers | None]:
-        """Return a direction of `origin` that gets these rows right, or a conflict among them."""
-        direction, conflict = widest_direction(self.origin.rows, self._with_right(required))
-        return direction, None if conflict is None else np.flatnonzero(np.isin(self.kept, conflict))
+    def realise(self, required: Booleans, poll: Callable[[], None]) -> Cell | Integers | None:
+        """Return a cell of the cone that gets these rows right, or a conflict among them."""
+        found = decide(self.cone.frame, self._with_right(required), poll)
+        if isinstance(found, Conflict):
+            return np.flatnonzero(np.isin(self.kept, found.rows))
+        return found
 
-    def flattened(self, open_rows: Integers, right: Booleans, errors: int) -> "Frame | None":
-        """Return a frame of the open rows alone, if they span fewer dimensions.
+    def flattened(
+        self, open_rows: Integers, right: Booleans, errors: int, nearness: float
+    ) -> "View | None":
+        """Return a view of the open rows alone, if they lie in or near a subspace.
 
         Their planes then meet in a flat, and a box that touches it keeps them all open however
         small it is. The other rows are `right`, or are counted in `errors`.
         """
-        rows = self.cone.rows[:, open_rows]
-        span = row_span(rows)
-        if span is None or np.abs(span.T @ (span @ rows) - rows).max() > _ROUNDING:
+        if (
+            len(open_rows) == len(self.kept)
+            or row_span(self.frame.rows[:, open_rows], nearness) is None
+        ):
             return None
-        walls = int((open_rows >= self.data_rows).sum())
-        counts = self.cone.counts[open_rows]
-        cone = replace(self.cone, rows=span @ rows, counts=counts, constraints=walls, offset=errors)
-        frame = _whitened(cone, np.linalg.pinv(cone.rows).sum(axis=0))
+        frame = frame_of(self.frame.source.take(open_rows))
+        if not frame.spans:
+            return None
         kept, right = self.kept[open_rows], self._with_right(right)
         right[kept] = False
-        return replace(frame, origin=self.origin, kept=kept, right=right)
+        frame = _whitened(frame, np.linalg.solve(frame.gram, frame.rows.sum(axis=1)))
+        return View(self.cone, frame, kept, right, errors)
 
     def _with_right(self, required: Booleans) -> Booleans:
         right = self.right.copy()
@@ -61,19 +66,17 @@ class Frame:
         return right
 
 
-def frame_of(cone: Cone, incumbent: Floats) -> Frame:
-    """Return the frame of a cone, with the incumbent's coefficients on the first axis."""
-    return _whitened(cone, cone.direction(incumbent))
+def view_of(cone: Cone, incumbent: Floats) -> View:
+    """Return the view of a whole cone, with the incumbent's coefficients on the first axis."""
+    frame, n = cone.frame, len(cone.counts)
+    frame = frame if frame.spans else scaled_frame(cone.rows, cone.scaling)
+    frame = _whitened(frame, frame.point(cone.space.vector(incumbent)))
+    return View(cone, frame, np.arange(n), np.zeros(n, dtype=bool), cone.offset)
 
 
-def _whitened(cone: Cone, direction: Floats) -> Frame:
-    spread, axes = np.linalg.eigh(cone.rows @ cone.rows.T)
-    whiten = axes / np.sqrt(np.maximum(spread / (spread[-1] or 1.0), LARGEST_STRETCH**-2))
-    first = np.linalg.solve(whiten, direction)
-    turn = np.linalg.qr(np.column_stack([first, np.eye(cone.dimension)]))[0]
-    to_cone = whiten @ turn * (-1.0 if first @ turn[:, 0] < 0 else 1.0)
-    rows = to_cone.T @ cone.rows
-    resolved = np.linalg.norm(cone.rows, axis=0) > RESOLUTION
-    rows /= np.where(resolved, np.linalg.norm(rows, axis=0), np.inf)
-    n = rows.shape[1]
-    return Frame(cone, rows, np.linalg.inv(to_cone), cone, np.arange(n), np.zeros(n, dtype=bool))
+def _whitened(frame: Frame, point: Floats) -> Frame:
+    spread, axes = np.linalg.eigh(frame.gram)
+    whiten = axes / np.sqrt(np.maximum(spread / (spread[-1] or 1.0), _LEAST_VARIANCE))
+    first = np.linalg.solve(whiten, point)
+    turn = np.linalg.qr(np.column_stack([first, np.eye(frame.rank)]))[0]
+    return frame.turned((whiten @ turn * (-1.0 if first @ turn[:, 0] < 0 else 1.0)).T)

@@ -14,9 +14,6 @@ from milp_score.arrays import Floats, Integers
 from milp_score.milp.branching import branch, branch_apart, check, configure
 from milp_score.milp.formulation import BigM, formulate
 
-# Pieces let a row fall this far below the plane and still be right. That is ten times HiGHS's
-# feasibility tolerance, so every true fit is feasible with room to spare.
-SLACK = 1e-5
 _LARGE_ENTRIES = 30_000  # from here on, one step of HiGHS can outlast a time limit
 
 _Status = highspy.HighsModelStatus

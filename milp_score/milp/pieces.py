@@ -23,7 +23,8 @@ class Task:
     units: Units
     settled: tuple[tuple[int, ...], ...] = ()  # supports that have pieces of their own
     watch: Watch = field(default_factory=lambda: Watch(threading.Event()))
-    fits: list[tuple[Floats, int]] = field(default_factory=list)  # with their expected errors
+    fits: list[Floats] = field(default_factory=list)
+    inexpressible: list[Floats] = field(default_factory=list)  # spoilt by rounding to float64
 
 
 @dataclass(frozen=True, eq=False)

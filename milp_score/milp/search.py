@@ -9,7 +9,6 @@ from collections.abc import Hashable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
-from milp_score.centring import centre
 from milp_score.milp.dense import dense_pieces
 from milp_score.milp.highs import Watch
 from milp_score.milp.pieces import Piece, Report, Task
@@ -113,10 +112,10 @@ class _Search:
         self._queue(report.rest)
 
     def _offer(self, task: Task) -> None:
-        for coefficients, errors in task.fits[-1:]:
+        for coefficients in task.fits[-1:]:
             self.run.offer(coefficients)
-            if errors < self.run.errors:  # a row that was netted away lies on the plane
-                self.run.offer(centre(self.run.problem, coefficients, errors)[0])
+        if task.inexpressible:
+            self.run.inexpressible = task.inexpressible[-1]
 
     def _settle(self, support: tuple[int, ...]) -> None:
         """Give a support pieces of its own, which treat ties exactly."""

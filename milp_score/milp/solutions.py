@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from milp_score.arrays import Floats
-from milp_score.centring import centre
+from milp_score.centring import finished
+from milp_score.counting import half_counts
 from milp_score.errors import InputError
 from milp_score.io.files import FilePath, reading
 from milp_score.milp.export import file_name, whole_of
-from milp_score.scaling import half_counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +51,11 @@ def recount_solution(
             "The solution holds no admissible coefficients (b_0, b_1, ...); solve the model "
             "first, and build it here with the same data and options."
         )
-    coefficients = centre(problem, coefficients, half_counts(problem, coefficients))[0]
-    if not spec.fixed:
-        coefficients = coefficients / np.hypot.reduce(coefficients, initial=0.0)
+    coefficients = finished(problem, coefficients, half_counts(problem, coefficients))
     errors, p = problem.errors(coefficients), len(spec.names)
     claimed = data.costs @ wrong.round() + data.costs[list(data.ties)] @ tied.round() / 2
     return RecountedFit(
-        coef=coefficients[:p] + 0.0,
+        coef=coefficients[:p],
         intercept=float(coefficients[p:].sum()),
         errors=errors,
         claimed_errors=float(claimed) + data.constant,

@@ -6,11 +6,12 @@ import numpy as np
 
 from milp_score.arrays import Booleans
 from milp_score.milp.formulation import BigM
-from milp_score.milp.highs import SLACK, Solver, Start
+from milp_score.milp.highs import Solver, Start
 from milp_score.milp.pieces import Report, Task
 from milp_score.milp.units import Units
 from milp_score.milp.whole import WholeModel, whole_model
 from milp_score.problem import Problem
+from milp_score.tolerances import RELAXED_MARGIN
 
 _WHOLE_CUBE_ENTRIES = 500
 _WHOLE_CUBE_NODES = 200
@@ -21,7 +22,7 @@ _MOST_NODES = 2**30
 
 def sparse_pieces(problem: Problem, bound: int) -> list["SparsePiece"]:
     """Return pieces that together hold every support."""
-    whole = whole_model(problem, -SLACK, 2 * problem.counts / Units.of(problem).scale)
+    whole = whole_model(problem, -RELAXED_MARGIN, 2 * problem.counts / Units.of(problem).scale)
     spec = problem.spec
     allows_zero = (spec.low <= 0) & (spec.high >= 0)
     piece = SparsePiece(whole, np.array([allows_zero[list(g)].all() for g in spec.groups]), bound)

@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 
 from milp_score.problem import Problem
+from milp_score.tolerances import OBJECTIVE_RESOLUTION
 
 _LARGEST_OBJECTIVE = 1e6
-_WEIGHT_TOLERANCE = 1e-9
 # Far above the error of HiGHS's objective, and half of the smallest gain that is looked for.
-_NOISE = _LARGEST_OBJECTIVE * _WEIGHT_TOLERANCE / 2
+_NOISE = _LARGEST_OBJECTIVE * OBJECTIVE_RESOLUTION / 2
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Units:
 
         A gain below 1e-9 of the total weight is not looked for.
         """
-        gain = max(step, math.ceil(_WEIGHT_TOLERANCE * self.total))
+        gain = max(step, math.ceil(OBJECTIVE_RESOLUTION * self.total))
         return (errors - gain) / self.scale + _NOISE
 
     def bound(self, objective: float) -> int:

@@ -1,16 +1,18 @@
 """A whole problem as one big-M model, in coordinates that keep the columns apart."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from milp_score.arrays import Booleans, Floats, Integers
 from milp_score.milp.formulation import BigM, Wall
 from milp_score.problem import Problem
-from milp_score.scaling import RESOLUTION, Scaling, scaling_of
+from milp_score.scaling import Scaling, normalise, scaling_of
+from milp_score.spaces import is_balanced
 
 # `t` stays ahead of every fixed entry, so that those need no face of the cube.
 _T_LEAD = 1.25
+_LEAST_T = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class WholeModel:
         scaled[columns] = b[columns]
         coefficients = self.scaling.backward(scaled)
         if spec.fixed:
-            coefficients *= self.t_spread / max(b[-1], RESOLUTION)
+            coefficients *= self.t_spread / max(b[-1], _LEAST_T)
             coefficients[columns] = np.clip(coefficients, spec.low, spec.high)[columns]
             for j, values in spec.fixed.items():
                 coefficients[j] = values[np.abs(np.array(values) - coefficients[j]).argmin()]
@@ -51,13 +53,7 @@ class WholeModel:
 def whole_model(problem: Problem, margin: float, costs: Floats) -> WholeModel:
     """Build the model in which each row of the problem costs its entry of `costs` when wrong."""
     spec = problem.spec
-    may_rest_at_zero = np.flatnonzero((spec.low == 0) | (spec.high == 0)).tolist()
-    scaling = scaling_of(problem, range(spec.size), may_rest_at_zero)
-    if scaling.anchor is not None and scaling.anchor not in spec.always:
-        # Only a column that is in every support can absorb the centring.
-        spread = scaling.spread + np.abs(scaling.centre)
-        scaling = replace(scaling, centre=np.zeros(spec.size), spread=spread, anchor=None)
-    rows = scaling.rows(problem)
+    rows, scaling = _scaled_rows(problem)
     movable = rows.any(axis=0)
     kept = np.flatnonzero(movable & (costs > 0))
     rows, low, high = rows[:, kept], -np.ones(spec.size), np.ones(spec.size)
@@ -84,6 +80,20 @@ def whole_model(problem: Problem, margin: float, costs: Floats) -> WholeModel:
     return WholeModel(problem, data, scaling, kept, t_spread)
 
 
+def _scaled_rows(problem: Problem) -> tuple[Floats, Scaling]:
+    """Return the signed rows, scaled and of length 1, and that scaling in the caller's units."""
+    spec = problem.spec
+    rows = problem.design(range(spec.size), whole=True) * problem.signs
+    # Only a free column that is in every support can absorb the centring.
+    may_anchor = np.isin(range(spec.size), list(set(spec.always) - set(spec.fixed)))
+    may_anchor &= (spec.low < spec.high) & (spec.low != 0) & (spec.high != 0)
+    scaling, scales = scaling_of(rows, may_anchor=may_anchor), problem.whole.scales[: spec.size]
+    rows = scaling.apply(rows)
+    normalise(rows)
+    shift = scaling.shift * scales[scaling.anchor] / scales
+    return rows, Scaling(shift, scaling.spread / scales, scaling.anchor)
+
+
 def _walls(
     problem: Problem, scaling: Scaling, t_spread: float, floor: float
 ) -> tuple[list[Wall], list[range]]:
@@ -94,7 +104,7 @@ def _walls(
         """Return the normal of `coefficient[j] >= value * t`."""
         normal = np.zeros(spec.size + 1)
         if j == scaling.anchor:
-            normal[:-1] = -scaling.centre / scaling.spread / scaling.anchor_value
+            normal[:-1] = -scaling.shift / scaling.spread
         normal[j], normal[-1] = 1 / scaling.spread[j], -value / t_spread
         return normal / np.abs(normal).max()
 
@@ -124,8 +134,6 @@ def _can_tie(problem: Problem, rows: Integers, entered: Booleans) -> Booleans:
     if not spec.fixed:
         return np.logical_and(~entered[nudged].any(axis=0), ~entered.all(axis=0))
     balanced = entered[single].any(axis=0)
-    fixed = problem.X[:, list(spec.fixed)][rows]
     for choice in spec.fixed_choices():
-        terms = fixed * list(choice.values())
-        balanced |= np.abs(terms.sum(axis=1)) <= RESOLUTION * np.abs(terms).sum(axis=1)
+        balanced |= is_balanced(problem, choice)[rows]
     return ~entered[nudged].any(axis=0) & balanced

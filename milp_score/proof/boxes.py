@@ -10,12 +10,15 @@ from milp_score.compiled import kernel
 from milp_score.proof.bisection import DEPTH, RANGE, bisects, shorten
 from milp_score.proof.conflicts import check_conflicts
 from milp_score.proof.format import Cursor, ProofRejected
-from milp_score.proof.geometry import MARGIN, Rows
+from milp_score.proof.geometry import Framed, Rows, framed
+from milp_score.tolerances import CHECKED_EVALUATION
 
 _BY_WRONG_ROWS, _BY_FLOOR, _BY_CONFLICTS, _BY_SWEEP = range(4)
 _MAX_STACK = 1 << 15
 _MAX_SWEEP_NODES = 1 << 26
+_LEAST_DISCOUNT = 1e-11
 _LONG = 20_000  # records from which threads pay
+_UNSURE = 2**60  # more than any floor
 _MALFORMED, _OPEN, _UNUSED = 1, 2, 3
 _FAILURES = {
     _MALFORMED: "a branch of a tree of boxes is missing or malformed",
@@ -28,20 +31,24 @@ def check_boxes(
     rows: Rows,
     members: Integers,
     floor: int,
-    axes: Floats,
+    frame: tuple[Floats, Integers, Floats],
     records: Integers,
     floors: list[Integers],
     threads: int,
 ) -> None:
-    """Check that `members` have errors of at least `floor` under every resolved direction.
+    """Check that `members` have errors of at least `floor` under every reliable rule.
 
-    `floors` are the lemmas checked before, each as its floor followed by its rows.
+    `floors` are the lemmas checked before, each as its floor followed by its places in `charged`.
     """
-    coordinates, clearance, stretch = _frame(rows.vectors, members, axes)
+    own, n = framed(rows.signed.take(members), *frame), len(rows.counts)
+    matters = (own.nudges @ abs(own.axes).sum(axis=0)).max() > _LEAST_DISCOUNT
+    coordinates, doubt = np.zeros((n, len(own.axes))), np.zeros(n)
+    nudges = np.zeros((n, own.axes.shape[1] * matters))
+    coordinates[members], doubt[members] = own.coordinates, own.doubt
+    nudges[members] = own.nudges[:, : nudges.shape[1]]
+    in_frame = Framed(coordinates, doubt, own.axes, nudges)
     known = np.concatenate([np.zeros(0, np.int64), *floors]), np.cumsum([0, *map(len, floors)])
-    walk = partial(
-        _walk, coordinates, clearance, stretch, rows.counts, members, floor, records, *known
-    )
+    walk = partial(_walk, in_frame, rows.counts, members, floor, records, *known)
     if threads == 1 or len(records) <= _LONG:
         found = [walk(0, 1)]
     else:
@@ -54,45 +61,35 @@ def check_boxes(
     for entry in found[0][1]:
         cursor = Cursor(records[int(entry[-1]) :])
         local_floor, local_members = cursor.one(), cursor.indices(len(rows.counts), "rows")
-        are_right = partial(_are_right, coordinates, clearance, is_member, entry[:-1])
+        are_right = partial(_are_right, in_frame, is_member, entry[:-1])
         check_conflicts(rows, local_members, local_floor, cursor.run(), are_right)
 
 
-def _frame(vectors: Floats, members: Integers, axes: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the rows in a frame, and how far from 0 a resolved point of its cube keeps each.
-
-    With rows = coordinates @ back + residual, a unit direction b has the signs of u = back @ b.
-    So no property of the axes is taken on trust. For any g, |g @ u| <= |g @ back| |b|, so a point
-    with a large |stretch @ u| keeps at least that much from 0. This tells on near collinearity.
-    """
-    if not 1e-50 < abs(axes).max() < 1e50:  # nothing below can overflow, or underflow and matter
-        raise ProofRejected("a frame is out of range")
-    coordinates, back = vectors @ axes.T, np.linalg.pinv(axes).T
-    residual = np.linalg.norm(vectors - coordinates @ back, axis=1)
-    residual += 1e-15 * len(axes) * np.linalg.norm(abs(coordinates) @ abs(back), axis=1)
-    if not (residual[members] < 0.6 * MARGIN).all():
-        raise ProofRejected("a frame leaves out a direction that matters")
-    clearance = (MARGIN - residual) / np.linalg.norm(back, axis=1).max()
-    rounding = 1e-14 * abs(coordinates).sum(axis=1)  # in `_range`
-    g = np.linalg.svd(back, full_matrices=False)[0][:, -1]
-    length = np.linalg.norm(g @ back) + 1e-14 * np.linalg.norm(back)
-    stretch = np.append(0.39 * MARGIN * g / length, rounding.max())
-    return coordinates, clearance - rounding, stretch
+def _are_right(frame: Framed, is_member: Booleans, box: Floats, rows: Integers) -> bool:
+    (centre, radii), doubt = box.reshape(2, -1), frame.doubt.copy()
+    _discount(frame, box, rows, doubt)
+    lowest = frame.coordinates[rows] @ centre - abs(frame.coordinates[rows]) @ radii
+    return bool((is_member[rows] & (lowest > doubt[rows])).all())
 
 
-def _are_right(
-    coordinates: Floats, clearance: Floats, is_member: Booleans, box: Floats, rows: Integers
-) -> bool:
-    centre, radii = box.reshape(2, -1)
-    lowest = coordinates[rows] @ centre - abs(coordinates[rows]) @ radii
-    return bool((is_member[rows] & (lowest > -clearance[rows])).all())
+@kernel
+def _discount(frame: Framed, box: Floats, rows: Integers, doubt: Floats) -> None:
+    """Lower the rows' doubts by the least margin that a reliable rule in the box must have."""
+    rank, columns = len(frame.axes), frame.nudges.shape[1]
+    for row in rows[: len(rows) if columns else 0]:
+        doubt[row] = frame.doubt[row]
+    for j in range(columns):
+        value = radius = 0.0
+        for k in range(rank):
+            value += frame.axes[k, j] * box[k]
+            radius += abs(frame.axes[k, j]) * (box[rank + k] + CHECKED_EVALUATION)
+        for row in rows[: len(rows) if radius < abs(value) < np.inf else 0]:
+            doubt[row] -= frame.nudges[row, j] * (abs(value) - radius)
 
 
 @kernel
 def _walk(
-    coordinates: Floats,
-    clearance: Floats,
-    stretch: Floats,
+    frame: Framed,
     counts: Integers,
     members: Integers,
     floor: int,
@@ -106,17 +103,21 @@ def _walk(
 
     Returns a failure or 0, and the boxes (with their records' positions) that rest on conflicts.
     """
-    d = coordinates.shape[1]
+    coordinates, doubt, d = frame.coordinates, frame.doubt.copy(), len(frame.axes)
     order = members.copy()  # a box's undecided rows are a prefix of its parent's
-    charged = counts.copy()  # for the current box: the count of a row that is wrong, or no member
+    # What the current box takes from a floor. First, for each row as a member: its count, if it is
+    # wrong or not in this lemma. Then, for each row as a fence: everything, unless it is right.
+    charged = np.full(2 * len(counts), _UNSURE)
+    for row in range(len(counts)):
+        charged[row] = counts[row]
     stack = _cube_faces(d, len(members))
     deferred = [np.zeros(0) for _ in range(0)]
     top, position, sweeps = 2 * d, 0, 0
     while top:
         top -= 1
         box = stack[top].copy()
-        thin = _least_magnitude(stretch, box)
-        wrong, undecided = _classify(coordinates, clearance, thin, counts, box, order, charged)
+        _discount(frame, box, order[: int(box[-2])], doubt)
+        wrong, undecided = _classify(coordinates, doubt, counts, floor, box, order, charged)
         box[2 * d], box[2 * d + 1] = undecided, min(wrong, floor)
         if position >= len(records):
             return _MALFORMED, deferred
@@ -150,9 +151,7 @@ def _walk(
             if sweeps % shares != share or wrong >= floor:
                 continue
             rest = order[:undecided]
-            if _sweeps(
-                coordinates, clearance, thin, counts, rest, box, floor - wrong, sides, skipped
-            ):
+            if _sweeps(coordinates, doubt, counts, rest, box, floor - wrong, sides, skipped):
                 continue
         elif head != _BY_WRONG_ROWS:
             return _MALFORMED, deferred
@@ -179,9 +178,9 @@ def _cube_faces(d: int, n: int) -> Floats:
 @kernel
 def _classify(
     coordinates: Floats,
-    clearance: Floats,
-    thin: float,
+    doubt: Floats,
     counts: Integers,
+    floor: int,
     box: Floats,
     order: Integers,
     charged: Integers,
@@ -191,11 +190,13 @@ def _classify(
     for k in range(int(box[-2])):
         row = order[k]
         value, radius = _range(coordinates, row, box)
-        is_wrong = value + radius < max(clearance[row], thin)
+        is_wrong, is_right = value + radius < -doubt[row], value - radius > doubt[row]
         charged[row] = counts[row] * is_wrong
-        wrong += charged[row]
+        # A rule that gets a row wrong whose count reaches the floor needs no other error.
+        charged[len(counts) + row] = 0 if is_right or counts[row] >= floor else _UNSURE
+        wrong = min(wrong + charged[row], _UNSURE)
         order[k], order[undecided] = order[undecided], row
-        undecided += not is_wrong and value - radius <= -clearance[row]
+        undecided += not (is_wrong or is_right)
     return wrong, undecided
 
 
@@ -206,13 +207,6 @@ def _range(coordinates: Floats, row: int, box: Floats) -> tuple[float, float]:
         value += coordinates[row, j] * box[j]
         radius += abs(coordinates[row, j]) * box[d + j]
     return value, radius
-
-
-@kernel
-def _least_magnitude(stretch: Floats, box: Floats) -> float:
-    """Return a lower bound of |stretch @ u| on the box, less the rounding in its last entry."""
-    value, radius = _range(stretch[:-1].reshape(1, -1), 0, box)
-    return abs(value) - radius - 1e-14 * (abs(value) + radius) - stretch[-1]
 
 
 @kernel
@@ -260,8 +254,7 @@ def _read_sweep(
 @kernel
 def _sweeps(
     coordinates: Floats,
-    clearance: Floats,
-    thin: float,
+    doubt: Floats,
     counts: Integers,
     rows: Integers,
     box: Floats,
@@ -277,8 +270,8 @@ def _sweeps(
     values[0] = 0
     for i, row in enumerate(rows):
         value, radius = _range(coordinates, row, box)
-        scale = RANGE / (radius + abs(clearance[row]) + 1e-200)
-        values[0, i] = np.floor((value + radius - max(clearance[row], thin)) * scale)
+        scale = RANGE / (radius + abs(doubt[row]) + 1e-200)
+        values[0, i] = np.floor((value + radius + doubt[row]) * scale)
         own[i] = counts[row]
         for j in range(d):
             slopes[j, i] = int(coordinates[row, j] * box[d + j] * scale)

@@ -1,4 +1,4 @@
-"""Check a tree of conflicts. A conflict is a set of rows with an average too short to be right."""
+"""Check a tree of conflicts. A conflict is a set of rows that add up to 0, within a nudge."""
 
 import itertools
 from collections.abc import Callable
@@ -6,8 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from milp_score.arrays import Floats, Integers
+from milp_score.compiled import kernel
+from milp_score.precise import accumulate
 from milp_score.proof.format import ProofRejected
-from milp_score.proof.geometry import MARGIN, Rows
+from milp_score.proof.geometry import Rows
+from milp_score.tolerances import CHECKED_NUDGE, CHECKED_ZERO
 
 _BATCH_SHARES = 1 << 16
 
@@ -43,7 +46,7 @@ def check_conflicts(
         for number in range(1, 1 + listed):
             conflict = take(take(1)[0])
             conflicts.append(conflict)
-            shares += take(len(conflict))
+            shares += take(len(conflict)) + take(len(conflict))
             if wrong.intersection(conflict):
                 raise ProofRejected("a conflict uses a row that is already wrong")
             # One free row of the conflict is wrong. No part of a count is charged twice.
@@ -62,7 +65,7 @@ def check_conflicts(
                 if free.pop(row, None) is not None:
                     stack.append((dict(free), wrong | {row}))
         if conflicts and (not stack or len(shares) > _BATCH_SHARES):
-            _check_averages(rows, conflicts, np.array(shares, dtype=float))
+            _check_sums(rows, conflicts, np.array(shares, np.int64).view(float).reshape(-1, 2))
             fence = np.array(list(set(itertools.chain(*conflicts)) - counts.keys()), np.int64)
             if not are_right(fence):
                 raise ProofRejected("a conflict uses a row that is not known to be right")
@@ -71,14 +74,30 @@ def check_conflicts(
         raise ProofRejected("a tree of conflicts has records that belong to no branch")
 
 
-def _check_averages(rows: Rows, conflicts: list[list[int]], shares: Floats) -> None:
-    """If rows average to a vector shorter than the margin, no unit direction clears it on all."""
-    numbers = np.concatenate(conflicts)
-    if numbers.min() < 0 or numbers.max() >= len(rows.counts) or shares.min() < 0:
-        raise ProofRejected("a conflict has a negative share, or a row that does not exist")
-    sizes = np.array([len(conflict) for conflict in conflicts])
-    starts = np.cumsum(sizes) - sizes
-    sums = np.add.reduceat(rows.vectors[numbers] * shares[:, None], starts)
-    allowed = (MARGIN - 2.3e-16 * (sizes + 2)) * np.add.reduceat(shares, starts)
-    if not (np.linalg.norm(sums, axis=1) < allowed).all():
+def _check_sums(rows: Rows, conflicts: list[list[int]], shares: Floats) -> None:
+    """Rows that could be nudged to add up to 0 cannot all be right under a reliable rule."""
+    numbers, high = np.concatenate(conflicts), shares[:, 0]
+    if numbers.min() < 0 or numbers.max() >= len(rows.counts):
+        raise ProofRejected("a conflict has a row that does not exist")
+    if not (abs(shares[:, 1]) < 1e-15 * high).all():
+        raise ProofRejected("a conflict has a share that is not positive")
+    ends = np.cumsum([len(conflict) for conflict in conflicts])
+    if not _all_cancel(*rows.signed, numbers, shares, ends):
         raise ProofRejected("the rows of a conflict can all be right")
+
+
+@kernel
+def _all_cancel(
+    entries: Floats, computed: Floats, numbers: Integers, shares: Floats, ends: Integers
+) -> bool:
+    for conflict in range(len(ends)):
+        for j in range(len(entries)):
+            high = low = error = allowed = 0.0
+            for k in range(ends[conflict - 1] if conflict else 0, ends[conflict]):
+                entry, nudge = entries[j, numbers[k]], CHECKED_NUDGE * computed[j, numbers[k]]
+                high, low, error = accumulate(high, low, error, shares[k, 0], entry)
+                high, low, error = accumulate(high, low, error, shares[k, 1], entry)
+                allowed += shares[k, 0] * (nudge + CHECKED_ZERO * abs(entry))
+            if not abs(high + low) + error <= allowed < np.inf:
+                return False
+    return True

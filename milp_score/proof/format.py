@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,21 +11,37 @@ from milp_score.errors import InputError
 from milp_score.io.archive import read_archive, write_archive
 from milp_score.io.files import FilePath, reading
 from milp_score.io.results import model_document, model_specification
+from milp_score.io.stamps import column_sums
+from milp_score.problem import MAX_ROWS, Problem
 from milp_score.specification import Specification
+from milp_score.verdict import tie_width
 
-VERSION = 1
-_PLAIN = ("data", "coefficients", "errors", "bound", "ending", "flags")
+VERSION = 2
+_PLAIN = ("coefficients", "errors", "bound", "ending", "flags")
 
 
 class ProofRejected(ValueError):
     """A proof does not establish its claim. The message names the first step that fails."""
 
 
+class Stamp(NamedTuple):
+    """What tells the proof's data from others."""
+
+    rows: int
+    sums: Floats
+    remainders: Array  # of the counts on division by 4, if the weights had to be rounded
+
+
+def stamp_of(problem: Problem) -> Stamp:
+    counts = problem.counts if tie_width(problem) else problem.counts[:0]
+    return Stamp(len(problem.X), column_sums(problem), (counts % 4).astype(np.int8))
+
+
 @dataclass(frozen=True, eq=False)
 class Proof:
     """The claim that `coefficients` make `errors`, and that no admissible fit beats `bound`."""
 
-    data: str  # the digest of the data
+    data: "Stamp | str"  # version 1 has a digest, and records that today's checker cannot use
     spec: Specification
     coefficients: Floats
     errors: int  # in half-counts, like the bound
@@ -38,9 +54,15 @@ class Proof:
 
 def write_proof(path: FilePath, proof: Proof) -> None:
     header = {key: getattr(proof, key) for key in _PLAIN} | {"model": model_document(proof.spec)}
-    write_archive(
-        path, "proof", VERSION, header, {"integers": proof.integers, "reals": proof.reals}
-    )
+    assert isinstance(proof.data, Stamp)
+    rows, sums, remainders = proof.data
+    arrays = {
+        "integers": proof.integers,
+        "reals": proof.reals,
+        "sums": sums,
+        "remainders": remainders,
+    }
+    write_archive(path, "proof", VERSION, header | {"rows": rows}, arrays)
 
 
 def read_proof(path: FilePath) -> Proof:
@@ -66,8 +88,18 @@ def _proof(header: dict[str, Any], arrays: dict[str, Array]) -> Proof:
     coefficients = np.array(header["coefficients"], dtype=float).reshape(spec.size)
     if not (np.isfinite(reals).all() and np.isfinite(coefficients).all()):
         raise ValueError("it holds numbers that are not finite")
-    claim = str(header["data"]), spec, coefficients, errors, bound, str(header["ending"])
+    data = str(header["data"]) if header["version"] == 1 else _stamp(header, arrays, spec)
+    claim = data, spec, coefficients, errors, bound, str(header["ending"])
     return Proof(*claim, integers, reals, dict(header["flags"]))
+
+
+def _stamp(header: dict[str, Any], arrays: dict[str, Array], spec: Specification) -> Stamp:
+    rows, sums, remainders = header["rows"], arrays["sums"], arrays["remainders"]
+    shapes = (3, len(spec.names) + 2), "float64", "int8"
+    is_count = type(rows) is int and 0 < rows <= MAX_ROWS
+    if (sums.shape, sums.dtype, remainders.dtype) != shapes or not is_count:
+        raise ValueError("its description of the data is not valid")
+    return Stamp(rows, sums, remainders.ravel())
 
 
 class Cursor:

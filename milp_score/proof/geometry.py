@@ -1,128 +1,128 @@
-"""The rows that a proof speaks of, derived from the data and the options alone."""
+"""The rows that a proof speaks of, and a lemma's frame, of which nothing is taken on trust."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from milp_score.arrays import Floats, Integers
+from milp_score.precise import product, whole_numbers
 from milp_score.problem import Problem
 from milp_score.proof.format import Cursor, ProofRejected
-from milp_score.proof.recount import halves
-from milp_score.proof.scales import scaled_rows
+from milp_score.spaces import SignedRows, spaces_of
+from milp_score.tolerances import CHECKED_EVALUATION, CHECKED_NUDGE, TWIN_NUDGE
 
-RESOLUTION = 1e-9
-# What is left of it after the rounding of the rows and the merging of twins.
-MARGIN = 0.995e-9
-_TWIN_DISTANCE = 4e-12
-_STILL = 1e-14  # a row this short stays where it is under every admissible direction
+_PRIME = 2**61 - 1
+_UNDECIDABLE = 1e3  # a doubt beyond every value on the cube
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """A direction's half-counts are `offset` plus twice the counts of its negative rows."""
+    """A vector's half-counts are `offset` plus twice the counts of the rows that it gets wrong."""
 
-    vectors: Floats  # (n, columns), none longer than 1
+    signed: SignedRows
     counts: Integers
     offset: int
+    heavy: int  # the count of a row that must be right: more than all the data
 
 
-def cones(
-    problem: Problem, columns: Sequence[int], integers: Cursor, reals: Cursor
-) -> Iterator[Rows]:
+def cones(problem: Problem, columns: Sequence[int], integers: Cursor) -> Iterator[Rows]:
     """Yield one set of rows for each way to pin a support's coefficients."""
-    spec, design, counts = problem.spec, problem.design(columns).T, problem.counts
-    low, high = spec.low[list(columns)], spec.high[list(columns)]
-    for choice in spec.fixed_choices():
-        pinned = np.where(low == high, low, [choice.get(j, np.nan) for j in columns])
-        for zeros in _zero_faces(design[counts > 0], pinned, (low == 0) | (high == 0)):
-            values = pinned.copy()
-            values[list(zeros)] = 0.0
-            spread, shift, scaled = scaled_rows(problem, columns, design, np.isnan(values))
-            rows, walls = scaled, scaled[:0]
-            if spec.fixed:
-                rows, walls = _homogeneous(scaled, spread, shift, values, low, high)
-            _check_room(rows, walls, reals)
-            moves = np.linalg.norm(rows, axis=1) > _STILL
-            still = design[~moves] * problem.signs[~moves, None]
-            offset = _unavoidable(still, counts[~moves], values)
-            vectors, net, lost = _merged(rows[moves], counts[moves], integers)
-            wall_counts = np.full(len(walls), counts.sum() + 1)  # more than all rows together
-            yield Rows(np.vstack([vectors, walls]), np.append(net, wall_counts), offset + lost)
+    heavy = int(problem.counts.sum()) + 1
+    for space in spaces_of(problem, columns):
+        rows = space.rows()
+        moves, offset = space.movable(rows, problem.counts)
+        kept = np.flatnonzero(moves & (problem.counts > 0))
+        rows, net, lost = _merged(rows.take(kept), problem.counts[kept], integers)
+        counts = np.append(net, np.full(space.walls.shape[1], heavy))
+        yield Rows(rows.joined(space.walls), counts, offset + lost, heavy)
 
 
-def _zero_faces(design: Floats, pinned: Floats, one_sided: Floats) -> Iterator[tuple[int, ...]]:
-    """Yield the sets of coefficients whose being exactly 0 could leave a row at half an error."""
-    free = np.isnan(pinned)
-    terms = design[:, ~free] * pinned[~free]
-    balanced = abs(terms.sum(axis=1)) <= RESOLUTION * abs(terms).sum(axis=1)
-    exposed = balanced & ~design[:, free & (one_sided == 0)].any(axis=1)
-    involved = np.flatnonzero(free & design[exposed].any(axis=0)).tolist()
-    for size in range(len(involved) + 1):
-        yield from itertools.combinations(involved, size)
-
-
-def _homogeneous(
-    rows: Floats,
-    spread: Floats,
-    shift: dict[int, Floats],
-    pinned: Floats,
-    low: Floats,
-    high: Floats,
-) -> tuple[Floats, Floats]:
-    """Let the pinned values be multiples of one t > 0; return the rows and walls in that space."""
-    free = np.isnan(pinned)
-    along = np.where(free, 0.0, pinned) * spread
-    length = np.hypot.reduce(along, initial=0.0)
-    projection = np.diag(free * 1.0) + np.outer(along / length, along / length)
-    # These give t and each unscaled coefficient, as linear functions of a scaled direction.
-    t, entries = along / length / length, projection / spread[:, None]
-    for anchor, shares in shift.items():
-        entries[anchor] -= shares @ entries
-    walls = [t]
-    for j in np.flatnonzero(free):
-        walls += [entries[j] - low[j] * t] if low[j] > -np.inf else []
-        walls += [high[j] * t - entries[j]] if high[j] < np.inf else []
-    return rows @ projection, walls / np.hypot.reduce(walls, axis=1, initial=0.0)[:, None]
-
-
-def _check_room(rows: Floats, walls: Floats, reals: Cursor) -> None:
-    """Refuse a cone without resolved directions, where any bound at all would hold."""
-    if not (np.isfinite(rows).all() and np.isfinite(walls).all()):
-        raise ProofRejected("`fix` or `bounds` are out of range for the size of the columns")
-    lengths = np.linalg.norm(rows, axis=1)
-    if ((lengths > _STILL) & (lengths < 4 * RESOLUTION)).any():
-        raise ProofRejected("`fix` holds a row too close to the plane to resolve")
-    if len(walls) > 1:
-        inside = reals.take(walls.shape[1])
-        inside = inside / abs(inside).max()
-        if not (walls @ inside > 50 * RESOLUTION * np.linalg.norm(inside)).all():
-            raise ProofRejected("`bounds` are not shown to leave room for a resolved fit")
-
-
-def _unavoidable(signed_rows: Floats, counts: Integers, pinned: Floats) -> int:
-    """Return the half-counts of those rows whose side the pinned coefficients alone decide."""
-    free = np.isnan(pinned)
-    decided = ~signed_rows[:, free].any(axis=1)
-    return int(counts[decided] @ halves(signed_rows[decided][:, ~free], pinned[~free]))
-
-
-def _merged(rows: Floats, counts: Integers, integers: Cursor) -> tuple[Floats, Integers, int]:
+def _merged(
+    rows: SignedRows, counts: Integers, integers: Cursor
+) -> tuple[SignedRows, Integers, int]:
     """Merge the rows that the proof calls twins; return the rest, their counts, and what is lost.
 
     Of two opposite rows one is always wrong, so the smaller count is lost, twice in half-counts.
     """
-    twins = np.arange(len(rows))
-    merged = integers.indices(len(rows), "rows")
-    twins[merged] = integers.take(len(merged))
-    if not ((twins >= 0) & (twins < len(rows))).all():
+    merged = integers.indices(len(counts), "rows")
+    twins = integers.take(len(merged))
+    if not ((twins >= 0) & (twins < len(counts))).all():
         raise ProofRejected("the proof merges a row with one that does not exist")
-    sides = np.where((rows * rows[twins]).sum(axis=1) < 0, -1, 1)
-    distances = np.linalg.norm(rows - sides[:, None] * rows[twins], axis=1)
-    if not (distances <= _TWIN_DISTANCE).all():
+    (own, computed), other = rows.take(merged), rows.entries[:, twins]
+    equal, opposite = ((abs(own - s * other) <= TWIN_NUDGE * computed).all(axis=0) for s in (1, -1))
+    if not (equal | opposite).all():
         raise ProofRejected("the proof merges two rows that differ")
-    net = np.zeros(len(rows), np.int64)
-    np.add.at(net, twins, sides * counts)
+    net = counts.copy()
+    net[merged] = 0
+    np.add.at(net, twins, np.where(equal, 1, -1) * counts[merged])
+    entries, computed = rows.take(np.flatnonzero(net))
     lost = int(counts.sum() - abs(net).sum())
-    return (rows * np.sign(net)[:, None])[net != 0], abs(net[net != 0]), lost
+    return SignedRows(entries * np.sign(net[net != 0]), computed), abs(net[net != 0]), lost
+
+
+class Framed(NamedTuple):
+    """Rows in a lemma's frame. A point u stands for a vector with the entries `u @ axes`."""
+
+    coordinates: Floats  # (n, rank)
+    doubt: Floats  # a value beyond this has the sign that the row has under a reliable rule
+    axes: Floats  # (rank, d)
+    nudges: Floats  # (n, d): a reliable rule's value is beyond these times its entries' sizes
+
+
+def framed(rows: SignedRows, axes: Floats, dependent: Integers, relations: Floats) -> Framed:
+    """Check a frame, and apply it to some rows.
+
+    Every vector is `u @ axes + w @ relations`, because that square matrix is invertible. If the
+    vector is a reliable rule, then each row has its sign at u, wherever that is beyond the doubt.
+    """
+    d = len(rows.entries)
+    own = relations[np.arange(len(dependent)), dependent]
+    in_dependent = np.vstack([axes, relations])[:, np.append(dependent, d + dependent)]
+    lows = abs(relations[np.arange(len(dependent)), d + dependent])
+    if np.count_nonzero(in_dependent) != np.count_nonzero(own) + np.count_nonzero(lows):
+        raise ProofRejected("a frame mixes its dependent columns")
+    if len(axes) + len(dependent) != d or not (abs(own) > 2 * lows).all():
+        raise ProofRejected("a frame leaves out a direction")
+    if not (abs(axes[:, d:]) <= 1e-15 * abs(axes[:, :d])).all():
+        raise ProofRejected("a frame's numbers are malformed")
+    kept = np.delete(np.arange(d), dependent)
+    if not _is_invertible(axes[:, kept], axes[:, d + kept]):
+        raise ProofRejected("a frame leaves out a direction")
+    coordinates, _, lost = product(axes, rows.entries)
+    norms = abs(coordinates).sum(axis=0)
+    doubt = CHECKED_EVALUATION * norms + lost.sum(axis=0)
+    # Only relation k has a weight on its own column, so w_k is that coefficient over the weight.
+    allowed = CHECKED_NUDGE * (abs(own) - lows)[:, None] * rows.computed[dependent]
+    spare = allowed - abs(product(relations, rows.entries)).sum(axis=0)
+    # A residual within the nudge changes no reliable sign. A larger one adds to the doubt: w_k is
+    # limited, because it would otherwise make a row with nudge to spare unreliable.
+    has_spare = (spare > 0) & (spare >= 0).all(axis=0)
+    limits = np.where(has_spare, (norms + doubt) / spare, np.inf).min(axis=1, keepdims=True)
+    doubt += 1.001 * np.where(spare >= 0, 0.0, -spare * limits).sum(axis=0)
+    usable = (doubt < _UNDECIDABLE * norms) & (norms < np.inf) & (norms > 1e-270)
+    coordinates = np.where(usable, coordinates / norms, 0.0)
+    doubt = np.where(usable, doubt / norms, _UNDECIDABLE)
+    # Only the columns that no relation enters have entries that u alone decides.
+    is_decided = np.count_nonzero(relations.reshape(-1, d), axis=0) == 0
+    nudges = np.where(usable, CHECKED_NUDGE * rows.computed * is_decided[:, None] / norms, 0.0)
+    return Framed(coordinates.T, doubt, axes[:, :d].copy(), nudges.T)
+
+
+def _is_invertible(high: Floats, low: Floats) -> bool:
+    """A determinant that is not 0 modulo a prime is not 0."""
+    matrix, size = [], len(high)
+    for parts in np.hstack([high, low]).tolist():
+        whole = whole_numbers(parts)[0]
+        matrix.append([(whole[j] + whole[size + j]) % _PRIME for j in range(size)])
+    for j in range(size):
+        place = next((k for k, row in enumerate(matrix) if row[j]), None)
+        if place is None:
+            return False
+        pivot = matrix.pop(place)
+        for k, row in enumerate(matrix):
+            matrix[k] = [
+                (pivot[j] * a - row[j] * b) % _PRIME for a, b in zip(row, pivot, strict=True)
+            ]
+    return True

@@ -1,7 +1,7 @@
 """Refute the supports that a proof does not list, by signs or by a fixed bisection.
 
 Both tests bound the errors on a support's whole sphere, which holds every admissible fit on it.
-They round outward and use no resolution, so any centring and scaling of the columns is valid.
+They round outward and use no tolerance, so any centring and scaling of the columns is valid.
 """
 
 import itertools
@@ -33,7 +33,7 @@ def unrefuted(
         )
     n, width = len(problem.X), -(-len(problem.X) // 64) * 64
     signed = np.zeros((spec.size, width))
-    signed[: len(centre), :n] = (problem.X - centre).T * problem.signs
+    signed[: len(centre), :n] = (problem.whole.values - centre).T * problem.signs
     signed[len(centre) :, :n] = problem.signs
     nonpositive = np.packbits(signed <= 0, axis=1, bitorder="little").view("<u8")
     with np.errstate(all="ignore"):

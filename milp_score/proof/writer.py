@@ -3,16 +3,17 @@
 import numpy as np
 
 from milp_score.arrays import Floats, Integers
-from milp_score.enumeration.margin import widest_direction
+from milp_score.enumeration.goal import Goal
 from milp_score.enumeration.regions import Regions
 from milp_score.enumeration.search import Search
 from milp_score.enumeration.supports import Support
-from milp_score.io.archive import MAX_BYTES, data_digest
-from milp_score.io.files import FilePath
+from milp_score.enumeration.workers import Workers
+from milp_score.io.archive import MAX_BYTES
 from milp_score.presolve import Cone
 from milp_score.problem import Problem
-from milp_score.proof.format import Proof, write_proof
+from milp_score.proof.format import Proof, stamp_of
 from milp_score.proof.recount import recount
+from milp_score.result import Status
 
 
 class Draft:
@@ -25,7 +26,6 @@ class Draft:
         self._shown, self._bytes = 2**59, 0
 
     def __call__(self, support: Support, cone: Cone, regions: Regions) -> None:
-        assert cone.twins is not None
         conclusion = [] if regions.conclusion is None else [regions.conclusion]
         lemmas = regions.lemmas + conclusion if conclusion else []
         self._bytes += sum(lemma.records.nbytes for lemma in lemmas) + cone.twins.nbytes // 4
@@ -34,18 +34,16 @@ class Draft:
             return
         self._shown = min(self._shown, cone.offset + 2 * sum(lemma.floor for lemma in conclusion))
         integers, reals = self._supports.setdefault(support, ([], []))
-        if cone.constraints > 1:
-            inside = widest_direction(cone.rows[:, -cone.constraints :])[0]
-            assert inside is not None  # presolve refuses bounds that leave no room
-            reals.append(_scaled(cone, inside))
         merged = np.flatnonzero(cone.twins != np.arange(len(cone.twins)))
         integers += [*_run(merged), cone.twins[merged], np.array([len(lemmas)])]
         for lemma in lemmas:
             rank = 0 if lemma.axes is None else len(lemma.axes)
-            members = np.zeros(0, np.int64) if lemma.members is None else lemma.members
-            integers += [np.array([lemma.floor, rank]), *_run(members), *_run(lemma.records)]
+            integers += [np.array([lemma.floor, rank]), *_run(lemma.members), *_run(lemma.fence)]
             if lemma.axes is not None:
-                reals.append(_scaled(cone, lemma.axes))
+                dependent, weights = (lemma.relations or (merged[:0], np.zeros(0)))[:2]
+                integers += _run(dependent)
+                reals += [lemma.axes.ravel(), weights.ravel()]
+            integers += _run(lemma.records)
 
     def finish(self, search: Search, bound: int) -> None:
         """Record that the search has covered everything below `bound`."""
@@ -53,7 +51,7 @@ class Draft:
         if search.screens and self.bound:
             self._screen = search.screen.least_count, [search.screen.centre, search.screen.scale]
 
-    def write(self, path: FilePath, problem: Problem, coefficients: Floats, ending: str) -> None:
+    def proof(self, problem: Problem, coefficients: Floats, ending: str) -> Proof:
         errors = int(problem.counts @ recount(problem, coefficients))
         bound = min(self.bound, errors)
         supports = self._supports if bound else {}
@@ -64,12 +62,19 @@ class Draft:
             reals += own_reals
         claim = problem.spec, coefficients, errors, bound, ending
         numbers = np.concatenate(integers, dtype=np.int64), np.concatenate(reals)
-        write_proof(path, Proof(data_digest(problem), *claim, *numbers))
+        return Proof(stamp_of(problem), *claim, *numbers)
 
 
-def _scaled(cone: Cone, vectors: Floats) -> Floats:
-    """Return vectors of the cone's space in the scaled columns, one after another."""
-    return (vectors if cone.basis is None else vectors @ cone.basis).ravel()
+def upgraded(problem: Problem, old: Proof, threads: int) -> Proof:
+    """Record a search for the bound of a version 1 proof, whose own steps skipped thin cells."""
+    draft, goal = Draft(), Goal(lambda: old.bound)
+    with Workers(threads, lambda: None) as workers:
+        search = Search(problem, workers, lambda: old.coefficients, witness=draft)
+        for _ in search.everything(goal):
+            pass
+    draft.finish(search, goal.bound)
+    ending = old.ending if goal.bound == old.bound else Status.NUMERICAL_LIMIT
+    return draft.proof(problem, old.coefficients, ending)
 
 
 def _run(values: Integers) -> tuple[Integers, Integers]:

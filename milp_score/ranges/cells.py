@@ -1,18 +1,18 @@
 """Coefficients as functions on a cone, and how far they reach within one cell of it."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy.optimize import linprog
 
-from milp_score.arrays import Floats
-from milp_score.presolve import Cone, admissible_space, row_span
+from milp_score.arrays import Floats, Integers
+from milp_score.frames import Frame, frame_of
+from milp_score.presolve import Cone
 
 _FIRST_ROWS = 40  # per dimension
 _VIOLATION = 1e-10
-_OUTSIDE_SPAN = 1e-7
+_THIN = 1e-5  # a cell with a smaller margin gets coordinates of its own
 _SOLVED, _UNBOUNDED = 0, 3
 _LP_OPTIONS = {
     "presolve": False,  # it may not tell unbounded from infeasible
@@ -22,77 +22,65 @@ _LP_OPTIONS = {
 
 
 class Chart:
-    """At a direction `u` of the cone, entry j is `(entry(j) @ u) / (scale @ u)`.
+    """At a vector `v` of the cone, entry j is `(entry(j) @ v) / (scale @ v)`.
 
     With nothing pinned, `scale` is zero, and only an entry's sign has a meaning.
     """
 
     def __init__(self, cone: Cone) -> None:
-        self.cone, columns = cone, cone.scaling.columns
-        self.free = [j for j in columns if j not in cone.pinned]
-        self._scaled = dict(
-            zip(columns, cone.scaling.backward(np.eye(len(columns))).T, strict=True)
+        self.cone, space = cone, cone.space
+        self.free, self.pinned = space.free, space.pinned
+        self._entries = dict(
+            zip(space.columns, space.linear(np.eye(space.dimension)).T, strict=True)
         )
-        self.scale = np.zeros(cone.dimension)
-        if cone.pinned:
-            reference = max(cone.pinned, key=lambda j: abs(cone.pinned[j]))
-            self.scale = self.entry(reference) / cone.pinned[reference]
-
-    def entry(self, j: int) -> Floats:
-        return self._scaled[j] if self.cone.basis is None else self.cone.basis @ self._scaled[j]
+        self.scale = np.zeros(space.dimension)
+        if space.pinned:
+            reference = max(space.pinned, key=lambda j: abs(space.pinned[j]))
+            self.scale = self._entries[reference] / space.pinned[reference]
 
     def unit(self, j: int) -> float:
         """Return the change in an entry that moves the index as much as the fixed terms do."""
-        return _length(self.entry(j)) / _length(self.scale)
+        frame = self.cone.frame
+        return _length(_along(frame, self._entries[j])) / _length(_along(frame, self.scale))
 
     def is_loose(self, j: int) -> bool:
         """Say whether an entry can take any value with no effect on a row or a bound."""
-        return self._leaves(j, self.cone.basis)
+        return self._is_new_to(self.cone.frame, j)
 
     def is_collinear(self, j: int) -> bool:
         """Say whether an entry can change with no effect on a row, if only within its bounds."""
-        return self._leaves(j, self._data_span)
+        return self._is_new_to(self._without_bounds, j)
 
-    def _leaves(self, j: int, span: Floats | None) -> bool:
-        if span is None:
+    def _is_new_to(self, frame: Frame, j: int) -> bool:
+        if frame.rank == len(self.scale):
             return False
-        entry, space = self._scaled[j], self._space
-        entry = entry if space is None else space @ entry @ space
-        return _length(entry - span @ entry @ span) > _OUTSIDE_SPAN * _length(entry)
+        return frame_of(frame.source.joined(self._entries[j][:, None])).rank > frame.rank
 
     @cached_property
-    def _space(self) -> Floats | None:
-        return admissible_space(self.cone.problem, self.cone.scaling, self.cone.pinned)[0]
-
-    @cached_property
-    def _data_span(self) -> Floats | None:
+    def _without_bounds(self) -> Frame:
         cone = self.cone
-        # The first wall holds the scale, and the others are bounds.
-        span = row_span(cone.rows[:, : len(cone.counts) - max(0, cone.constraints - 1)])
-        if span is None or cone.basis is None:
-            return cone.basis if span is None else span
-        return span @ cone.basis
+        if cone.constraints < 2:  # the first wall holds the scale
+            return cone.frame
+        return frame_of(cone.rows.take(np.arange(len(cone.counts) - cone.constraints + 1)))
 
     def beyond(self, j: int, sign: int, value: float) -> Cone:
         """Return the part of the cone where `sign` times an entry exceeds `value`."""
-        cone, wall = self.cone, sign * self.entry(j) - value * self.scale
-        return replace(
-            cone,
-            rows=np.column_stack([cone.rows, wall / _length(wall)]),
-            counts=np.append(cone.counts, cone.problem.counts.sum() + 1),
-            constraints=cone.constraints + 1,
-        )
+        return self.cone.walled(sign * self._entries[j] - value * self.scale)
 
-    def reach(self, direction: Floats, j: int, sign: int) -> float | None:
-        """Return the supremum of `sign` times an entry over a direction's cell.
+    def reach(self, fit: Floats, j: int, sign: int) -> float | None:
+        """Return the supremum of `sign` times an entry over the cell of a coefficient vector.
 
         It is a linear program, which starts from the nearest rows and adds those it violates.
         None means that the program failed.
         """
-        margins = direction @ self.cone.rows
-        right = np.flatnonzero(margins > 0)
-        rows = self.cone.rows[:, right[np.argsort(margins[right], kind="stable")]]
-        objective, scale = sign * self.entry(j) / _length(self.entry(j)), self.scale[None]
+        frame, vector = self.cone.frame, self.cone.space.vector(fit)
+        margins = vector @ frame.source.entries / frame.lengths
+        is_wall = np.arange(len(margins)) >= len(margins) - self.cone.constraints
+        right = np.flatnonzero((margins > 0) | is_wall)
+        right = right[np.argsort(margins[right], kind="stable")]
+        frame = _around_cell(frame, right, margins[right] / margins.max())
+        rows, entry = frame.rows[:, right], sign * _along(frame, self._entries[j])
+        objective, scale = entry / _length(entry), _along(frame, self.scale)
         batch = _FIRST_ROWS * len(rows)
         used = np.arange(len(right)) < batch
         while True:
@@ -100,7 +88,7 @@ class Chart:
                 -objective,
                 A_ub=-rows[:, used].T,
                 b_ub=np.zeros(used.sum()),
-                A_eq=scale / _length(self.scale),
+                A_eq=scale[None] / _length(scale),
                 b_eq=[1.0],
                 bounds=(None, None),
                 options=_LP_OPTIONS,
@@ -109,12 +97,26 @@ class Chart:
                 slack = np.where(used, 0.0, found.x @ rows)
                 violated = np.flatnonzero(slack < -_VIOLATION)
                 if not len(violated):
-                    return float(objective @ found.x) * self.unit(j)
+                    return float(objective @ found.x) * _length(entry) / _length(scale)
                 used[violated[np.argsort(slack[violated])[:batch]]] = True
             elif used.all():
                 return math.inf if found.status == _UNBOUNDED else None
             else:
                 used[: 4 * used.sum()] = True
+
+
+def _around_cell(frame: Frame, right: Integers, margins: Floats) -> Frame:
+    """Return a frame in which a thin cell is wide, by whitening its rows over their margins."""
+    if not (margins[margins > 0] < _THIN).any() or len(right) < frame.rank:
+        return frame
+    rows = frame.rows[:, right] / np.where(margins > 0, margins, 1.0)
+    _, sizes, principal = np.linalg.svd(np.linalg.qr(rows.T, mode="r"))
+    return frame.turned(principal / np.maximum(sizes, 1.0)[:, None])
+
+
+def _along(frame: Frame, function: Floats) -> Floats:
+    """Return a linear function of the cone's vectors as one of a frame's points."""
+    return frame.axes[:, : len(function)] @ function
 
 
 def _length(vector: Floats) -> float:

@@ -16,6 +16,7 @@ from milp_score.report.text import Printable, described_table, some
 from milp_score.result import Result, Status
 from milp_score.selection.budget import Budget, warn_if_unfinished
 from milp_score.specification import Column
+from milp_score.verdict import blurred_ties
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,6 +85,7 @@ def coefficient_ranges(
             workers.poll()
     low, high = (sign * widening.ends[sign] + 0.0 for sign in SIGNS)  # adding 0.0 removes -0.0
     exact, names = widening.is_exact(-1) & widening.is_exact(1), entry_names(spec)
+    exact &= not blurred_ties(problem, result.errors)
     at_low, at_high = np.isfinite(low) & (low == spec.low), np.isfinite(high) & (high == spec.high)
     infinite = np.isinf(low) | np.isinf(high)
     status = budget.status(bool(exact.all()))

@@ -7,20 +7,21 @@ from dataclasses import replace
 import numpy as np
 
 from milp_score.arrays import Booleans, Floats
+from milp_score.counting import half_counts
 from milp_score.enumeration.goal import Goal, Steps
 from milp_score.enumeration.search import Search
 from milp_score.enumeration.supports import Support
 from milp_score.enumeration.workers import Workers
-from milp_score.presolve import Cone, cone_around, cones_of
+from milp_score.presolve import Cone, cones_of, make_cone
 from milp_score.problem import Problem
 from milp_score.ranges.cells import Chart
-from milp_score.scaling import half_counts
-from milp_score.selection.families import rounding_slack
+from milp_score.spaces import space_around
+from milp_score.verdict import tie_width
 
 TOLERANCE = 1e-6
 _ROUNDING = 1e-11
 SIGNS = (-1, 1)
-Cells = list[tuple[Chart, Floats]]  # a cone, and an optimal direction in it
+Cells = list[tuple[Chart, Floats]]  # a cone, and an optimal fit in it
 
 
 class Widening:
@@ -33,7 +34,7 @@ class Widening:
         spec = problem.spec
         self.problem, self._fit, self._reference = problem, fit, reference
         self._scaled = problem if reference is None else _held(problem, reference, fit[reference])
-        self._limit = half_counts(problem, fit) + rounding_slack(problem) + 1
+        self._limit = half_counts(problem, fit) + tie_width(problem) + 1
         self._bounds = {-1: -spec.low, 1: spec.high}
         self.ends = {sign: sign * fit for sign in SIGNS}
         self.settled = {sign: np.zeros(spec.size, bool) for sign in SIGNS}
@@ -43,8 +44,7 @@ class Widening:
 
     def own_cell(self) -> None:
         """Take in the fit's own cell, so that even an instant time limit gives a range."""
-        chart = Chart(cone_around(self._scaled, self._fit))
-        self._take_cell(chart, chart.cone.direction(self._fit))
+        self._take_cell(Chart(make_cone(space_around(self._scaled, self._fit))), self._fit)
 
     def other_cells(self, workers: Workers) -> Steps:
         """Search every support that may hold an optimal fit."""
@@ -69,7 +69,7 @@ class Widening:
         for cone in cones_of(search.problem, columns):
             goal = yield from self._any_optimal(search, cone, self._fit)
             if goal.direction is not None:
-                cells.append((Chart(cone), cone.direction(goal.direction)))
+                cells.append((Chart(cone), goal.direction))
                 self._take_cell(*cells[-1])
             elif goal.undecided < self._limit:
                 for sign in SIGNS:
@@ -77,9 +77,9 @@ class Widening:
         self.lacks_reference |= bool(cells) and not has_scale
         for j in columns:
             for sign in SIGNS:
-                for chart, direction in cells:
+                for chart, fit in cells:
                     if j in chart.free:
-                        yield from self._push(search, chart, direction, j, sign)
+                        yield from self._push(search, chart, fit, j, sign)
                 self.settled[sign][j] = only
 
     def _any_optimal(self, search: Search, cone: Cone, hint: Floats) -> Generator[int, None, Goal]:
@@ -92,10 +92,10 @@ class Widening:
         yield 0
         return goal
 
-    def _take_cell(self, chart: Chart, direction: Floats) -> None:
+    def _take_cell(self, chart: Chart, fit: Floats) -> None:
         """Widen every range by one optimal cell."""
         values = np.zeros(len(self._fit))  # a column that is not selected has the coefficient 0
-        values[list(chart.cone.pinned)] = list(chart.cone.pinned.values())
+        values[list(chart.pinned)] = list(chart.pinned.values())
         values[chart.free] = np.nan
         for sign in SIGNS:
             np.fmax(self.ends[sign], sign * values, out=self.ends[sign])
@@ -104,34 +104,40 @@ class Widening:
             for sign in SIGNS:
                 if chart.is_loose(j):
                     self.ends[sign][j] = math.inf
-                elif chart.cone.pinned and not self._is_widest(j, sign):
-                    self._extend(chart, direction, j, sign)
+                elif chart.pinned and not self._is_widest(j, sign):
+                    self._extend(chart, fit, j, sign)
 
     def _is_widest(self, j: int, sign: int) -> bool:
         return bool(self.ends[sign][j] >= self._bounds[sign][j])
 
-    def _extend(self, chart: Chart, direction: Floats, j: int, sign: int) -> None:
-        reach, bound = chart.reach(direction, j, sign), self._bounds[sign][j]
+    def _unit(self, chart: Chart, j: int) -> float:
+        """Return an entry's natural size, or that of its range so far if that is smaller."""
+        return min(chart.unit(j), max(abs(self.ends[sign][j]) for sign in SIGNS) or math.inf)
+
+    def _extend(self, chart: Chart, fit: Floats, j: int, sign: int) -> None:
+        reach, bound = chart.reach(fit, j, sign), self._bounds[sign][j]
         if reach is None:
-            return
-        noise = _ROUNDING * chart.unit(j)
+            reach = sign * fit[j]
+            self.doubtful[sign][j] = True
+        noise = _ROUNDING * self._unit(chart, j)
         if math.isclose(reach, bound, rel_tol=_ROUNDING, abs_tol=noise) or reach > bound:
             reach = bound
         self.ends[sign][j] = max(self.ends[sign][j], 0.0 if abs(reach) < noise else reach)
 
-    def _push(self, search: Search, chart: Chart, direction: Floats, j: int, sign: int) -> Steps:
+    def _push(self, search: Search, chart: Chart, fit: Floats, j: int, sign: int) -> Steps:
         """Move one end outward until no optimal cell of the cone lies beyond it."""
-        cone, ends = chart.cone, self.ends[sign]
-        hint = cone.coefficients(direction)
+        ends, hint = self.ends[sign], fit
         while not self._is_widest(j, sign):
-            wall = ends[j] + TOLERANCE * (abs(ends[j]) + chart.unit(j)) if cone.pinned else 0.0
+            wall = (
+                ends[j] + TOLERANCE * (abs(ends[j]) + self._unit(chart, j)) if chart.pinned else 0.0
+            )
             goal = yield from self._any_optimal(search, chart.beyond(j, sign, wall), hint)
             if goal.direction is None:
                 self.doubtful[sign][j] |= goal.undecided < self._limit
                 return
             hint, before = goal.direction, ends[j]
-            if cone.pinned:
-                self._extend(chart, cone.direction(hint), j, sign)
+            if chart.pinned:
+                self._extend(chart, hint, j, sign)
             else:  # relative to a reference of 0, any nonzero coefficient is infinite
                 ends[j] = math.inf
             if ends[j] == before:

@@ -6,12 +6,13 @@ import numpy as np
 
 from milp_score.arrays import Floats
 from milp_score.centring import is_quick_to_centre
-from milp_score.enumeration.margin import widest_direction
-from milp_score.presolve import cone_around
+from milp_score.presolve import make_cone
 from milp_score.problem import Problem
 from milp_score.report.facts import entry_names
 from milp_score.report.text import some
 from milp_score.result import Result, Status
+from milp_score.separation import widest_direction
+from milp_score.spaces import space_around
 
 _MAX_ENTRIES = 50
 _SAMPLE_ROWS = 2000
@@ -58,12 +59,12 @@ def _at_bound(problem: Problem, fit: Floats, entries: Sequence[int]) -> list[int
     limited = [j for j in entries if low[j] < high[j] and np.isfinite([low[j], high[j]]).any()]
     if not limited or not is_quick_to_centre(problem, fit):
         return []
-    cone = cone_around(problem, fit)
-    right = cone.direction(fit) @ cone.rows > 0
+    cone = make_cone(space_around(problem, fit))
+    right = cone.space.vector(fit) @ cone.rows.entries > 0
     reached = np.zeros(len(fit), dtype=bool)
     for wall in range(len(right) - cone.constraints + 1, len(right)):  # the first holds the scale
         sides = np.where(np.arange(len(right)) == wall, -1.0, 1.0)
-        rows = np.ascontiguousarray((cone.rows * sides)[:, right | (sides < 0)])
+        rows = np.ascontiguousarray((cone.frame.rows * sides)[:, right | (sides < 0)])
         beyond = widest_direction(rows)[0]
         if beyond is not None and (beyond @ rows > 0).all():
             point = cone.coefficients(beyond)

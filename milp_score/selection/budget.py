@@ -1,7 +1,6 @@
 """One time limit, shared out among the many searches of an analysis."""
 
 import math
-import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from milp_score.problem import Problem, make_problem
 from milp_score.result import Result, Status
 from milp_score.run import OutOfTime, Run
 from milp_score.solving import solve_problem
+from milp_score.verdict import status_of
 
 _INSTANT = 1e-6
 
@@ -54,17 +54,15 @@ class Budget:
 
     @property
     def seconds(self) -> float:
-        return time.perf_counter() - self.run.started
+        return self.run.seconds
 
     def status(self, proved: bool) -> Status:
         """Return `optimal` if all is proved, and else the reason why not."""
         if self.interrupted:
             return Status.INTERRUPTED
-        if proved:
-            return Status.OPTIMAL
         if self.options.method == "heuristic":
-            return Status.HEURISTIC
-        return Status.TIME_LIMIT if self.timed_out else Status.NUMERICAL_LIMIT
+            return status_of(proved, Status.HEURISTIC)
+        return status_of(proved, Status.TIME_LIMIT if self.timed_out else None)
 
     def share(self, share: float) -> Options:
         """Return the options of a search that may use this share of the time that is left."""

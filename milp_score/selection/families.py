@@ -7,20 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from milp_score.arrays import Floats
-from milp_score.decimals import MAX_TOTAL_COUNT
+from milp_score.counting import half_counts
 from milp_score.enumeration.supports import Support
 from milp_score.errors import InputError
 from milp_score.options import Options
 from milp_score.problem import Problem
 from milp_score.result import Result, Status
-from milp_score.scaling import half_counts
 from milp_score.selection.budget import Budget, with_sparsity
 from milp_score.selection.models import IMPOSSIBLE, UNKNOWN, Scored, selected_columns
-
-
-def rounding_slack(problem: Problem) -> int:
-    """Return by how many half-counts two equal errors may differ, because weights were rounded."""
-    return 2 * len(problem.counts) if problem.counts.sum() > MAX_TOTAL_COUNT / 2 else 0
+from milp_score.verdict import tie_width
 
 
 class Families:
@@ -35,7 +30,7 @@ class Families:
         self.size = min(problem.spec.sparsity, len(problem.spec.groups))
         # A larger support holds a smaller one's fits, unless `bounds` keep a column away from 0.
         self.nested = not self.spec.fixed or all(map(self.spec.admits_zero, self.spec.groups))
-        self.slack = rounding_slack(problem)
+        self.slack = tie_width(problem)
         self.best = UNKNOWN
         self.ranked: Sequence[Scored] = ()  # the best irreducible supports in order, with no gap
         self.unranked_bound = 0  # holds for the supports that contain none of those

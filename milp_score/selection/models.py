@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from milp_score.arrays import Floats
-from milp_score.centring import centre, is_quick_to_centre
+from milp_score.centring import finished, is_quick_to_centre
 from milp_score.enumeration.conflicts import NOTHING
 from milp_score.enumeration.supports import Support
 from milp_score.problem import Problem
 from milp_score.report.facts import entry_names
+from milp_score.result import Status
 from milp_score.specification import Specification
+from milp_score.verdict import certify
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,20 +85,15 @@ def model_of(problem: Problem, scored: Scored) -> Model:
     """Name a support, and recount its errors from coefficients in the middle of their cell."""
     spec, coefficients = problem.spec, scored.coefficients
     columns = selected_columns(spec, scored.support)
-    errors, named = weight_of(problem, scored.high), {}
-    if coefficients is not None:
-        if scored.exact or is_quick_to_centre(problem, coefficients):
-            coefficients = centre(problem, coefficients, scored.high)[0]
-        if not spec.fixed:
-            coefficients = coefficients / np.hypot.reduce(coefficients, initial=0.0)
-        names, errors = entry_names(spec), problem.errors(coefficients)
-        named = {names[j]: float(coefficients[j]) for j in np.flatnonzero(coefficients)}
-    lower_bound = min(errors, weight_of(problem, scored.low))
-    # As for a fit, the plain recount has to agree with the count that was proved.
-    if scored.exact and (coefficients is None or _recount(problem, coefficients) == scored.high):
-        lower_bound = errors
-    return Model(tuple(spec.names[j] for j in columns), columns, errors, lower_bound, named)
-
-
-def _recount(problem: Problem, coefficients: Floats) -> int:
-    return int(problem.counts @ (2 * problem.losses(coefficients)).astype(np.int64))
+    names = tuple(spec.names[j] for j in columns)
+    if coefficients is None:
+        low, high = min(scored.low, scored.high), scored.high
+        return Model(names, columns, weight_of(problem, high), weight_of(problem, low), {})
+    centred = scored.exact or is_quick_to_centre(problem, coefficients)
+    coefficients, entries = (
+        finished(problem, coefficients, scored.high if centred else None),
+        entry_names(spec),
+    )
+    named = {entries[j]: float(coefficients[j]) for j in np.flatnonzero(coefficients)}
+    verdict = certify(problem, coefficients, scored.low, Status.TIME_LIMIT)
+    return Model(names, columns, verdict.errors, verdict.lower_bound, named)

@@ -15,6 +15,7 @@ from milp_score.selection.ranking import Ranking
 from milp_score.selection.theorem import TheoremCheck, decide
 from milp_score.selection.truth import read_truth
 from milp_score.specification import Column, whole_number
+from milp_score.verdict import blurred_ties
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -126,18 +127,20 @@ def select(
     margin = None
     if complete:
         margin = others[0].errors - fit.errors if others else math.inf
-    proved = fit.status is Status.OPTIMAL and complete
-    proved &= all(scored.exact for scored in omissions)
+    tied = tuple(model_of(problem, scored) for scored in ranking.tied)
+    without = tuple(_omission(families, *both) for both in zip(chosen, omissions, strict=True))
+    proved = fit.status is Status.OPTIMAL and complete and not blurred_ties(problem, fit.errors)
+    proved &= all(model.exact for model in (*tied, *others, *(each.best for each in without)))
     proved &= theorem is None or theorem.status is Status.OPTIMAL
     selection = Selection(
         fit=fit,
-        tied=tuple(model_of(problem, scored) for scored in ranking.tied),
+        tied=tied,
         ties_cut=ranking.cut,
         ties_complete=ties_complete,
         next_best=others[:next_best],
         next_best_complete=complete,
         margin=margin,
-        without=tuple(_omission(families, *both) for both in zip(chosen, omissions, strict=True)),
+        without=without,
         theorem=theorem,
         status=families.budget.status(proved),
         seconds=families.budget.seconds,

@@ -16,10 +16,9 @@ from milp_score.problem import MAX_COLUMNS, MAX_MAGNITUDE, Problem
 from milp_score.report.text import Printable
 from milp_score.result import Result, Status
 from milp_score.run import Run
-from milp_score.scaling import half_counts
 from milp_score.selection import text
 from milp_score.selection.budget import Budget, prepare, warn_if_unfinished, with_sparsity
-from milp_score.selection.families import rounding_slack
+from milp_score.verdict import blurred_ties, tie_width
 
 _PATIENCE = 3  # sizes that the warm starts try beyond the best so far
 _SEARCH_SHARE = 0.9  # the rest is for the final fit
@@ -67,8 +66,9 @@ def solve_penalised(
     fit = budget.solve(with_sparsity(problem, contest.size), 1.0, contest.coefficients)
     size = len(problem.spec.groups_of(fit.coefficients))
     objective = fit.errors + penalty * size
-    proved = contest.open_size is None and fit.status is Status.OPTIMAL
-    bound = objective if proved else min(objective, contest.lower_bound())
+    hidden = blurred_ties(problem, objective) if objective else 0.0
+    proved = contest.open_size is None and fit.status is Status.OPTIMAL and not hidden
+    bound = objective if proved else max(0.0, min(objective, contest.lower_bound()) - hidden)
     status = budget.status(proved)
     warn_if_unfinished(status, "The penalised fit")
     return PenalisedFit(fit, float(penalty), size, objective, bound, status, budget.seconds)
@@ -79,7 +79,7 @@ class _Sizes:
 
     def __init__(self, problem: Problem, penalty: float) -> None:
         spec = problem.spec
-        self.problem, self.penalty, self._slack = problem, penalty, rounding_slack(problem)
+        self.problem, self.penalty, self._slack = problem, penalty, tie_width(problem)
         self.sizes = range(0 if spec.always else 1, min(spec.sparsity or 0, len(spec.groups)) + 1)
         self.coefficients: Floats | None = None
         self.size, self.errors = self.sizes.start, NOTHING
@@ -128,8 +128,8 @@ class _Sizes:
         self.open_size = None
 
     def _rule_out(self, size: int, run: Run, workers: Workers) -> bool:
-        def report(coefficients: Floats, _: int) -> None:
-            self.offer(coefficients, half_counts(self.problem, coefficients))
+        def report(coefficients: Floats, errors: int) -> None:
+            self.offer(coefficients, errors)
             run.offer(coefficients)
 
         if self.coefficients is not None:

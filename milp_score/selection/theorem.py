@@ -22,6 +22,7 @@ from milp_score.selection.models import (
 from milp_score.selection.theory import ASSUMED, PROVED, Theory
 from milp_score.selection.truth import Truth, read_truth
 from milp_score.specification import Column
+from milp_score.verdict import blurred_ties
 
 
 class Verdict(StrEnum):
@@ -139,6 +140,7 @@ def decide(families: Families, truth: Truth, later: int = 0) -> TheoremCheck:
     second = contest(Verdict.VACUOUS if vacuous else _inequality(worst, rival, slack), worst, rival)
     third = contest(_optimal_models(best, lacking, slack), best, lacking)
     proved = all(scored.exact for scored in (*(pair or ()), best, worst, lacking, rival))
+    proved &= not blurred_ties(families.problem, families.problem.weight_of(families.best.high))
     names = tuple(families.spec.names[j] for j in selected_columns(families.spec, true))
     status, seconds = families.budget.status(proved), families.budget.seconds
     return TheoremCheck(names, size, first, second, third, theory, status, seconds)

@@ -7,13 +7,13 @@ import pytest
 
 from milp_score import solve
 from milp_score.enumeration.goal import Goal
-from milp_score.enumeration.margin import widest_direction
 from milp_score.enumeration.regions import Regions
 from milp_score.enumeration.search import Search
 from milp_score.enumeration.supersets import over_supersets
 from milp_score.enumeration.workers import Workers
 from milp_score.presolve import cones_of
 from milp_score.problem import make_problem
+from milp_score.separation import widest_direction
 from tests.cases import medium_case
 
 WORKERS = Workers(1, lambda: None)
@@ -45,9 +45,9 @@ def check_branchings(seed):
         counts = []
         for branching in (Regions.by_boxes, Regions.by_conflicts):
             goal = Goal(lambda: int(problem.counts.sum()) + 1)
-            regions = Regions(cone.rows, cone.counts, WORKERS)
+            regions = Regions(cone, WORKERS)
             counts.append(finished(branching(regions, goal, None), goal))
-            assert cone.count(goal.direction) == goal.count
+            assert cone.count(goal.direction.right) == goal.count
         assert counts[0] == counts[1], seed
 
 
@@ -103,7 +103,7 @@ def test_flats_are_solved_and_reused():
     X = np.column_stack([rng.normal(size=(400, 2)), rng.random((400, 2)) < 0.1])
     problem = make_problem(X, X.sum(axis=1) + 2 * rng.normal(size=400) > 0, intercept=True)
     cone, goal = next(cones_of(problem, problem.spec.always)), open_goal(problem)
-    regions = Regions(cone.rows, cone.counts, WORKERS, recording=True)
+    regions = Regions(cone, WORKERS, recording=True)
     assert (
         finished(regions.by_boxes(goal, None), goal)
         == solve(X, problem.signs, intercept=True).errors
@@ -118,4 +118,4 @@ def test_the_widest_margin_or_a_conflict():
     rows = np.array([[1.0, 0, 0], [0, 0, 1], [0, 1, 0], [-0.6, -0.8, 0]]).T
     direction, conflict = widest_direction(rows)
     assert direction is None
-    assert sorted(conflict) == [0, 2, 3]
+    assert sorted(conflict.rows) == [0, 2, 3]

@@ -3,11 +3,11 @@ from functools import partial
 import numpy as np
 import pytest
 
+from milp_score.counting import half_counts
 from milp_score.heuristics import frame as module
 from milp_score.heuristics.frame import Frame
 from milp_score.heuristics.sigmoid import ascend, unit
 from milp_score.problem import make_problem
-from milp_score.scaling import half_counts
 
 MODELS = [{}, {"intercept": True}, {"intercept": True, "fix": {1: -2.0}, "bounds": (-3, 1)}]
 

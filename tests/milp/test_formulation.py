@@ -6,8 +6,8 @@ from pyomo.core import Constraint
 
 from milp_score import solve
 from milp_score.milp.formulation import BigM, formulate
-from milp_score.milp.highs import SLACK
 from milp_score.milp.whole import whole_model
+from milp_score.tolerances import RELAXED_MARGIN
 from tests.cases import small_case
 
 ROWS = np.random.default_rng(0).standard_normal((5, 8))
@@ -34,7 +34,7 @@ def test_a_fit_is_a_solution_of_the_model_at_no_more_than_its_errors(is_sparse):
     for seed in range(100):
         X, y, options = small_case(seed, is_sparse)
         fit = solve(X, y, **options, method="enumerate")
-        whole = whole_model(fit.problem, -SLACK, fit.problem.weights)
+        whole = whole_model(fit.problem, -RELAXED_MARGIN, fit.problem.weights)
         model, support = formulate(whole.data), fit.spec.groups_of(fit.coefficients)
         for name, values in whole.data.solution(whole.point(fit.coefficients), support).items():
             for variable, value in zip(model.component(name).values(), values, strict=True):

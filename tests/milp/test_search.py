@@ -7,7 +7,7 @@ import pytest
 
 from milp_score import InputError, Status, solve
 from milp_score.milp import dense, fits_in_model, highs, solve_milp, sparse
-from milp_score.milp.frames import Frame
+from milp_score.milp.frames import View
 from milp_score.run import OutOfTime
 from tests.cases import real_data, small_case
 from tests.milp.helpers import new_run, noisy, optimum
@@ -65,8 +65,8 @@ def test_rows_that_share_a_flat_are_solved_in_its_dimension(monkeypatch):
     rng = np.random.default_rng(1)
     X = np.column_stack([rng.standard_normal((180, 3)), np.arange(180) < 20])
     y = np.where(X[:, 3] > 0, 1, rng.choice([-1, 1], 180))
-    frames, flattened = [], Frame.flattened
-    monkeypatch.setattr(Frame, "flattened", lambda *a: frames.append(flattened(*a)) or frames[-1])
+    frames, flattened = [], View.flattened
+    monkeypatch.setattr(View, "flattened", lambda *a: frames.append(flattened(*a)) or frames[-1])
     # A large enough coefficient on the dummy gets its rows right and leaves the others alone.
     assert optimum(X, y) == solve(X[20:, :3], y[20:], method="enumerate").errors
     assert any(frames)

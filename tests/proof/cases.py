@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from milp_score import UnprovedWarning, solve
-from milp_score.io.archive import data_digest
 from milp_score.problem import make_problem
-from milp_score.proof.format import read_proof
+from milp_score.proof.format import read_proof, stamp_of
 from milp_score.proof.recount import recount
 
 KINDS = ("continuous", "discrete", "mixed", "collinear", "wide", "odd scale", "few errors")
@@ -52,8 +51,7 @@ def middle_case(seed):
     if rng.random() < 0.4:
         model["fix"] = {0: [1.0, (-1.0, 1.0)][rng.integers(2)]}
         choices = [None, (-10, 10), (-0.5, 0.5), {1: (0, np.inf)}, {1: (-2, -0.5)}]
-        bounds = choices[rng.integers(len(choices))]
-        model["bounds"] = None if kind == "odd scale" else bounds  # unsuited bounds are refused
+        model["bounds"] = choices[rng.integers(len(choices))]
     if sparse:
         model["sparsity"] = int(rng.integers(1, 4 - ("fix" in model)))
         model |= [{}, {}, {"keep": [2]}, {"groups": [[3, 4]]}][rng.integers(4)]
@@ -61,7 +59,7 @@ def middle_case(seed):
 
 
 def claiming(proof, X, y, coefficients=None, bound=None, weights=None, **model):
-    """Return a proof's records under another claim, with the digest and the errors made to fit.
+    """Return a proof's records under another claim, with the stamp and the errors made to fit.
 
     `model` replaces the proof's own, and `bound` is in half-counts: by default, the errors.
     """
@@ -70,7 +68,7 @@ def claiming(proof, X, y, coefficients=None, bound=None, weights=None, **model):
     spec = problem.spec if model else proof.spec
     errors = int(problem.counts @ recount(problem, coefficients))
     claim = {"coefficients": coefficients, "errors": errors, "spec": spec}
-    return replace(proof, data=data_digest(problem), bound=bound or errors, **claim)
+    return replace(proof, data=stamp_of(problem), bound=bound or errors, **claim)
 
 
 def noisy(n, p, seed=0, noise=1.0):

@@ -15,20 +15,28 @@ from milp_score.proof import boxes
 from milp_score.proof.format import Proof
 from milp_score.proof.recount import halves
 from tests.cases import small_case
+from tests.conditioning import coded_age
 from tests.oracle import fewest_errors
-from tests.proof.cases import claiming, noisy, prove
+from tests.proof.cases import claiming, middle_case, noisy, prove
 
 FIXTURES = Path(__file__).parent / "version_1"
 # Reading data, stating the model and printing. Nothing that searches, scales or presolves.
 TRUSTED_BY_THE_CHECKER = {
-    *("proof", "problem", "specification", "decimals", "outcomes", "options", "result"),
+    *("proof", "problem", "specification", "decimals", "options", "result", "outcomes"),
+    *("spaces", "precise", "tolerances", "counting", "verdict", "verifying"),
     *("arrays", "compiled", "sources", "errors", "io", "report", "cli"),
 }
 # Where a dense proof with no merged rows and one lemma keeps its floor and its records.
-FLOOR, RECORDS = 5, 9
+FLOOR, RECORDS = 5, 11
 # The example of docs/proofs.md: three rows that cannot all be right.
 TRIANGLE = np.array([[1.0, 0], [0, 1], [1, 1]]), np.array([1, 1, -1])
-CONFLICT = [3, 0, 1, 2, 7071067812, 7071067812, 10000000000]
+
+
+def shares(*values):
+    return np.array([(value, 0.0) for value in values]).view(np.int64).ravel().tolist()
+
+
+CONFLICT = [3, 0, 1, 2, *shares(1, 1, 1)]
 
 
 def rejects(reason, X, y, proof, **options):
@@ -42,8 +50,8 @@ def by_hand(X, y, coefficients, integers, reals=(), **claim):
     return claiming(Proof("", spec, None, 0, 0, "optimal", *records), X, y, coefficients, **claim)
 
 
-def lemma(floor, records, members=(), rank=0):
-    return [floor, rank, len(members), *members, len(records), *records]
+def lemma(floor, records, members=(), fence=()):
+    return [floor, 0, len(members), *members, len(fence), *fence, len(records), *records]
 
 
 def one_cone(*lemmas, merged=(0,)):
@@ -68,7 +76,7 @@ def worse(proof, X, y):
 def dense(tmp_path_factory):
     X, y = noisy(300, 5)
     proof = prove(tmp_path_factory.mktemp("dense") / "p", X, y)[1]
-    assert proof.integers[FLOOR : RECORDS - 1].tolist() == [proof.bound // 2, 5, 0]
+    assert proof.integers[FLOOR : RECORDS - 1].tolist() == [proof.bound // 2, 5, 0, 0, 0]
     return X, y, proof
 
 
@@ -78,12 +86,14 @@ def sparse(tmp_path_factory):
     return X, y, prove(tmp_path_factory.mktemp("sparse") / "p", X, y, sparsity=2)[1]
 
 
-def test_the_checker_loads_no_engine():
+def test_the_checker_loads_no_engine(tmp_path):
     script = (
         "import sys; from milp_score.cli import main;"
         "assert main(['verify', *sys.argv[1:], '--quiet']) == 0; print(*sys.modules)"
     )
-    files = FIXTURES / "data.npz", FIXTURES / "sparse.proof"
+    files = FIXTURES / "data.npz", tmp_path / "p"
+    with np.load(files[0]) as data:
+        prove(files[1], data["X"], data["y"], weights=data["weights"], sparsity=2)
     output = subprocess.check_output([sys.executable, "-c", script, *files], text=True)
     loaded = set(output.splitlines()[-1].split())
     ours = {name.split(".")[1] for name in loaded if name.startswith("milp_score.")}
@@ -100,11 +110,16 @@ def test_proofs_of_version_1_verify_in_every_release(name, errors):
     assert (checked.status, checked.errors) == ("optimal", errors)
 
 
+def test_a_false_proof_of_version_1_is_not_optimal():
+    checked = verify(*coded_age(), FIXTURES / "false.proof")
+    assert (checked.status, checked.errors, checked.lower_bound) == ("numerical_limit", 11, 0)
+    assert "fit the model again" in checked.notes[1]
+
+
 def test_the_summary_says_what_the_bound_rests_on(dense):
     X, y, proof = dense
     text = verify(pd.DataFrame(X, columns=list("abcde")), y, proof).summary().as_text()
     assert "from a checked proof" in text
-    assert "resolution of 1e-09" in text
     assert "Heuristic" not in text
     assert "x0" not in text  # the data's own names count, and not the proof's
     for method, grounds in (("enumerate", "our enumeration"), ("milp", "HiGHS's tolerances")):
@@ -125,13 +140,13 @@ def test_rounded_weights_are_disclosed(tmp_path):
     X, y = noisy(40, 2)
     for weights, rounded in ((np.sqrt(np.arange(40)), True), (np.arange(40) / 10, False)):
         proof = prove(tmp_path / "p", X, y, weights=weights)[1]
-        assert ("rounded" in verify(X, y, proof, weights=weights).notes[-1]) == rounded
+        assert ("rounded" in str(verify(X, y, proof, weights=weights).notes)) == rounded
 
 
 def test_the_ends_of_bounds_are_disclosed(tmp_path):
     for bounds, open_end in (((-1, 1), True), ((0, np.inf), False)):
         proof = prove(tmp_path / "p", *TRIANGLE, fix={0: 1}, bounds=bounds)[1]
-        assert ("nonzero bound" in verify(*TRIANGLE, proof).notes[-1]) == open_end
+        assert ("nonzero bound" in str(verify(*TRIANGLE, proof).notes)) == open_end
 
 
 def test_the_recount_is_exact():
@@ -143,9 +158,33 @@ def test_the_recount_is_exact():
 def test_other_data(dense):
     X, y, proof = dense
     flipped = np.append(-y[0], y[1:])
-    for data in ((X, flipped), (X[::-1], y[::-1]), (X[:, :4], y), (X + 1e-12, y)):
-        rejects("written for other data", *data, proof)
-    rejects("written for other data", X, y, proof, weights=np.arange(300))
+    for reason, data in {
+        "another outcome": (X, flipped),
+        "rows in another order": (X[::-1], y[::-1]),
+        "columns in another order, with 'x0' at 1": (X[:, ::-1], y),
+        "300 rows and 5 columns, and these data have 300 and 4": (X[:, :4], y),
+        "other values in the column 'x2'": (X + np.eye(300, 5, 2) * [0, 0, 1e-6, 0, 0], y),
+    }.items():
+        rejects(reason, *data, proof)
+        rejects(reason, data[0], -data[1], proof)
+    rejects("other weights.*quantile", X, y, proof, weights=np.arange(300))
+
+
+@pytest.mark.parametrize("seed", range(28))
+def test_other_last_bits_change_nothing(seed, tmp_path):
+    """Parsers and mathematical libraries round differently from one machine to the next."""
+    X, y, model = middle_case(seed)
+    X, rng = X + np.tanh(X) * (seed % 2), np.random.default_rng(seed)
+    result, proof = prove(tmp_path / "p", X, y, **model)
+
+    def elsewhere(values):
+        distinct, places = np.unique(values, return_inverse=True)
+        steps = rng.integers(-2, 3, len(distinct)) * (distinct != distinct.round(9))
+        return (distinct.view(np.int64) + steps).view(float)[places].reshape(values.shape)
+
+    weights = None if model["weights"] is None else elsewhere(model["weights"] * 1.0)
+    checked = verify(elsewhere(X), y, proof, weights=weights)
+    assert (checked.status, checked.errors) == ("optimal", pytest.approx(result.errors))
 
 
 def test_a_flipped_label_with_its_digest(dense):
@@ -206,10 +245,31 @@ def test_a_lemma_cannot_cite_itself(dense):
 
 def test_frames_that_hide_directions(dense):
     X, y, proof = dense
-    flat = np.append(proof.reals[:-5], proof.reals[:5])
-    rejects("leaves out a direction", X, y, replace(proof, reals=flat))
-    for factor in (0, 1e-170, 1e162):
-        rejects("out of range", X, y, replace(proof, reals=proof.reals * factor))
+    for reals in (np.append(proof.reals[:-10], proof.reals[:10]), proof.reals * 0):
+        rejects("leaves out a direction", X, y, replace(proof, reals=reals))
+    for factor in (1e-300, 1e-280):
+        rejects("left open", X, y, replace(proof, reals=proof.reals * factor))
+
+
+def test_a_column_is_not_dependent_because_a_proof_says_so(tmp_path):
+    X, y = noisy(100, 3)
+    twice = np.column_stack([X[:, [0, 2]], X[:, 2]])
+    proof = prove(tmp_path / "p", twice, y)[1]
+    assert verify(twice, y, proof).status == "optimal"
+    for size in (1, 1e-6, 1e-10):
+        nearly = twice + size * X[:, [1]] * [0, 0, 1]
+        assert solve(nearly, y).errors < proof.bound / 2
+        rejects(
+            "left open|can all be right|not known",
+            nearly,
+            y,
+            claiming(proof, nearly, y, bound=proof.bound - 2),
+        )
+
+
+def test_a_fenced_lemma_is_no_conclusion():
+    fenced = lemma(3, [3, 1, 0, *CONFLICT], fence=[0, 1, 2])
+    rejects("falls short", *TRIANGLE, by_hand(*TRIANGLE, [-1, -1], one_cone(fenced), bound=2))
 
 
 def test_a_skipped_support(sparse):
@@ -257,9 +317,10 @@ def test_a_conflict_written_by_hand():
         ("stops short", lemma(2, [2, 2, 0, *CONFLICT, *CONFLICT])),  # one error, charged twice
         ("is missing", lemma(2, [2, 1, 1, *CONFLICT])),
         ("already wrong", lemma(2, [2, 1, 1, *CONFLICT, *[2, 1, 0, *CONFLICT] * 3])),
-        ("can all be right", lemma(1, [1, 1, 0, 2, 0, 1, 1, 1])),
-        ("can all be right", lemma(1, [1, 1, 0, 1, 0, 0])),
-        ("negative share", lemma(1, [1, 1, 0, 2, 0, 0, 1, -1])),
+        ("can all be right", lemma(1, [1, 1, 0, 2, 0, 1, *shares(1, 1)])),
+        ("not positive", lemma(1, [1, 1, 0, 1, 0, *shares(0)])),
+        ("can all be right", lemma(1, [1, 1, 0, *CONFLICT[:4], *shares(1, 1, 1 + 1e-15)])),
+        ("not positive", lemma(1, [1, 1, 0, 2, 0, 0, *shares(1, -1)])),
         ("does not exist", lemma(1, [1, 1, 0, 3, 0, 1, -1, *CONFLICT[4:]])),
         ("not known to be right", lemma(1, [1, 1, 0, *CONFLICT], members=[0])),
         ("names one twice", lemma(2, [2, 1, 0, *CONFLICT], members=[0, 0, 1, 2])),
@@ -282,25 +343,17 @@ def test_a_normalisation_that_overflows_proves_nothing():
         by_hand(X * 100, y, [1e308, 0], one_cone(), bound=1, fix={0: 1e308})
 
 
-def test_terms_of_very_uneven_size_prove_nothing():
-    X, y = noisy(20, 3)
-    forged = by_hand(X, y, [1e9, 0.5, 1], one_cone(), bound=1, fix={0: 1e9}, bounds={1: (-1, 1)})
-    rejects("too uneven", X, y, forged)
-
-
 def test_a_row_that_a_tiny_fixed_value_decides_is_not_half_wrong():
     X, y = np.array([[1.0, 0, 0], [0, 1, 1], [0, 1, -1]]), np.array([1, 1, -1])
     forged = by_hand(X, y, [1e-20, 1, 0.5], one_cone(), bound=1, fix={0: 1e-20, 1: 1})
     rejects("falls short", X, y, forged)
-    forged = by_hand(X, y, [1e-11, 1, 0.5], one_cone(), fix={0: 1e-11, 1: 1})
-    rejects("too close to the plane", X, y, forged)
 
 
-def test_bounds_without_room_prove_nothing():
+def test_narrow_bounds_are_no_conflict():
     X, y = TRIANGLE
-    walls_conflict = one_cone(lemma(3, [3, 1, 0, 2, 4, 5, 1, 1]))
-    model = {"fix": {0: 1}, "bounds": (1, 1 + 1e-12)}
-    rejects("leave room", X, y, by_hand(X, y, [1, 1], walls_conflict, [1, 1], **model))
+    walls_conflict = one_cone(lemma(3, [3, 1, 0, 2, 3, 4, *shares(1, 1)]))
+    model = {"fix": {0: 1}, "bounds": (1, 1 + 2e-16)}
+    rejects("can all be right", X, y, by_hand(X, y, [1, 1], walls_conflict, **model))
 
 
 def mutated(proof, rng):

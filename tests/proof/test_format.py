@@ -105,7 +105,7 @@ def test_missing_parts(path):
         ),
         ("header.json", "[" * 100_000, "recursion"),
         ("header.json", '{"format": "milp-score checkpoint"}', "it is a milp-score checkpoint"),
-        ("header.json", '{"format": "milp-score proof", "version": 2}', "upgrade milp-score"),
+        ("header.json", '{"format": "milp-score proof", "version": 3}', "upgrade milp-score"),
     ],
     ids=range(9),
 )

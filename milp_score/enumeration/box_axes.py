@@ -3,24 +3,19 @@
 import numpy as np
 
 from milp_score.arrays import Floats
-from milp_score.presolve import row_span
 
-# Limits a frame's condition number to 1e5, so that rounding stays far below the resolution.
 _MIN_VARIANCE = 1e-8
 _LOCAL_SHARE = 0.9
 _ROTATED_FROM, _ROTATION_STEPS, _ROTATION_ROWS = 7, 60, 2000
 _ENOUGH_ROWS = 8  # per dimension, to estimate a covariance
 
 
-def choose_frame(rows: Floats, hint: Floats | None) -> Floats:
-    """Return (rank, d) axes that span the (d, n) rows.
+def box_axes(rows: Floats, hint: Floats | None) -> Floats:
+    """Return an invertible matrix that turns a frame's (d, n) rows.
 
     The rows are whitened, and the first axis points along `hint`, or else their mean. Most boxes
     lie near the optimum, so the other axes whiten the rows near that plane.
     """
-    span = row_span(rows)
-    if span is not None:
-        return choose_frame(span @ rows, None if hint is None else span @ hint) @ span
     d, n = rows.shape
     variances, principal = np.linalg.eigh(rows @ rows.T)
     deviations = np.sqrt(np.maximum(variances, _MIN_VARIANCE * variances[-1]))
@@ -44,12 +39,6 @@ def choose_frame(rows: Floats, hint: Floats | None) -> Floats:
             local_axes = _sparse_rotation(local_axes @ near[:, :_ROTATION_ROWS]) @ local_axes
         axes[1:] = local_axes @ axes[1:]
     return axes
-
-
-def longest_component(axes: Floats) -> Floats:
-    """Return each axis's component along the direction that the frame stretches most."""
-    squares, directions = np.linalg.eigh(axes @ axes.T)
-    return directions[:, -1] * np.sqrt(squares[-1])
 
 
 def _sparse_rotation(rows: Floats) -> Floats:

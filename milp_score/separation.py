@@ -1,32 +1,97 @@
 """Decide whether some rows can all be right, and find their widest margin.
 
 This is Goldfarb and Idnani's dual method for the shortest `x` with `a @ x >= 1` on every row, so
-the margin is `1 / |x|`. It is the only place where the search gives up a cell for being thin.
+the margin is `1 / |x|`. It works in a frame, and only proposes a conflict for `subsystems` to
+confirm.
 """
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from milp_score.arrays import Booleans, Floats, Integers
+from milp_score import simplex
+from milp_score.arrays import Array, Booleans, Floats, Integers
 from milp_score.compiled import kernel, subroutine
 from milp_score.enumeration.vectors import FLOAT_LANES, load, negative_lanes, spread, store
+from milp_score.frames import Frame
+from milp_score.subsystems import SHARE, SHARE_LOW, confirm, work_shape
+from milp_score.tolerances import SEARCHED_EVALUATION, SEARCHED_MARGIN
 
 SEPARABLE, CONFLICT, UNDECIDED = 0, 1, 2
-# The documented resolution, less the quarter that presolve may spend on collinear directions.
-THINNEST = 0.74e-9
-# A separating direction reaches this share of the widest margin, which is above `CLEAR`.
-ROUGHLY = 0.6
-# A row counts as right when its margin exceeds this, which is more than a recount asks for.
-CLEAR = 0.4e-9
+ROUGHLY = 0.6  # a separating direction reaches this share of the widest margin
 IGNORED = -1e300
+_THIN = 1e-9  # a margin that suggests a conflict
+_THINNEST = 1e-12  # the method is too inaccurate to go on below this margin
+_NEGLIGIBLE_SHARE = 1e-13
 
 # Rows of the scratch array, which is followed by the two factors.
 POINT, MULTIPLIERS, _RESIDUAL, _ALONG, _STEP, _NORMAL, _LANES, _FACTORS = range(8)
+
+
+LENGTH, ROUNDING, DOUBT = range(3)
+
+
+class Grounds(NamedTuple):
+    """What confirms a conflict or credits a row. Arrays are indexed by the rows' numbers."""
+
+    entries: Floats  # (d, n), in the caller's columns; with d = 0 a thin margin is a conflict
+    computed: Floats
+    facts: Floats  # a frame's lengths, rounding and doubt
+    axes: Floats  # the high parts
+    is_decided: Booleans  # the columns whose entries a point decides, as no relation enters them
+    thin: float  # the margin below which a conflict is worth a try
+
+
+class Cell(NamedTuple):
+    """Rows that can all be right together, and a vector for that, which may be too rounded."""
+
+    vector: Floats
+    right: Booleans
+
+
+class Conflict(NamedTuple):
+    """Rows that no reliable rule gets all right."""
+
+    rows: Integers
+    shares: Floats  # double-doubles
 
 
 @subroutine
 def padded(count: int) -> int:
     """Round up to whole vectors."""
     return (count + FLOAT_LANES - 1) // FLOAT_LANES * FLOAT_LANES
+
+
+@subroutine
+def count_at(
+    rows: Floats, counts: Array, numbers: Array, grounds: Grounds, point: Floats, sizes: Floats
+) -> int:
+    """Count the rows that do not count as right at a point. Those beyond `counts` must be right.
+
+    A row needs a margin that rounding could not give it. `sizes` is room for a vector.
+    """
+    largest, count, columns = 0.0, 0, len(grounds.entries)
+    for k in range(len(grounds.axes)):
+        largest = max(largest, abs(point[k]))
+    for j in range(columns):
+        entry = 0.0
+        for k in range(len(grounds.axes)):
+            entry += point[k] * grounds.axes[k, j]
+        sizes[j] = SEARCHED_MARGIN * abs(entry)
+    for i in range(len(numbers)):
+        number, value = int(numbers[i]), 0.0
+        for k in range(len(grounds.axes)):
+            value += rows[k, i] * point[k]
+        value -= grounds.facts[ROUNDING, number] * largest
+        if 0 < value < grounds.thin * largest:
+            for j in range(columns):
+                value -= grounds.computed[j, number] * sizes[j] / grounds.facts[LENGTH, number]
+        if not value > 0:
+            if i >= len(counts):
+                return 2**62
+            count += int(counts[i])
+    return count
 
 
 @subroutine
@@ -37,14 +102,22 @@ def scratch_shape(dimension: int) -> tuple[int, int]:
 
 @subroutine
 def separate(
-    rows: Floats, needs: Floats, first: int, count: int, scratch: Floats, active: Integers
+    rows: Floats,
+    needs: Floats,
+    first: int,
+    count: int,
+    grounds: Grounds,
+    numbers: Integers,
+    scratch: Floats,
+    active: Integers,
+    work: Floats,
 ) -> tuple[int, int]:
     """Look for `x` with `x @ rows[:, i] >= needs[i]` for i below `count`.
 
     `rows` is (d, padded). `needs[i]` is at most 1, and `IGNORED` for rows left out and for
     padding. Rows below `first` are tried before the rest. Returns the outcome and a size k:
-    `SEPARABLE` leaves x in `scratch[POINT]`; `CONFLICT` leaves in `active[:k]` rows that no
-    direction gets right with a margin of `THINNEST`, and their shares in `scratch[MULTIPLIERS]`.
+    `SEPARABLE` leaves x in `scratch[POINT]`; `CONFLICT` leaves its rows in `active[0, :k]` and
+    their shares in `work`.
     """
     d = len(rows)
     for j in range(d):
@@ -62,13 +135,15 @@ def separate(
             shortfall -= rows[j, entering] * scratch[POINT, j]
         while True:
             residual = _decompose(scratch, d, size)
-            active[size] = entering
-            if residual < 1e-8:
+            active[1, size] = entering
+            if residual < max(1e-8, grounds.thin**2):
                 # The row is nearly a combination of the active ones, perhaps with no positive term.
                 for k in range(size):
                     scratch[_LANES, k] = -scratch[_STEP, k]
                 scratch[_LANES, size] = 1.0
-                conflict = _confirm_conflict(rows, scratch, _LANES, active, size + 1)
+                conflict = _confirmed(
+                    rows, grounds, numbers, scratch, _LANES, active, size + 1, work
+                )
                 if conflict:
                     return CONFLICT, conflict
             step = shortfall / residual if size < d and residual > 1e-28 else np.inf
@@ -92,9 +167,11 @@ def separate(
             scratch[_FACTORS + d + k, size] = scratch[_ALONG, k]
         scratch[_FACTORS + d + size, size] = length
         size += 1
-        if _place_point(scratch, d, size) * THINNEST > 1.01:
-            conflict = _confirm_conflict(rows, scratch, MULTIPLIERS, active, size)
-            return (CONFLICT, conflict) if conflict else (UNDECIDED, 0)
+        margin = 1 / _place_point(scratch, d, size)
+        if margin < grounds.thin:
+            conflict = _confirmed(rows, grounds, numbers, scratch, MULTIPLIERS, active, size, work)
+            if conflict or margin < _THINNEST:
+                return CONFLICT if conflict else UNDECIDED, conflict
     return UNDECIDED, 0
 
 
@@ -173,7 +250,7 @@ def _drop(scratch: Floats, active: Integers, d: int, size: int, leaving: int) ->
     """Remove an active row and restore the triangular factor by Givens rotations."""
     upper = _FACTORS + d
     for k in range(leaving, size - 1):
-        active[k] = active[k + 1]
+        active[1, k] = active[1, k + 1]
         scratch[MULTIPLIERS, k] = scratch[MULTIPLIERS, k + 1]
         for row in range(k + 2):
             scratch[upper + row, k] = scratch[upper + row, k + 1]
@@ -192,45 +269,51 @@ def _rotate(scratch: Floats, row: int, start: int, stop: int, cosine: float, sin
 
 
 @subroutine
-def _confirm_conflict(
-    rows: Floats, scratch: Floats, shares: int, active: Integers, size: int
+def _confirmed(
+    rows: Floats,
+    grounds: Grounds,
+    numbers: Integers,
+    scratch: Floats,
+    shares: int,
+    active: Integers,
+    size: int,
+    work: Floats,
 ) -> int:
-    """Check a conflict on the rows themselves; on success pack it into `active` and size it.
-
-    If an average of the rows is shorter than `THINNEST`, every unit direction has a smaller margin
-    than that on one of them. Nothing else about the factors has to be right for this to hold.
-    """
-    largest = 0.0
+    """Return the size of the conflict that these shares of the active rows stand for, or 0."""
+    largest, weight, square, kept = 0.0, 0.0, 0.0, 0
     for k in range(size):
         largest = max(largest, scratch[shares, k])
-    floor = 1e-13 * largest
-    weight, square = 0.0, 0.0
     for k in range(size):
-        if scratch[shares, k] > floor:
-            weight += scratch[shares, k]
+        if scratch[shares, k] > _NEGLIGIBLE_SHARE * largest:
+            active[0, kept], work[kept, SHARE] = active[1, k], scratch[shares, k] / largest
+            weight += work[kept, SHARE]
+            kept += 1
     for j in range(len(rows)):
         entry = 0.0
-        for k in range(size):
-            if scratch[shares, k] > floor:
-                entry += scratch[shares, k] * rows[j, active[k]]
+        for k in range(kept):
+            entry += work[k, SHARE] * rows[j, active[0, k]]
         square += entry * entry
-    if not np.sqrt(square) < THINNEST * weight:
+    if not np.sqrt(square) < grounds.thin * weight:
         return 0
-    kept = 0
-    for k in range(size):
-        if scratch[shares, k] > floor:
-            active[kept], scratch[MULTIPLIERS, kept] = active[k], scratch[shares, k] / largest
-            kept += 1
-    return kept
+    if not len(grounds.entries):
+        return kept
+    for k in range(kept):
+        work[k, SHARE] /= grounds.facts[LENGTH, numbers[active[0, k]]]
+    return confirm(grounds.entries, grounds.computed, numbers, active[0], kept, work)
 
 
 @kernel
-def _separate_all(rows: Floats, needs: Floats) -> tuple[int, Floats, Integers]:
+def _separate_all(
+    rows: Floats, needs: Floats, grounds: Grounds
+) -> tuple[int, Floats, Integers, Floats]:
     d, count = rows.shape
     scratch = np.zeros(scratch_shape(d), np.float64)
-    active = np.zeros(d + 1, np.int64)
-    outcome, size = separate(rows, needs, count, count, scratch, active)
-    return outcome, scratch[POINT, :d], active[:size]
+    active, numbers = np.zeros((2, d + 1), np.int64), np.zeros(count, np.int64)
+    for i in range(count):
+        numbers[i] = i
+    work = np.zeros(work_shape(d, len(grounds.entries)), np.float64)
+    outcome, size = separate(rows, needs, count, count, grounds, numbers, scratch, active, work)
+    return outcome, scratch[POINT, :d], active[0, :size], work[:size]
 
 
 def pad_rows(rows: Floats) -> Floats:
@@ -240,19 +323,68 @@ def pad_rows(rows: Floats) -> Floats:
     return copy
 
 
+def grounds_of(frame: Frame) -> Grounds:
+    """Return the grounds for a frame's own rows."""
+    facts = np.array([frame.lengths, frame.rounding, frame.doubt])
+    d, related = len(frame.source.entries), frame.relations
+    is_decided: Any = (
+        np.ones(d, bool) if related is None else np.all(related.weights[:, :d] == 0, axis=0)
+    )
+    return Grounds(
+        *frame.source, facts, frame.axes[:, :d].copy(), is_decided, max(_THIN, frame.noise)
+    )
+
+
+_NONE = np.zeros((0, 0))
+_NO_GROUNDS = Grounds(_NONE, _NONE, _NONE, _NONE, np.zeros(0, bool), _THIN)
+
+
 def widest_direction(
-    rows: Floats, required: Booleans | None = None
-) -> tuple[Floats | None, Integers | None]:
+    rows: Floats, required: Booleans | None = None, grounds: Grounds = _NO_GROUNDS
+) -> tuple[Floats | None, Conflict | None]:
     """Return the unit direction with the widest margin on the required (d, n) rows, or a conflict.
 
-    A conflict indexes at most d + 1 rows, one of which is wrong in every resolved cell. Both are
-    None in the rare case that rounding leaves the question open.
+    Both are None where rounding leaves the question open. Without `grounds` a conflict proves
+    nothing: its shares only add the given rows up to a short vector.
     """
     n, copy = rows.shape[1], pad_rows(rows)
     needs = np.full(copy.shape[1], IGNORED)
     needs[:n] = np.where(True if required is None else required, 0.999, IGNORED)
-    outcome, point, active = _separate_all(copy, needs)
+    outcome, point, active, work = _separate_all(copy, needs, grounds)
     if outcome == SEPARABLE:
         length = np.sqrt(point @ point)
         return (point / length if length else np.eye(1, len(rows))[0]), None
-    return None, active.copy() if outcome == CONFLICT else None
+    shares = np.append(work[:, SHARE], work[:, SHARE_LOW])
+    return None, Conflict(active.copy(), shares) if outcome == CONFLICT else None
+
+
+def cell_at(frame: Frame, point: Floats) -> Cell:
+    """Return the rows that count as right at a point of a frame."""
+    point = point if point.any() else np.eye(1, len(point))[0]
+    # Asking a little less than the kernels do loses no row that they have credited.
+    vector, least = frame.vector(point), frame.rounding - SEARCHED_EVALUATION / 2
+    margins = 0.999 * SEARCHED_MARGIN * np.abs(vector) @ frame.source.computed / frame.lengths
+    return Cell(vector, point @ frame.rows > least * np.abs(point).max() + margins)
+
+
+def can_decide(frame: Frame) -> bool:
+    """Say whether `decide` always has an answer."""
+    return len(frame.source.entries) <= simplex.MAX_DIMENSION
+
+
+def decide(frame: Frame, required: Booleans, poll: Callable[[], None]) -> Cell | Conflict | None:
+    """Get the required rows of a frame right, or prove that no reliable rule does."""
+    point, conflict = widest_direction(frame.rows, required, grounds_of(frame))
+    if point is not None and (cell := cell_at(frame, point)).right[required].all():
+        return cell
+    return conflict or (decide_exactly(frame, required, poll) if can_decide(frame) else None)
+
+
+def decide_exactly(frame: Frame, required: Booleans, poll: Callable[[], None]) -> Cell | Conflict:
+    """Like `decide`, but a conflict means that no cell would be credited either."""
+    numbers = np.flatnonzero(required)
+    entries, computed = frame.source.take(numbers)
+    found = simplex.separate_exactly(entries, SEARCHED_MARGIN * computed, poll)
+    if isinstance(found, tuple):
+        return Conflict(numbers[found[0]], found[1])
+    return Cell(found, required.copy())

@@ -1,0 +1,136 @@
+"""What `optimal` promises holds in any columns. `benchmarks.brute_force` runs more seeds."""
+
+import numpy as np
+import pytest
+
+from milp_score import UnprovedWarning, select, solve, solve_penalised, sparsity_path, verify
+from tests.conditioning import check_promise, coded_age, planted_case, rebased_case
+
+
+@pytest.mark.parametrize("first", range(0, 150, 50))
+def test_an_exact_change_of_basis_changes_no_bound(first, tmp_path):
+    for seed in range(first, first + 50):
+        check_promise(rebased_case(seed), tmp_path / "proof", exact=True)
+
+
+@pytest.mark.parametrize("first", range(0, 150, 50))
+def test_no_planted_rule_beats_the_bound(first, tmp_path):
+    for seed in range(first, first + 50):
+        check_promise(planted_case(seed), tmp_path / "proof", exact=False)
+
+
+@pytest.mark.parametrize(("make", "exact"), [(rebased_case, True), (planted_case, False)])
+def test_the_milp_keeps_the_promise(make, exact):
+    cases = [case for case in map(make, range(100)) if len(case.y) < 60]
+    assert len(cases) > 20
+    for case in cases:
+        check_promise(case, None, exact, "milp")
+
+
+def proves(errors, X, y, folder, **model):
+    fit = solve(X, y, intercept=True, time_limit=60, proof=folder / "proof", **model)
+    assert (fit.status, fit.errors, fit.lower_bound) == ("optimal", errors, errors)
+    assert verify(X, y, folder / "proof", weights=model.get("weights")).status == "optimal"
+
+
+def test_a_missing_value_code_with_its_dummy(tmp_path):
+    proves(0, *coded_age(), tmp_path)
+
+
+def coded_rate(missing):
+    rng = np.random.default_rng(0)
+    x, rate = rng.normal(size=len(missing)).round(2), rng.uniform(0.01, 0.1, len(missing)).round(4)
+    X = np.column_stack([x, np.where(missing, 99999999, rate)])
+    return X, X[:, 1] - 0.055 + 0.01 * x + 1e-5 > 0
+
+
+def test_the_order_and_weight_of_coded_rows_do_not_matter(tmp_path):
+    proves(0, *coded_rate(np.arange(6000) % 3 == 0), tmp_path)
+    missing = np.arange(500) % 5 < 3
+    proves(0, *coded_rate(missing), tmp_path, weights=1.0 * ~missing)
+
+
+def test_z_scores_of_a_coded_column(tmp_path):
+    X, y = coded_rate(np.arange(300) % 10 == 0)
+    proves(0, (X - X.mean(axis=0)) / X.std(axis=0), y, tmp_path)
+
+
+def powers(degree, first, seed=0, n=300):
+    """Return raw and centred powers of a year, and an outcome that needs all of them."""
+    rng = np.random.default_rng(seed)
+    x, t = rng.integers(-50, 51, n), rng.integers(0, degree + 1, n)
+    y = x + 40 * (-1) ** t + 20 * rng.normal(size=n) > 0
+    raw, centred = (
+        np.column_stack([x, *(v**k for k in range(1, degree + 1))]) for v in (first + t, t)
+    )
+    return raw.astype(float), centred.astype(float), y
+
+
+def test_a_cubic_in_the_year(tmp_path):
+    raw, centred, y = powers(3, 2019)
+    proves(solve(centred, y, intercept=True).errors, raw, y, tmp_path)
+
+
+@pytest.mark.parametrize("method", ["enumerate", "milp"])
+def test_an_inexpressible_rule_lowers_the_bound_and_names_its_columns(method, tmp_path):
+    raw, centred, y = powers(4, 9000, n=60)
+    names = ["x", "t", "t2", "t3", "t4"]
+    with pytest.warns(UnprovedWarning):
+        fit = solve(
+            raw, y, intercept=True, method=method, feature_names=names, proof=tmp_path / "p"
+        )
+    assert fit.status == verify(raw, y, tmp_path / "p").status == "numerical_limit"
+    assert fit.lower_bound == solve(centred, y, intercept=True).errors < fit.errors
+    assert "'t2', 't3', 't4'" in fit.notes[-1]
+    assert "'x'" not in fit.notes[-1]
+    assert "Subtract a typical value" in fit.notes[-1]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_computed_columns_that_are_collinear_add_nothing(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1500, 3)) * (rng.random((1500, 3)) < [1, 0.6, 0.6]) + seed % 2 * 5
+    y = X.sum(axis=1) - seed % 2 * 15 + rng.normal(size=1500) > 0
+    wide = np.column_stack([X, 2.2046 * X[:, 0], X[:, 1] - X[:, 2]])
+    wide = (wide - wide.mean(axis=0)) / wide.std(axis=0) if seed > 1 else wide
+    proves(solve(X, y, intercept=True).errors, wide, y, tmp_path)
+
+
+def test_selection_sees_through_a_code():
+    X, y = coded_age()
+    X = np.column_stack([X, np.random.default_rng(0).normal(size=(len(y), 3))])
+    found = select(X, y, 3, intercept=True)
+    assert (found.status, [model.columns for model in found.tied]) == ("optimal", [(0, 1, 2)])
+    assert sparsity_path(X, y, 3, intercept=True).fits[3].errors == 0
+    penalised = solve_penalised(X, y, 1, intercept=True)
+    assert (penalised.status, penalised.objective) == ("optimal", 3)
+
+
+@pytest.mark.filterwarnings("ignore::milp_score.UnprovedWarning")
+def test_no_analysis_is_optimal_when_its_best_rule_is_inexpressible():
+    raw, centred, y = powers(4, 9000, n=60)
+    model, best = {"intercept": True, "keep": [0, 1, 2]}, solve(centred, y, intercept=True).errors
+    assert select(raw, y, 2, **model).status == "numerical_limit"
+    assert sparsity_path(raw, y, 2, **model).status == "numerical_limit"
+    penalised = solve_penalised(raw, y, 0.25, **model)
+    assert penalised.status == "numerical_limit"
+    assert penalised.lower_bound <= best + 0.5
+
+
+def test_ranges_are_those_of_the_recoded_model():
+    X, y = coded_age()
+    y[:12] = ~y[:12]
+    recoded = X * np.where(X[:, [2]], [1, 0, 1], 1)
+    coded, plain = (solve(Z, y, intercept=True, fix={0: 1}).ranges() for Z in (X, recoded))
+    assert coded.exact.all()
+    for ends in ("low", "high"):
+        assert getattr(coded, ends)[[1, 3]] == pytest.approx(getattr(plain, ends)[[1, 3]], rel=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::milp_score.UnprovedWarning")
+def test_one_huge_weight_makes_no_analysis_optimal():
+    X = np.array([[-3, 1], [-2, -1], [-1, 2], [1, 1], [2, -2], [3, 1], [4, -1], [-4, 0]] * 2, float)
+    y, model = X[:, 0] > 0, {"weights": np.append(1e14, np.ones(15)), "intercept": True}
+    assert solve_penalised(X, y, penalty=1, sparsity=2, **model).lower_bound <= 1
+    assert select(X, y, 1, **model).status == "numerical_limit"
+    assert not solve(X, y, **model).ranges().exact.any()
