@@ -15,7 +15,7 @@ from typing import Any
 from benchmarks import peer_report, peers
 from benchmarks.instances import Instance, load
 from benchmarks.timing import timed, warm_up
-from milp_score.io import atomic
+from milp_score.base.files import atomic
 
 CLASSES = {
     "dense": "250x5 1000x3 1000x5 500x7 1000x8 250x10 100000x5",

@@ -11,7 +11,7 @@ from unittest import mock
 from milp_score import heuristics, solve
 from tests.cases import medium_case, small_case
 from tests.conditioning import check_promise, planted_case, rebased_case
-from tests.enumeration.test_search import check_branchings, check_screen
+from tests.engines.enumeration.test_search import check_branchings, check_screen
 from tests.test_engines import EXACT, check, optimum
 from tests.test_invariance import check_changes
 

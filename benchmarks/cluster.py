@@ -17,7 +17,7 @@ from distributed import Client, LocalCluster
 
 from benchmarks.instances import Instance, load
 from milp_score import Result, solve
-from milp_score.enumeration.workers import Workers, _Piece
+from milp_score.runtime.pool import Workers, _Piece
 
 LEAST_SPEED_UP = 1.7
 LEAST_SECONDS = 60

@@ -16,8 +16,10 @@ import numpy as np
 
 from benchmarks.inference_designs import HELD_OUT, TUNING, Design, OneSlope, replicate
 from milp_score import Result, solve, solve_table
-from milp_score.arrays import Floats
-from milp_score.inference import DEFAULT_METHOD, DEFAULT_RESAMPLES, METHODS, Intervals
+from milp_score.base.arrays import Floats
+from milp_score.inference import Intervals
+from milp_score.inference.intervals import METHODS
+from milp_score.inference.methods import DEFAULT_METHOD, DEFAULT_RESAMPLES
 
 LEAST_COVERAGE, MOST_LENGTH_RATIO, MOST_MOVEMENT = 0.92, 1.15, 0.02
 MOST_REFUSED, AMPLE_SIDE = 0.05, 100

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from milp_score.arrays import Floats
+from milp_score.base.arrays import Floats
 
 # Each table's first column has its coefficient fixed.
 REAL = {

@@ -14,9 +14,9 @@ import time
 
 from threadpoolctl import threadpool_limits
 
-from milp_score.comparison import FAILED
-from milp_score.studies import ready_made
+from milp_score.studies.comparison import FAILED
 from milp_score.studies.folder import Task, open_folder
+from milp_score.studies.ready import ready_made
 from milp_score.studies.running import replicate
 
 MAX_SECONDS = 600

@@ -12,11 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from milp_score.arrays import Array, Floats
-from milp_score.compiled import kernel
-from milp_score.errors import InputError
-from milp_score.problem import MAX_COLUMNS, MAX_ENTRIES, MAX_ROWS
-from milp_score.specification import whole_number
+from milp_score.base import Array, Floats, InputError, kernel
+from milp_score.model import MAX_COLUMNS, MAX_ENTRIES, MAX_ROWS, whole_number
 
 # Each design's own settings, with their defaults.
 DESIGNS: dict[str, dict[str, float]] = {

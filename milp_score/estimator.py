@@ -11,12 +11,17 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from milp_score.arrays import Array, Floats
-from milp_score.errors import InputError
-from milp_score.options import Options
-from milp_score.problem import Origin, Problem, make_problem, quantile_weights, row_weights
-from milp_score.report.summary import Summary
-from milp_score.result import Status
+from milp_score.base import Array, Floats, InputError
+from milp_score.model import (
+    Options,
+    Origin,
+    Problem,
+    Status,
+    make_problem,
+    quantile_weights,
+    row_weights,
+)
+from milp_score.report import Summary
 from milp_score.solving import solve_problem, warn_if_unproved
 
 

@@ -6,14 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from milp_score.arrays import Floats
-from milp_score.errors import InputError
-from milp_score.io import atomic
-from milp_score.io.files import FilePath
-from milp_score.report.drawing import BLUE, ORANGE, legend_entry, literal, new_axes
-from milp_score.report.text import number
-from milp_score.result import Result
-from milp_score.specification import Column
+from milp_score.base import FilePath, Floats, InputError, atomic, number
+from milp_score.model import Column, Result
+from milp_score.report import BLUE, ORANGE, legend_entry, literal, new_axes
 
 MAX_POINTS = 20_000
 

@@ -13,13 +13,19 @@ import numpy as np
 import pytest
 
 from benchmarks.instances import draw
-from milp_score import InputError, checkpoint, heuristics, select, solve, verify
+from milp_score import InputError, heuristics, select, solve, verify
+from milp_score.base.archive import read_archive, write_archive
+from milp_score.base.files import atomic
 from milp_score.cli import main
-from milp_score.enumeration import engine, frontier, regions, supports
-from milp_score.enumeration.search import Search
-from milp_score.io.archive import read_archive, write_archive
-from milp_score.io.files import atomic
-from milp_score.run import OutOfTime, Run
+from milp_score.engines.enumeration import (
+    checkpoint,
+    cone_search,
+    frontier,
+    schedule as engine,
+    supports,
+)
+from milp_score.engines.enumeration.search import Search
+from milp_score.runtime.run import OutOfTime, Run
 from tests.cases import recount
 from tests.conditioning import coded_age
 
@@ -67,8 +73,8 @@ def small_pieces(monkeypatch):
 def unaided(monkeypatch, small_pieces):
     """Leave only the resumable search, so that a region it skips costs the optimum."""
     monkeypatch.setattr(heuristics, "warm_start", lambda run: None)
-    monkeypatch.setattr(engine.Attempt, "_improve", lambda self: iter(()))
-    monkeypatch.setattr(engine.Attempt, "_raise_bound", lambda self: iter(()))
+    monkeypatch.setattr(engine.Scheduler, "_improve", lambda self: iter(()))
+    monkeypatch.setattr(engine.Scheduler, "_raise_bound", lambda self: iter(()))
     # It would otherwise need a good fit to begin with.
     monkeypatch.setattr(Search, "_supersets_may_pay", lambda self, goal: self.largest >= 5)
 
@@ -124,9 +130,9 @@ def test_runs_ended_by_ctrl_c_reach_the_optimum(name, path, unaided, monkeypatch
 @pytest.mark.parametrize("name", ["dense", "conflicts", "sparse"])
 def test_a_resumed_run_repeats_little_work(name, path, unaided, monkeypatch):
     X, y, model = CASES[name](1)
-    work, drive = [], engine.Attempt._prove
+    work, drive = [], engine.Scheduler._prove
     monkeypatch.setattr(
-        engine.Attempt, "_prove", lambda self: (work.append(w) or w for w in drive(self))
+        engine.Scheduler, "_prove", lambda self: (work.append(w) or w for w in drive(self))
     )
     solve(X, y, n_jobs=1, **model)
     whole, steps = sum(work), len(work)
@@ -138,8 +144,8 @@ def test_a_resumed_run_repeats_little_work(name, path, unaided, monkeypatch):
 def test_the_search_for_a_bound_resumes_too(path, small_pieces, monkeypatch):
     X, y, _ = CASES["dense"](1)
     optimum = solve(X, y).errors
-    monkeypatch.setattr(engine.Attempt, "_prove", lambda self: iter(()))
-    monkeypatch.setattr(engine.Attempt, "_improve", lambda self: iter(()))
+    monkeypatch.setattr(engine.Scheduler, "_prove", lambda self: iter(()))
+    monkeypatch.setattr(engine.Scheduler, "_improve", lambda self: iter(()))
     bounds = [stopped(20, X, y, checkpoint=path).lower_bound for _ in range(60)]
     assert bounds == sorted(bounds)
     assert optimum - 2 <= bounds[-1] <= optimum
@@ -177,7 +183,7 @@ def test_a_support_that_rounding_left_open_stays_open(path, unaided, monkeypatch
 def test_a_finished_checkpoint_answers_without_a_search(path, monkeypatch):
     X, y, _ = CASES["dense"](1)
     first = solve(X, y, checkpoint=path)
-    monkeypatch.setattr(regions, "explore_boxes", None)
+    monkeypatch.setattr(cone_search, "explore_boxes", None)
     again = solve(X, y, checkpoint=path, seed=5, n_jobs=1, time_limit=None)
     assert (again.status, again.errors) == ("optimal", first.errors)
 

@@ -15,18 +15,11 @@ import psutil
 import pytest
 
 from benchmarks.instances import draw
-from milp_score import (
-    UnprovedWarning,
-    cluster,
-    grid_study,
-    run_study,
-    selection,
-    solve,
-    verify,
-)
+from milp_score import UnprovedWarning, grid_study, run_study, selection, solve, verify
 from milp_score.cli import main
-from milp_score.enumeration import engine, regions, supports, workers
-from milp_score.enumeration.search import Search
+from milp_score.engines.enumeration import cone_search, schedule as engine, supports
+from milp_score.engines.enumeration.search import Search
+from milp_score.runtime import cluster, pool
 from tests.cases import recount
 from tests.inference import designs
 from tests.studies import methods
@@ -79,14 +72,14 @@ def sent(monkeypatch):
         futures.append(submit(*arguments, **settings))
         return futures[-1]
 
-    monkeypatch.setattr(workers, "_WORTH_SENDING", 0)
+    monkeypatch.setattr(pool, "_WORTH_SENDING", 0)
     monkeypatch.setattr(cluster.Cluster, "submit", record)
     return futures
 
 
 def after_pieces(monkeypatch, count, action):
     """Call `action` once, as the driver turns to its piece number `count`."""
-    finish, calls = workers.Workers.finish, []
+    finish, calls = pool.Workers.finish, []
 
     def finish_later(self, piece):
         calls.append(piece)
@@ -94,7 +87,7 @@ def after_pieces(monkeypatch, count, action):
             action()
         return finish(self, piece)
 
-    monkeypatch.setattr(workers.Workers, "finish", finish_later)
+    monkeypatch.setattr(pool.Workers, "finish", finish_later)
     return calls
 
 
@@ -123,11 +116,11 @@ def test_a_cluster_finds_the_optimum_unaided(name, client, sent):
 def test_workers_finish_whole_supports(budget, client, monkeypatch):
     """Eight columns are more than the screen takes, so every support needs the exact search."""
     X, y, _ = draw(40, 10, 8, noise=2.0)
-    optimum, visited, cone = solve(X, y, sparsity=8).errors, [], regions.Regions.__init__
+    optimum, visited, cone = solve(X, y, sparsity=8).errors, [], cone_search.ConeSearch.__init__
     monkeypatch.setattr(supports, "_BUDGET", budget)
     monkeypatch.setattr(Search, "_supersets_may_pay", lambda *_: False)
-    monkeypatch.setattr(engine.Attempt, "_raise_bound", lambda self: iter(()))
-    monkeypatch.setattr(regions.Regions, "__init__", lambda *a: visited.append(cone(*a)))
+    monkeypatch.setattr(engine.Scheduler, "_raise_bound", lambda self: iter(()))
+    monkeypatch.setattr(cone_search.ConeSearch, "__init__", lambda *a: visited.append(cone(*a)))
     fit = solve(X, y, sparsity=8, client=client)
     assert (fit.status, fit.errors) == ("optimal", optimum)
     assert optimum > 0
@@ -170,15 +163,15 @@ def test_killing_a_worker_changes_neither_the_optimum_nor_its_proof(client, tmp_
 
 
 def replace_box_piece(monkeypatch, on_worker, here=None):
-    driver, original = os.getpid(), regions._box_piece
-    monkeypatch.setattr(regions, "_original_piece", here or original, raising=False)
+    driver, original = os.getpid(), cone_search._box_piece
+    monkeypatch.setattr(cone_search, "_original_piece", here or original, raising=False)
 
     def piece(*arguments):
-        from milp_score.enumeration import regions
+        from milp_score.engines.enumeration import cone_search
 
-        return regions._original_piece(*arguments) if os.getpid() == driver else on_worker()
+        return cone_search._original_piece(*arguments) if os.getpid() == driver else on_worker()
 
-    monkeypatch.setattr(regions, "_box_piece", piece)
+    monkeypatch.setattr(cone_search, "_box_piece", piece)
 
 
 @pytest.mark.usefixtures("unaided")
@@ -204,7 +197,7 @@ def test_a_piece_that_never_returns_is_never_optimal_and_is_withdrawn(
     ending, client, sent, monkeypatch
 ):
     def hang():
-        while not workers.is_dropped():
+        while not pool.is_dropped():
             time.sleep(0.01)
 
     def interrupt(progress):

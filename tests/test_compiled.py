@@ -10,19 +10,21 @@ from pathlib import Path
 import pytest
 
 import milp_score
-from milp_score.sources import imported_files, module_digest
+from milp_score.base.sources import imported_files, module_digest
 
 PACKAGE = Path(milp_score.__file__).parent
 MODULES = {
-    "far/__init__.py": "from milp_score.far.constants import STEP\n",
+    "far/__init__.py": (PACKAGE / "base" / "__init__.py").read_text(),
+    "far/__init__.pyi": "from .constants import STEP\n",
     "far/constants.py": "STEP = 1\n",
     "near/__init__.py": "",
+    "near/__init__.pyi": "",
     "near/inner.py": (
-        "from milp_score.compiled import subroutine\nfrom milp_score.far import STEP\n"
+        "from milp_score.base import subroutine\nfrom milp_score.far import STEP\n"
         "@subroutine\ndef step(x): return x + STEP\n"
     ),
     "outer.py": (
-        "from milp_score.compiled import kernel\nfrom milp_score.near import (\n    inner,\n)\n"
+        "from milp_score.base import kernel\nfrom milp_score.near import (\n    inner,\n)\n"
         "@kernel\ndef twice(x): return 2 * inner.step(x)\n"
     ),
 }
@@ -83,7 +85,7 @@ def test_every_import_of_a_file_with_kernels_is_followed():
     for path in PACKAGE.rglob("*.py"):
         source = path.read_text("utf-8")
         if "@kernel" in source or "@subroutine" in source:
-            assert PACKAGE / "compiled.py" in imported_files(path)
+            assert PACKAGE / "base" / "jit.py" in imported_files(path)
             blocks = [s for s in ast.parse(source).body if isinstance(s, ast.If | ast.Try)]
             assert not any("milp_score" in ast.unparse(block) for block in blocks), path
 
@@ -95,7 +97,7 @@ def test_line_ends_do_not_change_a_digest(tmp_path):
 
 
 def test_a_release_is_named_by_the_whole_package(package):
-    script = "from milp_score.cluster import package_digest; print(package_digest())"
+    script = "from milp_score.runtime.cluster import package_digest; print(package_digest())"
     before = run(package, script)
     assert run(package, script) == before
     (package / "far/constants.py").write_text("STEP = 2\n")

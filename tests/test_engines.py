@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from milp_score import engines, solve
+from milp_score import solve
+from milp_score.engines import table as engines
 from tests.cases import medium_case, real_data, recount, small_case
 from tests.oracle import errors_by_support, fewest_errors
 

@@ -5,12 +5,12 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from milp_score.decimals import whole_columns
-from milp_score.precise import product
-from milp_score.problem import make_problem
-from milp_score.result import Status
-from milp_score.simplex import separate_exactly
-from milp_score.verdict import certify
+from milp_score.base.precise import product
+from milp_score.geometry.simplex import separate_exactly
+from milp_score.model.decimals import whole_columns
+from milp_score.model.inputs import make_problem
+from milp_score.model.result import Status
+from milp_score.model.verdict import certify
 from tests.oracle import _best_cell
 
 

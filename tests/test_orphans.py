@@ -4,7 +4,7 @@ from pathlib import Path
 
 WORKER = """
 import sys, threading
-from milp_score.orphans import serve_parent
+from milp_score.runtime.orphans import serve_parent
 serve_parent(int(sys.argv[1]))
 print("serving", flush=True)
 threading.Event().wait()

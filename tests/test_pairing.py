@@ -7,10 +7,10 @@ import pytest
 from scipy import sparse
 
 from milp_score import InputError, MaximumScoreClassifier, select, solve, solve_table
-from milp_score.inference import split_conf_int
 from milp_score.inference.sample import sample_of
+from milp_score.inference.splitting import split_conf_int
 from milp_score.io import read_instance
-from milp_score.problem import make_problem
+from milp_score.model.inputs import make_problem
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame({"x": RNG.normal(size=120).round(2), "g": list("uvw") * 40})

@@ -1,7 +1,7 @@
 import pytest
 
 from milp_score import InputError
-from milp_score.restrictions import parse_combination, parse_restrictions
+from milp_score.model.restrictions import parse_combination, parse_restrictions
 
 NAMES = ("a", "a:b", "C(kids)[T.2]", "I(a ** 2)", "net pay", "2020", "e3")
 

@@ -14,11 +14,9 @@ import math
 from pathlib import Path
 from typing import Any
 
-from milp_score.errors import InputError
-from milp_score.io import Instance, read_instance
-from milp_score.io.layout import Layout
-from milp_score.options import METHODS
-from milp_score.specification import INTERCEPT
+from milp_score.base import InputError
+from milp_score.io import Instance, Layout, read_instance
+from milp_score.model import INTERCEPT, METHODS
 
 _NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
 

@@ -7,13 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from milp_score.base import number, printable, reading
 from milp_score.cli import arguments as shared
-from milp_score.cli.output import live_progress, print_json, printable
-from milp_score.comparison import FAILED, METHODS, compare, labelled
-from milp_score.io import reading
-from milp_score.report.spreadsheet import csv_text, frame_text
-from milp_score.report.text import number
-from milp_score.result import Status
+from milp_score.cli.output import live_progress, print_json
+from milp_score.model import Status
+from milp_score.report import csv_text, frame_text
+from milp_score.studies import FAILED, METHODS, compare, labelled
 
 VERSION = 1
 

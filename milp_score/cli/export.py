@@ -2,14 +2,18 @@
 
 import argparse
 
+from milp_score.base import InputError, check_outputs, number, printable, table
 from milp_score.cli import arguments as shared
-from milp_score.cli.output import print_json, printable
-from milp_score.errors import InputError
-from milp_score.io.files import check_outputs
-from milp_score.milp.export import DEFAULT_MARGIN, build_model, check_format, write_model
-from milp_score.milp.solutions import RecountedFit, recount_solution
-from milp_score.report.text import number, table
-from milp_score.specification import INTERCEPT
+from milp_score.cli.output import print_json
+from milp_score.engines.milp import (
+    DEFAULT_MARGIN,
+    RecountedFit,
+    build_model,
+    check_format,
+    recount_solution,
+    write_model,
+)
+from milp_score.model import INTERCEPT
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Array
+from milp_score.base import Array, InputError, check_writable, printable
 from milp_score.cli.arguments import add_json_argument
-from milp_score.cli.output import print_json, printable
+from milp_score.cli.output import print_json
 from milp_score.designs import DESIGN_FIELDS, DESIGNS, make_design
-from milp_score.errors import InputError
-from milp_score.io import check_writable, read_instance, write_instance
-from milp_score.specification import whole_number
+from milp_score.io import read_instance, write_instance
+from milp_score.model import whole_number
 
 _SIZES = {
     "n": "rows (default: p^2, or p^(1/1.1) for sparse)",

@@ -6,12 +6,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from milp_score.errors import InputError
-from milp_score.io import atomic
-from milp_score.io.results import intervals_document
-from milp_score.problem import make_problem
-from milp_score.report.facts import entry_names
-from milp_score.restrictions import parse_combination
+from milp_score.base import InputError, atomic
+from milp_score.io import intervals_document
+from milp_score.model import entry_names, make_problem, parse_combination
 
 _SETTINGS = ("resamples", "bandwidth", "subsample_size", "clusters")
 _OTHER_FLAGS = ("level", "split", "frequency_weights", "prove", "test", "ratio", "draws")
@@ -88,9 +85,7 @@ def settings(arguments: argparse.Namespace, problem: Mapping[str, Any]) -> dict[
 def _check_ahead(
     arguments: argparse.Namespace, given: dict[str, Any], problem: Mapping[str, Any]
 ) -> None:
-    from milp_score.inference import check_request
-    from milp_score.inference.clusters import clusters_of
-    from milp_score.inference.intervals import parse_hypothesis
+    from milp_score.inference import check_request, clusters_of, parse_hypothesis
 
     try:
         for level in arguments.level or [0.95]:

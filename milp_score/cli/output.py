@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from milp_score.io.plain import plain
-from milp_score.options import Progress
-from milp_score.report.text import number, printable
+from milp_score.base import number, plain, printable
+from milp_score.model import Progress
 
 __all__ = ["live_progress", "print_json", "printable", "status_line"]
 

@@ -6,13 +6,11 @@ import sys
 
 import pandas as pd
 
+from milp_score.base import atomic, check_outputs
 from milp_score.cli import arguments as shared
 from milp_score.cli.output import print_json
-from milp_score.io import atomic
-from milp_score.io.files import check_outputs
-from milp_score.io.prediction import index_values
-from milp_score.io.results import load_result
-from milp_score.report.spreadsheet import csv_text
+from milp_score.io import index_values, load_result
+from milp_score.report import csv_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

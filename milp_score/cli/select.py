@@ -5,15 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 from milp_score import selection
-from milp_score.cli import INTERRUPTED
+from milp_score.base import InputError, check_outputs, printable, write_json
 from milp_score.cli import arguments as shared
-from milp_score.cli.output import live_progress, print_json, printable
-from milp_score.cluster import connect
-from milp_score.errors import InputError
+from milp_score.cli.dispatch import INTERRUPTED
+from milp_score.cli.output import live_progress, print_json
 from milp_score.io import Instance
-from milp_score.io.files import check_outputs
-from milp_score.io.results import write_json
-from milp_score.result import Status
+from milp_score.model import Status
+from milp_score.runtime import connect
 
 VERSION = 1
 _ONE_SIZE_FLAGS = ("next_best", "max_ties", "true_support", "pair", "constants")

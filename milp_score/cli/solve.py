@@ -5,18 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from milp_score.cli import INTERRUPTED, intervals, verify
-from milp_score.cli import arguments as shared
+from milp_score.base import InputError, atomic, check_outputs, write_json
+from milp_score.cli import arguments as shared, intervals, verify
+from milp_score.cli.dispatch import INTERRUPTED
 from milp_score.cli.intervals import Derived
 from milp_score.cli.output import live_progress, print_json
-from milp_score.cluster import connect
-from milp_score.errors import InputError
-from milp_score.io import atomic
-from milp_score.io.files import check_outputs
-from milp_score.io.results import intervals_document, ranges_document, write_json
-from milp_score.options import Progress
-from milp_score.report.summary import Summary
-from milp_score.result import Result, Status
+from milp_score.io import intervals_document, ranges_document
+from milp_score.model import Progress, Result, Status
+from milp_score.report import Summary
+from milp_score.runtime import connect
 from milp_score.solving import solve
 
 

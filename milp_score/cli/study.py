@@ -4,15 +4,22 @@ import argparse
 import sys
 from typing import Any
 
+from milp_score.base import InputError
 from milp_score.cli import arguments as shared
 from milp_score.cli.compare import add_methods_argument, chosen_methods, json_rows
 from milp_score.cli.generate import add_design_arguments, design_arguments
 from milp_score.cli.output import print_json, status_line
-from milp_score.cluster import connect
-from milp_score.comparison import FAILED
-from milp_score.errors import InputError
-from milp_score.studies import READY_MADE, Study, StudyResults, grid_study, ready_made, run_study
-from milp_score.studies.folder import VERSION
+from milp_score.runtime import connect
+from milp_score.studies import (
+    FAILED,
+    READY_MADE,
+    VERSION,
+    Study,
+    StudyResults,
+    grid_study,
+    ready_made,
+    run_study,
+)
 
 _MILESTONES = 10  # lines of progress that stay, so that a log shows some too
 

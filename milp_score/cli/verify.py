@@ -9,19 +9,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from milp_score.base import RELIABLE, InputError, number, on_compile, printable
 from milp_score.cli import arguments as shared
-from milp_score.cli.output import live_progress, print_json, printable
-from milp_score.compiled import on_compile
-from milp_score.errors import InputError
-from milp_score.io import Instance
-from milp_score.io.encoding import recipes_of
-from milp_score.io.layout import Layout
-from milp_score.options import Progress
-from milp_score.proof.format import Proof, ProofRejected, read_proof, write_proof
-from milp_score.report.text import number
-from milp_score.result import Result, Status
-from milp_score.tolerances import RELIABLE
-from milp_score.verifying import verify
+from milp_score.cli.output import live_progress, print_json
+from milp_score.io import Instance, Layout, recipes_of
+from milp_score.model import Progress, Result, Status
+from milp_score.proof import Proof, ProofRejected, read_proof, write_proof
+from milp_score.solving import verify
 
 REJECTED, BOUND_ONLY = 3, 4
 

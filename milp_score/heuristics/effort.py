@@ -1,9 +1,8 @@
-"""How much work each stage gets, in the estimated nanoseconds that `Search` counts."""
+"""How much work each stage gets, in the estimated nanoseconds that `LocalSearch` counts."""
 
 import math
 
-from milp_score.enumeration.costs import log_proof_work
-from milp_score.problem import Problem
+from milp_score.model import Problem
 
 STEP_WORK = 1e7
 _MAX_WARM_WORK = 2.5e8
@@ -40,7 +39,7 @@ def thorough_work(problem: Problem) -> float:
     work = min(3e3 * min(rows, 1e4) * (width / 2) ** 2.5 + 300 * rows * width, 2e9)
     if log_supports:
         work = min(work * 4 + 1e7 * log_supports, 4e9)
-    least = 4e7 if log_supports or problem.spec.fixed else 6e6  # each new frame has a fixed cost
+    least = 4e7 if log_supports or problem.spec.fixed else 6e6  # each new sphere has a fixed cost
     return max(least, work, 100.0 * rows * width)
 
 
@@ -54,3 +53,10 @@ def _shape(problem: Problem) -> tuple[int, float]:
     width = min(spec.size, len(spec.always) + sum(widths) + chosen - len(widths))
     ways = math.lgamma(groups + 1) - math.lgamma(chosen + 1) - math.lgamma(groups - chosen + 1)
     return width, max(ways, 0.1)
+
+
+def log_proof_work(dimension: int, rows: int, errors: float) -> float:
+    """Guess log10 of the nanoseconds that one support takes, given how many rows may be wrong."""
+    by_boxes = dimension + 0.5 + math.log10(rows / 1000)
+    by_conflicts = 4.5 + errors * math.log10(1 + dimension / 8)
+    return min(by_boxes, by_conflicts)

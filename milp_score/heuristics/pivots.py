@@ -12,8 +12,7 @@ import math
 
 import numpy as np
 
-from milp_score.arrays import Floats, Integers
-from milp_score.compiled import kernel, subroutine
+from milp_score.base import Floats, Integers, kernel, subroutine
 
 CANDIDATES = 32  # the most crossings that one step compares
 NOISE_SIZE = 512

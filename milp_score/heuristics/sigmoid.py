@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from milp_score.arrays import Array, Floats
+from milp_score.base import Array, Floats
 
 Score = Callable[[Floats], tuple[Floats, Floats]]  # a direction's value and gradient
 

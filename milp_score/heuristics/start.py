@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from milp_score.arrays import Booleans, Floats
-from milp_score.heuristics.frame import sample_rows
+from milp_score.base import Booleans, Floats
+from milp_score.heuristics.sphere import sample_rows
 from milp_score.heuristics.stumps import boost, make_bins, stop_early
-from milp_score.problem import Problem
+from milp_score.model import Problem
 
 _THRESHOLDS = 16
 _MAX_ROWS = 3000

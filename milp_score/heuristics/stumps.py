@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from milp_score.arrays import Array, Booleans, Floats, Integers
-from milp_score.compiled import kernel, subroutine
+from milp_score.base import Array, Booleans, Floats, Integers, kernel, subroutine
 
 MAX_THRESHOLDS = 65_536
 _SORTED_ROWS = 16_384  # quantiles come from at least this many rows

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from milp_score.arrays import Booleans, Floats, Integers
-from milp_score.problem import Problem
+from milp_score.base import Booleans, Floats, Integers
+from milp_score.model import Problem
 
 _MAX_ENTRIES = 1 << 26
 _MAX_ROWS = 20_000

@@ -14,8 +14,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from milp_score.arrays import Floats
-from milp_score.compiled import kernel, subroutine
+from milp_score.base import Floats, kernel, subroutine
 from milp_score.inference.planes import branch_on_planes
 from milp_score.inference.workspace import (
     BEST,

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Array, Floats, Integers
-from milp_score.errors import InputError
-from milp_score.problem import Problem
+from milp_score.base import Array, Floats, InputError, Integers
+from milp_score.model import Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +104,7 @@ def _column(table: Any, name: str) -> Any:
             f"`clusters` names {name!r}, but the fit holds no table (it was made from arrays, or "
             "pickled); give one label per row."
         )
-    from milp_score.io.table import Table
+    from milp_score.io import Table
 
     Table(table).require([name], "`clusters`")
     return table[name]

@@ -6,8 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from milp_score.arrays import Booleans, Floats
-from milp_score.errors import InputError
+from milp_score.base import Booleans, Floats, InputError
 from milp_score.inference.sample import Sample
 
 _ROUGHNESS = 1 / (4 * np.sqrt(np.pi))  # the integral of the squared slope of the normal density

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from milp_score.arrays import Booleans, Floats
+from milp_score.base import Booleans, Floats
 from milp_score.inference.curvature import normal_density
 from milp_score.inference.sample import Sample
 

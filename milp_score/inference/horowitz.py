@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Booleans, Floats
+from milp_score.base import Booleans, Floats, Printable, described_table
 from milp_score.inference.curvature import chosen_bandwidth, normal_density
 from milp_score.inference.diagnostics import weak_scale
 from milp_score.inference.sample import sample_of
 from milp_score.inference.smooth_score import climb
-from milp_score.report.text import Printable, described_table
-from milp_score.result import Result
+from milp_score.model import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)

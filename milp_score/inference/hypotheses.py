@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from milp_score.arrays import Floats
-from milp_score.report.text import Printable, printable
+from milp_score.base import Floats, Printable, printable
 
 _REDUNDANT = 1e-9  # a restriction this near to a combination of the others adds nothing
 

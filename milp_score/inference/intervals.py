@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Booleans, Floats
-from milp_score.errors import InputError
+from milp_score.base import Booleans, Floats, InputError, Printable, described_table
 from milp_score.inference.diagnostics import OpenEnds
 from milp_score.inference.hypotheses import (
     HypothesisTest,
@@ -21,8 +20,7 @@ from milp_score.inference.hypotheses import (
     half_widths,
     p_value,
 )
-from milp_score.report.text import Printable, described_table
-from milp_score.restrictions import Restrictions, parse_combination, parse_restrictions
+from milp_score.model import Restrictions, parse_combination, parse_restrictions
 
 METHODS = {
     "reshaped": "reshaped bootstrap",

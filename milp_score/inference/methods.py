@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.errors import InputError, UnprovedWarning
+from milp_score.base import InputError, UnprovedWarning
 from milp_score.inference.curvature import chosen_bandwidth, curvature_of
 from milp_score.inference.diagnostics import OpenEnds, open_ends, refusal
 from milp_score.inference.hypotheses import fewest_exceeding
@@ -16,10 +16,8 @@ from milp_score.inference.refits import SmallerSamples, SmoothedBootstrap
 from milp_score.inference.resampling import INTERRUPTION, TIME_LIMIT, Clock, Draw, Draws, resample
 from milp_score.inference.reshaped import ReshapedBootstrap
 from milp_score.inference.sample import Sample, sample_of
-from milp_score.options import Options, Progress
-from milp_score.result import Result
-from milp_score.run import OutOfTime
-from milp_score.specification import whole_number
+from milp_score.model import Options, Progress, Result, whole_number
+from milp_score.runtime import OutOfTime
 
 DEFAULT_METHOD = "reshaped"
 DEFAULT_RESAMPLES = 500

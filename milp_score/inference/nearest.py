@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from milp_score.arrays import Floats, Integers
-from milp_score.compiled import subroutine
+from milp_score.base import Floats, Integers, subroutine
 
 FOUND, NONE, STUCK = 0, 1, 2
 SLACK = 1e-11  # a constraint that is missed by less than this holds

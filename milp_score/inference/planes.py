@@ -5,7 +5,7 @@ This is finite, so planes that share a flat, as those of discrete covariates do,
 
 import numpy as np
 
-from milp_score.compiled import subroutine
+from milp_score.base import subroutine
 from milp_score.inference.nearest import FOUND, SLACK, STUCK, nearest_point
 from milp_score.inference.workspace import (
     BEST,

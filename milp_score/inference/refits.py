@@ -6,14 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from milp_score.arrays import Floats
+from milp_score.base import Floats
 from milp_score.inference.curvature import normal_density
 from milp_score.inference.resampling import Draw, Limits
 from milp_score.inference.sample import Sample, is_continuous, take_rows
 from milp_score.inference.smooth_score import climb
-from milp_score.options import Options, Progress
-from milp_score.problem import Problem
-from milp_score.result import Status
+from milp_score.model import Options, Problem, Progress, Status
 from milp_score.solving import solve_problem
 
 

@@ -10,12 +10,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from milp_score.arrays import Floats
-from milp_score.compiled import compile_clock
-from milp_score.enumeration.workers import Pipeline, Shared, Workers, is_dropped
-from milp_score.errors import is_interrupt
-from milp_score.options import Options
-from milp_score.run import OutOfTime
+from milp_score.base import Floats, compile_clock, is_interrupt
+from milp_score.model import Options
+from milp_score.runtime import OutOfTime, Pipeline, Shared, Workers, is_dropped
 
 _REPORT_SECONDS = 0.1
 _PIECE_SECONDS = 0.2

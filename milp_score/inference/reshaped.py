@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from milp_score.arrays import Floats
+from milp_score.base import Floats
 from milp_score.inference.boxes import BoxSearch
 from milp_score.inference.curvature import Curvature
 from milp_score.inference.resampling import Draw, Limits

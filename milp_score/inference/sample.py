@@ -5,14 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Array, Booleans, Floats
-from milp_score.decimals import whole_counts
-from milp_score.errors import InputError
+from milp_score.base import Array, Booleans, Floats, InputError
 from milp_score.inference.clusters import Clusters, clusters_of
-from milp_score.outcomes import quantile_factors
-from milp_score.problem import Problem
-from milp_score.report.facts import entry_names
-from milp_score.result import Result, Status
+from milp_score.model import Problem, Result, Status, entry_names, quantile_factors, whole_counts
 
 CONTINUOUS_VALUES = 20  # a covariate with fewer distinct values is discrete
 ROWS_PER_COEFFICIENT = 10

@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from milp_score.arrays import Floats
-from milp_score.errors import InputError
+from milp_score.base import Floats, InputError
 from milp_score.inference.sample import Sample
 
 _MOST_GROWTH = 3.0  # of the index's standard deviation

@@ -7,17 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Integers
-from milp_score.errors import InputError
+from milp_score.base import InputError, Integers, Printable
 from milp_score.inference.intervals import Intervals
 from milp_score.inference.methods import check_request, conf_int
 from milp_score.inference.sample import data_of, observations, take_rows
-from milp_score.options import Options
-from milp_score.problem import Problem
-from milp_score.report.text import Printable
-from milp_score.result import Result, Status
+from milp_score.model import Options, Problem, Result, Specification, Status
 from milp_score.solving import solve_problem
-from milp_score.specification import Specification
 
 
 @dataclass(frozen=True, eq=False, repr=False)

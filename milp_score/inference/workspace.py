@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from milp_score.arrays import Array, Floats, Integers
+from milp_score.base import Array, Floats, Integers
 
 TOLERANCE = 1e-6  # of the objective
 CLEARANCE = 1e-7  # a plane is crossed this far beyond itself, so that rounding wins nothing

@@ -1,8 +1,5 @@
-"""Files in and out. pandas, SciPy and formulaic are imported only by the formats that need them."""
+"""Tables in, and results out."""
 
-from milp_score.io.files import atomic, check_writable, reading
-from milp_score.io.instance import Instance
-from milp_score.io.loading import read_instance
-from milp_score.io.npz import write_instance
+import lazy_loader
 
-__all__ = ["Instance", "atomic", "check_writable", "read_instance", "reading", "write_instance"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from milp_score.errors import InputError
+from milp_score.base import InputError
 from milp_score.io.layout import Layout
 
 # pandas' own list includes "None", which in a survey is an answer.

@@ -9,11 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from milp_score.arrays import Array, Floats
-from milp_score.decimals import typed_values
-from milp_score.errors import InputError
-from milp_score.outcomes import default_positive
-from milp_score.report.text import some
+from milp_score.base import Array, Floats, InputError, some
+from milp_score.model import default_positive, typed_values
 
 MAX_LEVELS = 50  # of a column that the user did not call categorical
 MAX_DECLARED_LEVELS = 1000

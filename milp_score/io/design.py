@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from milp_score.arrays import Array
-from milp_score.errors import InputError
+from milp_score.base import Array, InputError, some
 from milp_score.io import columns
 from milp_score.io.encoding import Encoding
 from milp_score.io.instance import Instance
 from milp_score.io.matrix import Matrix, Term, Variable, complete_rows, stored_terms
 from milp_score.io.table import UNNAMED, Table
-from milp_score.report.text import some
 
 _FIRST = UNNAMED.format(0)  # as R and pandas write row labels
 

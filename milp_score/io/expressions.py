@@ -17,8 +17,8 @@ import pandas as pd
 from formulaic.transforms import TRANSFORMS
 from formulaic.utils.cast import as_columns
 
+from milp_score.base import plain
 from milp_score.io import columns
-from milp_score.io.plain import plain
 from milp_score.io.table import Table
 
 ALIAS = re.compile(r"\b_column(\d+)_\b")

@@ -15,7 +15,7 @@ import pandas as pd
 from formulaic.parser.algos import tokenize
 from formulaic.transforms.contrasts import encode_contrasts
 
-from milp_score.errors import InputError
+from milp_score.base import InputError
 from milp_score.io.columns import level_text
 from milp_score.io.expressions import ALIAS, Expressions
 from milp_score.io.matrix import Term, Variable

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 from pandas.io.common import get_handle
 
-from milp_score.errors import InputError
+from milp_score.base import InputError
 from milp_score.io import cells
 from milp_score.io.layout import Layout
 from milp_score.io.table import Table

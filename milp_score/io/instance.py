@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from milp_score.arrays import Floats, Integers
+from milp_score.base import Floats, Integers
 from milp_score.io.encoding import Encoding
-from milp_score.problem import Origin
+from milp_score.model import Origin
 
 if TYPE_CHECKING:
-    from milp_score.result import Result
+    from milp_score.model import Result
 
 
 @dataclass(frozen=True, eq=False)

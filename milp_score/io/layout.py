@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from milp_score.errors import InputError
+from milp_score.base import InputError
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from milp_score.errors import InputError
+from milp_score.base import InputError
 from milp_score.io.instance import Instance
 from milp_score.io.layout import Layout
 from milp_score.io.npz import instance_of, read_arrays
-from milp_score.outcomes import matching_label
-from milp_score.problem import check_same_index, outcome_signs, quantile_weights
+from milp_score.model import check_same_index, matching_label, outcome_signs, quantile_weights
 
 
 def read_instance(

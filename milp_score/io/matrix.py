@@ -9,12 +9,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from milp_score.arrays import Array, Booleans
-from milp_score.errors import InputError
+from milp_score.base import Array, Booleans, InputError, some
 from milp_score.io import columns
 from milp_score.io.encoding import Factor, Recipe
 from milp_score.io.table import Table
-from milp_score.report.text import some
 
 
 @dataclass(frozen=True, eq=False)

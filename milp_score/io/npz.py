@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Array
-from milp_score.errors import InputError, check_version
-from milp_score.io.files import FilePath, atomic, reading
+from milp_score.base import Array, FilePath, InputError, atomic, check_version, reading
 from milp_score.io.instance import Instance
 
 VERSION = 1

@@ -4,15 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Floats, Integers
-from milp_score.errors import InputError
+from milp_score.base import Floats, InputError, Integers, some
 from milp_score.io.encoding import Encoding, Factor
 from milp_score.io.loading import read_data
 from milp_score.io.matrix import Matrix, Term, complete_rows, stored_terms
 from milp_score.io.table import Table
-from milp_score.problem import design_matrix
-from milp_score.report.text import some
-from milp_score.result import Result
+from milp_score.model import Result, design_matrix
 
 
 def index_values(

@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from milp_score.arrays import Array
-from milp_score.errors import InputError
+from milp_score.base import Array, FilePath, InputError, reading
 from milp_score.io.cells import parsed
 from milp_score.io.columns import level_text
-from milp_score.io.files import FilePath, reading
 from milp_score.io.grid import PACKED, read_text, read_workbook
 from milp_score.io.layout import Layout
 from milp_score.io.table import Table

@@ -8,12 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.errors import InputError, check_version
+from milp_score.base import FilePath, InputError, check_version, plain, reading
 from milp_score.io.encoding import Encoding, recipes_of
-from milp_score.io.files import FilePath, atomic, reading
-from milp_score.io.plain import plain
-from milp_score.result import Result, Status
-from milp_score.specification import Specification, specify
+from milp_score.model import Result, Status, model_document, model_specification
 
 FORMAT = "milp-score result"
 VERSION = 2  # version 1 lacks the labels and the learnt constants of an encoding
@@ -76,13 +73,6 @@ def ranges_document(ranges: Any) -> dict[str, Any]:
     }
 
 
-def write_json(path: FilePath, document: Mapping[str, Any]) -> None:
-    """Write strict JSON atomically."""
-    with atomic(path) as temporary:
-        text = json.dumps(plain(document), indent=2, allow_nan=False)
-        temporary.write_text(text + "\n", encoding="utf-8")
-
-
 def load_result(path: FilePath) -> Result:
     """Read what `Result.save` or `--output` wrote. It holds no data, and runs no code."""
     with reading(path, "a saved result") as source:
@@ -101,28 +91,6 @@ def load_result(path: FilePath) -> Result:
 
 def _ends(limits: Any) -> dict[str, tuple[float, float]]:
     return dict(zip(limits.names, zip(limits.low, limits.high, strict=True), strict=True))
-
-
-def model_document(spec: Specification) -> dict[str, Any]:
-    """Return the admissible coefficients, for a result, a proof or a checkpoint."""
-    bounded = np.flatnonzero(np.isfinite(spec.low) | np.isfinite(spec.high))
-    return {
-        "columns": spec.names,  # JSON tools may reorder the keys of `coef`
-        "intercept": spec.intercept,
-        "fix": list(spec.fixed.items()),
-        "bounds": [(j, (spec.low[j], spec.high[j])) for j in bounded],
-        "sparsity": spec.sparsity,
-        "keep": spec.keep,
-        "groups": spec.joint_groups,
-    }
-
-
-def model_specification(document: Mapping[str, Any]) -> Specification:
-    """Invert `model_document`."""
-    model = dict(document)
-    names = [str(name) for name in model.pop("columns")]
-    model.update(fix=dict(model["fix"]), bounds=dict(model["bounds"]) or None)
-    return specify(names, **model)
 
 
 def _result(document: Mapping[str, Any]) -> Result:

@@ -9,12 +9,10 @@ from typing import Any
 
 import pandas as pd
 
-from milp_score.arrays import Booleans
-from milp_score.errors import InputError
+from milp_score.base import Booleans, InputError, some
 from milp_score.io.cells import parsed, refuse_doubtful, spellings
 from milp_score.io.columns import inferred
 from milp_score.io.layout import Layout
-from milp_score.report.text import some
 
 UNNAMED = "Unnamed: {}"  # a column without a name, as pandas spells it
 

@@ -1,17 +1,5 @@
 """The paper's estimators as published, and logistic baselines. None of them proves anything."""
 
-from milp_score.paper.baselines import l1_logistic, logistic
-from milp_score.paper.boosted import boosted_ascent, penalised_boosted_ascent
-from milp_score.paper.estimate import Estimate
-from milp_score.paper.grid import random_grid
-from milp_score.paper.smoothed import l1_smoothed_score
+import lazy_loader
 
-__all__ = [
-    "Estimate",
-    "boosted_ascent",
-    "l1_logistic",
-    "l1_smoothed_score",
-    "logistic",
-    "penalised_boosted_ascent",
-    "random_grid",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

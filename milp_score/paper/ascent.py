@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from milp_score.arrays import Floats
-from milp_score.heuristics.sigmoid import blockwise_score, row_blocks
+from milp_score.base import Floats
+from milp_score.heuristics import blockwise_score, row_blocks
 from milp_score.paper.estimate import Sample, on_sphere
 
 _SETTLED = 1e-6

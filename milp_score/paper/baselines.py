@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Floats
+from milp_score.base import Floats
+from milp_score.model import whole_number
 from milp_score.paper.estimate import Data, Estimate, Fitting, Sample, candidates
-from milp_score.specification import whole_number
 
 _COLLINEAR = 1e-12
 _PENALTY_SHARES = np.geomspace(0.7, 0.005, 10)

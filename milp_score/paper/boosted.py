@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Floats, Integers
-from milp_score.errors import InputError
-from milp_score.heuristics.stumps import MAX_THRESHOLDS, Bins, Stumps, boost, make_bins, stop_early
+from milp_score.base import Floats, InputError, Integers
+from milp_score.heuristics import MAX_THRESHOLDS, Bins, Stumps, boost, make_bins, stop_early
+from milp_score.model import whole_number
 from milp_score.paper.ascent import combinations, projected_ascent
 from milp_score.paper.estimate import Data, Estimate, Fitting, Sample, candidates
-from milp_score.specification import whole_number
 
 STOPPING_RULES = ("minimum", "first_rise")
 SHARPNESS = (2.0, 5.0, 10.0, 20.0)

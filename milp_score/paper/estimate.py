@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Array, Floats, Integers
-from milp_score.errors import InputError
-from milp_score.heuristics.sigmoid import linear_index, row_blocks
-from milp_score.problem import check_same_index, design_matrix, make_problem
-from milp_score.specification import whole_number
+from milp_score.base import Array, Floats, InputError, Integers
+from milp_score.heuristics import linear_index, row_blocks
+from milp_score.model import check_same_index, design_matrix, make_problem, whole_number
 
 Data = tuple[Any, Any]  # covariates and labels
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.errors import InputError
+from milp_score.base import InputError
+from milp_score.model import whole_number
 from milp_score.paper.estimate import Data, Estimate, Fitting
-from milp_score.specification import whole_number
 
 MAX_EVALUATIONS = 10**11  # points times rows; a few minutes
 _BATCH_ENTRIES = 1 << 17

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Floats
+from milp_score.base import Floats
+from milp_score.model import whole_number
 from milp_score.paper.ascent import combinations, projected_ascent, smoothed_gradient
 from milp_score.paper.estimate import Data, Estimate, Fitting, Sample, candidates
-from milp_score.specification import whole_number
 
 SHARPNESS = (2.0, 5.0, 10.0)
 _PENALTY_SHARES = np.geomspace(0.7, 0.01, 8)

@@ -1,5 +1,5 @@
-"""Proofs that anyone can check. docs/proofs.md defines the format.
+"""The format of a proof and its checker, which shares no code with presolve or the engines."""
 
-`writer` records what the search did. The other modules are the checker, which shares no code with
-presolve or the engines: what it needs of them is written again, on purpose.
-"""
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

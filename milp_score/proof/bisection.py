@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from milp_score.arrays import Array, Integers
-from milp_score.compiled import kernel
+from milp_score.base import Array, Integers, kernel
 
 DEPTH = 60
 RANGE = 2.0**29

@@ -5,13 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from milp_score.arrays import Array, Booleans, Floats, Integers
-from milp_score.compiled import kernel
+from milp_score.base import CHECKED_EVALUATION, Array, Booleans, Floats, Integers, kernel
 from milp_score.proof.bisection import DEPTH, RANGE, bisects, shorten
 from milp_score.proof.conflicts import check_conflicts
 from milp_score.proof.format import Cursor, ProofRejected
 from milp_score.proof.geometry import Framed, Rows, framed
-from milp_score.tolerances import CHECKED_EVALUATION
 
 _BY_WRONG_ROWS, _BY_FLOOR, _BY_CONFLICTS, _BY_SWEEP = range(4)
 _MAX_STACK = 1 << 15

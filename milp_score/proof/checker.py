@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
-from milp_score.arrays import Integers
-from milp_score.problem import Problem
+from milp_score.base import Floats, Integers
+from milp_score.model import Problem
 from milp_score.proof.boxes import check_boxes
 from milp_score.proof.conflicts import check_conflicts
 from milp_score.proof.format import Cursor, Proof, ProofRejected
 from milp_score.proof.geometry import Rows, cones
-from milp_score.proof.recount import recount
 from milp_score.proof.supports import unrefuted
 
 _MAX_RANK = 16  # a sweep names a side in four bits
@@ -104,3 +104,25 @@ def _describe(problem: Problem, support: tuple[int, ...]) -> str:
         return "the model with all columns"
     names = [spec.names[j] for group in support for j in spec.groups[group]]
     return f"the support {{{', '.join(map(repr, names))}}}"
+
+
+def halves(signed_rows: Floats, coefficients: Floats) -> Integers:
+    """Return 0 for a row that is right, 1 for one on the plane and 2 for one that is wrong.
+
+    Float64 decides where its rounding cannot reach the sign, and rationals decide the rest.
+    """
+    with np.errstate(all="ignore"):
+        index, sizes = signed_rows @ coefficients, abs(signed_rows) @ abs(coefficients)
+        settled = abs(index) > 2.3e-16 * (len(coefficients) + 1) * sizes + 1e-300
+    sides = np.where(settled, np.sign(index), 0).astype(np.int64)
+    for row in np.flatnonzero(~settled & signed_rows.any(axis=1)):
+        terms = zip(signed_rows[row], coefficients, strict=True)
+        exact = sum(Fraction(x) * Fraction(b) for x, b in terms)
+        sides[row] = (exact > 0) - (exact < 0)
+    return 1 - sides
+
+
+def recount(problem: Problem, coefficients: Floats) -> Integers:
+    """Return the `halves` of every row of the data."""
+    used = np.flatnonzero(coefficients)
+    return halves((problem.design(used.tolist()) * problem.signs).T, coefficients[used])

@@ -5,12 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from milp_score.arrays import Floats, Integers
-from milp_score.compiled import kernel
-from milp_score.precise import accumulate
+from milp_score.base import CHECKED_NUDGE, CHECKED_ZERO, Floats, Integers, accumulate, kernel
 from milp_score.proof.format import ProofRejected
 from milp_score.proof.geometry import Rows
-from milp_score.tolerances import CHECKED_NUDGE, CHECKED_ZERO
 
 _BATCH_SHARES = 1 << 16
 

@@ -6,15 +6,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from milp_score.arrays import Array, Floats, Integers
-from milp_score.errors import InputError
-from milp_score.io.archive import read_archive, write_archive
-from milp_score.io.files import FilePath, reading
-from milp_score.io.results import model_document, model_specification
-from milp_score.io.stamps import column_sums
-from milp_score.problem import MAX_ROWS, Problem
-from milp_score.specification import Specification
-from milp_score.verdict import tie_width
+from milp_score.base import (
+    Array,
+    FilePath,
+    Floats,
+    InputError,
+    Integers,
+    read_archive,
+    reading,
+    write_archive,
+)
+from milp_score.model import (
+    MAX_ROWS,
+    Problem,
+    Specification,
+    column_sums,
+    model_document,
+    model_specification,
+    tie_width,
+)
 
 VERSION = 2
 _PLAIN = ("coefficients", "errors", "bound", "ending", "flags")

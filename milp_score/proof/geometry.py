@@ -6,12 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from milp_score.arrays import Floats, Integers
-from milp_score.precise import product, whole_numbers
-from milp_score.problem import Problem
+from milp_score.base import (
+    CHECKED_EVALUATION,
+    CHECKED_NUDGE,
+    TWIN_NUDGE,
+    Floats,
+    Integers,
+    product,
+    whole_numbers,
+)
+from milp_score.model import Problem, SignedRows, spaces_of
 from milp_score.proof.format import Cursor, ProofRejected
-from milp_score.spaces import SignedRows, spaces_of
-from milp_score.tolerances import CHECKED_EVALUATION, CHECKED_NUDGE, TWIN_NUDGE
 
 _PRIME = 2**61 - 1
 _UNDECIDABLE = 1e3  # a doubt beyond every value on the cube

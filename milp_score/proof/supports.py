@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Array, Floats, Integers
-from milp_score.compiled import kernel
-from milp_score.problem import Problem
+from milp_score.base import Array, Floats, Integers, kernel
+from milp_score.model import Problem
 from milp_score.proof.bisection import RANGE, bisects, shorten
 from milp_score.proof.format import ProofRejected
 

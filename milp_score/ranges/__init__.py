@@ -1,5 +1,5 @@
 """Each coefficient's range over all optimal fits."""
 
-from milp_score.ranges.ranges import Ranges, coefficient_ranges
+import lazy_loader
 
-__all__ = ["Ranges", "coefficient_ranges"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

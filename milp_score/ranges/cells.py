@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import linprog
 
-from milp_score.arrays import Floats, Integers
-from milp_score.frames import Frame, frame_of
-from milp_score.presolve import Cone
+from milp_score.base import Floats, Integers
+from milp_score.geometry import Cone, Frame, frame_of
 
 _FIRST_ROWS = 40  # per dimension
 _VIOLATION = 1e-10
@@ -21,7 +20,7 @@ _LP_OPTIONS = {
 }
 
 
-class Chart:
+class CoefficientMap:
     """At a vector `v` of the cone, entry j is `(entry(j) @ v) / (scale @ v)`.
 
     With nothing pinned, `scale` is zero, and only an entry's sign has a meaning.

@@ -6,17 +6,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from milp_score.arrays import Booleans, Floats
-from milp_score.errors import InputError
-from milp_score.options import Options, Progress
-from milp_score.problem import Problem
-from milp_score.ranges.widening import SIGNS, Widening
-from milp_score.report.facts import entry_names
-from milp_score.report.text import Printable, described_table, some
-from milp_score.result import Result, Status
-from milp_score.selection.budget import Budget, warn_if_unfinished
-from milp_score.specification import Column
-from milp_score.verdict import blurred_ties
+from milp_score.base import Booleans, Floats, InputError, Printable, described_table, some
+from milp_score.model import (
+    Column,
+    Options,
+    Problem,
+    Progress,
+    Result,
+    Status,
+    blurred_ties,
+    entry_names,
+)
+from milp_score.ranges.widening import SIGNS, RangeSearch
+from milp_score.solving import Budget, warn_if_unfinished
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,7 +78,7 @@ def coefficient_ranges(
     """
     problem, options = _data_of(result), Options("enumerate", time_limit, n_jobs, 0, progress)
     held, spec = _reference(problem, result.coefficients, reference), problem.spec
-    budget, widening = Budget(problem, options), Widening(problem, result.coefficients, held)
+    budget, widening = Budget(problem, options), RangeSearch(problem, result.coefficients, held)
     budget.run.offer(result.coefficients)
     budget.run.prove(budget.run.errors)
     with budget.walk("ranges", 1.0) as workers:

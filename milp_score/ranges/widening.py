@@ -6,25 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from milp_score.arrays import Booleans, Floats
-from milp_score.counting import half_counts
-from milp_score.enumeration.goal import Goal, Steps
-from milp_score.enumeration.search import Search
-from milp_score.enumeration.supports import Support
-from milp_score.enumeration.workers import Workers
-from milp_score.presolve import Cone, cones_of, make_cone
-from milp_score.problem import Problem
-from milp_score.ranges.cells import Chart
-from milp_score.spaces import space_around
-from milp_score.verdict import tie_width
+from milp_score.base import Booleans, Floats
+from milp_score.engines.enumeration import Incumbent, Search, Support
+from milp_score.geometry import Cone, cones_of, make_cone
+from milp_score.model import Problem, half_counts, space_around, tie_width
+from milp_score.ranges.cells import CoefficientMap
+from milp_score.runtime import Steps, Workers
 
 TOLERANCE = 1e-6
 _ROUNDING = 1e-11
 SIGNS = (-1, 1)
-Cells = list[tuple[Chart, Floats]]  # a cone, and an optimal fit in it
+Cells = list[tuple[CoefficientMap, Floats]]  # a cone, and an optimal fit in it
 
 
-class Widening:
+class RangeSearch:
     """`ends[sign][j]` is the largest value of `sign` times entry j that an optimal fit approaches.
 
     On the unit sphere, `reference` is the entry that is held at plus or minus its fitted value.
@@ -44,7 +39,7 @@ class Widening:
 
     def own_cell(self) -> None:
         """Take in the fit's own cell, so that even an instant time limit gives a range."""
-        self._take_cell(Chart(make_cone(space_around(self._scaled, self._fit))), self._fit)
+        self._take_cell(CoefficientMap(make_cone(space_around(self._scaled, self._fit))), self._fit)
 
     def other_cells(self, workers: Workers) -> Steps:
         """Search every support that may hold an optimal fit."""
@@ -69,7 +64,7 @@ class Widening:
         for cone in cones_of(search.problem, columns):
             goal = yield from self._any_optimal(search, cone, self._fit)
             if goal.direction is not None:
-                cells.append((Chart(cone), goal.direction))
+                cells.append((CoefficientMap(cone), goal.direction))
                 self._take_cell(*cells[-1])
             elif goal.undecided < self._limit:
                 for sign in SIGNS:
@@ -82,8 +77,10 @@ class Widening:
                         yield from self._push(search, chart, fit, j, sign)
                 self.settled[sign][j] = only
 
-    def _any_optimal(self, search: Search, cone: Cone, hint: Floats) -> Generator[int, None, Goal]:
-        goal = Goal(lambda: self._limit)
+    def _any_optimal(
+        self, search: Search, cone: Cone, hint: Floats
+    ) -> Generator[int, None, Incumbent]:
+        goal = Incumbent(lambda: self._limit)
         if cone.offset < self._limit:
             for work in search.cone(cone, goal, hint):
                 yield work
@@ -92,7 +89,7 @@ class Widening:
         yield 0
         return goal
 
-    def _take_cell(self, chart: Chart, fit: Floats) -> None:
+    def _take_cell(self, chart: CoefficientMap, fit: Floats) -> None:
         """Widen every range by one optimal cell."""
         values = np.zeros(len(self._fit))  # a column that is not selected has the coefficient 0
         values[list(chart.pinned)] = list(chart.pinned.values())
@@ -110,11 +107,11 @@ class Widening:
     def _is_widest(self, j: int, sign: int) -> bool:
         return bool(self.ends[sign][j] >= self._bounds[sign][j])
 
-    def _unit(self, chart: Chart, j: int) -> float:
+    def _unit(self, chart: CoefficientMap, j: int) -> float:
         """Return an entry's natural size, or that of its range so far if that is smaller."""
         return min(chart.unit(j), max(abs(self.ends[sign][j]) for sign in SIGNS) or math.inf)
 
-    def _extend(self, chart: Chart, fit: Floats, j: int, sign: int) -> None:
+    def _extend(self, chart: CoefficientMap, fit: Floats, j: int, sign: int) -> None:
         reach, bound = chart.reach(fit, j, sign), self._bounds[sign][j]
         if reach is None:
             reach = sign * fit[j]
@@ -124,7 +121,7 @@ class Widening:
             reach = bound
         self.ends[sign][j] = max(self.ends[sign][j], 0.0 if abs(reach) < noise else reach)
 
-    def _push(self, search: Search, chart: Chart, fit: Floats, j: int, sign: int) -> Steps:
+    def _push(self, search: Search, chart: CoefficientMap, fit: Floats, j: int, sign: int) -> Steps:
         """Move one end outward until no optimal cell of the cone lies beyond it."""
         ends, hint = self.ends[sign], fit
         while not self._is_widest(j, sign):

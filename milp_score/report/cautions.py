@@ -4,15 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from milp_score.arrays import Floats
-from milp_score.centring import is_quick_to_centre
-from milp_score.presolve import make_cone
-from milp_score.problem import Problem
-from milp_score.report.facts import entry_names
-from milp_score.report.text import some
-from milp_score.result import Result, Status
-from milp_score.separation import widest_direction
-from milp_score.spaces import space_around
+from milp_score.base import Floats, some
+from milp_score.geometry import is_quick_to_centre, make_cone, widest_direction
+from milp_score.model import Problem, Result, Status, entry_names, space_around
 
 _MAX_ENTRIES = 50
 _SAMPLE_ROWS = 2000

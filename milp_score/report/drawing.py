@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from milp_score.report.text import printable
+from milp_score.base import printable
 
 # Distinct to colour-blind readers too.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from milp_score.report.text import NAMED, number, some
-from milp_score.result import Result, Status
-from milp_score.specification import INTERCEPT, Specification
+from milp_score.base import NAMED, number, some
+from milp_score.model import Result, Specification, Status, entry_names
 
 _ENDINGS = {
     Status.OPTIMAL: "optimal (proved: no admissible coefficients have fewer errors)",
@@ -17,12 +16,6 @@ _GROUNDS = {
     "milp": "from the MILP, within HiGHS's tolerances",
     "proof": "from a checked proof",
 }
-
-
-def entry_names(spec: Specification) -> tuple[str, ...]:
-    """Return a name for each entry of a coefficient vector."""
-    constant = f"({INTERCEPT})" if INTERCEPT in spec.names else INTERCEPT
-    return (*spec.names, constant) if spec.intercept else spec.names
 
 
 def model_facts(result: Result) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ import csv
 
 import pandas as pd
 
-from milp_score.report import text
+from milp_score.base import text
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

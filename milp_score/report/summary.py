@@ -10,11 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Floats
-from milp_score.errors import InputError
+from milp_score.base import Floats, InputError, named_table, printable, table
+from milp_score.model import Result
 from milp_score.report import facts
-from milp_score.report.text import named_table, printable, table
-from milp_score.result import Result
 
 TITLE = "Maximum score estimates"
 _WIDTH = 88

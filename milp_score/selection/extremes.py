@@ -3,17 +3,16 @@
 import itertools
 from dataclasses import replace
 
-from milp_score.enumeration.conflicts import NOTHING
-from milp_score.enumeration.goal import Goal, Steps
-from milp_score.enumeration.supports import Support
-from milp_score.selection.families import Families
+from milp_score.engines.enumeration import INFINITE_COUNT, Incumbent, Support
+from milp_score.runtime import Steps
+from milp_score.selection.families import RestrictedFits
 from milp_score.selection.models import UNKNOWN, Scored, best_of
-from milp_score.selection.walking import Walker
+from milp_score.selection.walking import SupportSearch
 
 _VERDICT_SHARE = 0.6
 
 
-def worst_containing(families: Families, true: Support, best: Scored, share: float) -> Scored:
+def worst_containing(families: RestrictedFits, true: Support, best: Scored, share: float) -> Scored:
     """Return the worst support of full size that contains the truth.
 
     Its lower bound holds for the support returned. Its upper bound holds for all of them.
@@ -29,11 +28,11 @@ def worst_containing(families: Families, true: Support, best: Scored, share: flo
     worst = families.containing(next(supports), share)
     highest = worst.high
     with families.budget.walk("worst model", share) as workers:
-        walker = Walker(families, workers)
+        walker = SupportSearch(families, workers)
         for support in supports:
             if worst.low >= ceiling:
                 break
-            goal = Goal(lambda: NOTHING)
+            goal = Incumbent(lambda: INFINITE_COUNT)
             for _ in walker.support(support, goal):
                 workers.poll()
                 if goal.count <= worst.low:  # one fit that good shows that it is no worse
@@ -45,7 +44,7 @@ def worst_containing(families: Families, true: Support, best: Scored, share: flo
     return worst if ceiling <= worst.high else Scored(worst.support, worst.low, ceiling)
 
 
-def best_lacking(families: Families, true: Support, to_beat: int, later: int) -> Scored:
+def best_lacking(families: RestrictedFits, true: Support, to_beat: int, later: int) -> Scored:
     """Return the best support that lacks a true group.
 
     The verdicts need only know of supports below `to_beat`, and ruling those out is far quicker
@@ -63,11 +62,11 @@ def best_lacking(families: Families, true: Support, to_beat: int, later: int) ->
     return replace(best_of([solved, first]), low=max(solved.low, first.low))
 
 
-def of_full_size(families: Families, true: Support, best: Scored, share: float) -> Scored:
+def of_full_size(families: RestrictedFits, true: Support, best: Scored, share: float) -> Scored:
     """Return the best support that lacks a true group and is large enough for the theorem."""
     if not families.nested and len(best.support) < families.size:
         sizes = range(families.size, families.size + 1)
-        found = _walk_lacking(families, true, sizes, NOTHING, share)
+        found = _walk_lacking(families, true, sizes, INFINITE_COUNT, share)
         return replace(found, low=max(found.low, best.low))
     if best.coefficients is None:
         return best
@@ -79,12 +78,12 @@ def of_full_size(families: Families, true: Support, best: Scored, share: float) 
 
 
 def _walk_lacking(
-    families: Families, true: Support, sizes: range, to_beat: int, share: float
+    families: RestrictedFits, true: Support, sizes: range, to_beat: int, share: float
 ) -> Scored:
     """Search the supports of these sizes that lack a true group, for a count below `to_beat`."""
     best, low = UNKNOWN, families.best.low
     with families.budget.walk("models lacking", share) as workers:
-        walker, undecided = Walker(families, workers), NOTHING
+        walker, undecided = SupportSearch(families, workers), INFINITE_COUNT
 
         def limit() -> int:
             return min(to_beat, best.high)
@@ -92,7 +91,7 @@ def _walk_lacking(
         def visit(support: Support) -> Steps:
             nonlocal best, undecided
             if not set(true) <= set(support):
-                goal = Goal(limit)
+                goal = Incumbent(limit)
                 yield from walker.support(support, goal)
                 undecided = min(undecided, goal.undecided)
                 if goal.direction is not None:

@@ -6,19 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from milp_score.arrays import Floats
-from milp_score.counting import half_counts
-from milp_score.enumeration.supports import Support
-from milp_score.errors import InputError
-from milp_score.options import Options
-from milp_score.problem import Problem
-from milp_score.result import Result, Status
-from milp_score.selection.budget import Budget, with_sparsity
+from milp_score.base import Floats, InputError
+from milp_score.engines.enumeration import Support
+from milp_score.model import Options, Problem, Result, Status, half_counts, tie_width
 from milp_score.selection.models import IMPOSSIBLE, UNKNOWN, Scored, selected_columns
-from milp_score.verdict import tie_width
+from milp_score.solving import Budget, with_sparsity
 
 
-class Families:
+class RestrictedFits:
     """Solves restrictions of one sparse problem, and remembers what holds for all of them."""
 
     def __init__(self, problem: Problem, options: Options) -> None:

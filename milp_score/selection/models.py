@@ -7,15 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Floats
-from milp_score.centring import finished, is_quick_to_centre
-from milp_score.enumeration.conflicts import NOTHING
-from milp_score.enumeration.supports import Support
-from milp_score.problem import Problem
-from milp_score.report.facts import entry_names
-from milp_score.result import Status
-from milp_score.specification import Specification
-from milp_score.verdict import certify
+from milp_score.base import Floats
+from milp_score.engines.enumeration import INFINITE_COUNT, Support
+from milp_score.geometry import finished, is_quick_to_centre
+from milp_score.model import Problem, Specification, Status, certify, entry_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +27,8 @@ class Scored:
         return self.low >= self.high
 
 
-IMPOSSIBLE = Scored((), NOTHING, NOTHING)  # there is no such support
-UNKNOWN = Scored((), 0, NOTHING)
+IMPOSSIBLE = Scored((), INFINITE_COUNT, INFINITE_COUNT)  # there is no such support
+UNKNOWN = Scored((), 0, INFINITE_COUNT)
 
 
 def best_of(candidates: Iterable[Scored]) -> Scored:
@@ -77,8 +72,8 @@ def selected_columns(spec: Specification, support: Iterable[int]) -> tuple[int, 
 
 
 def weight_of(problem: Problem, half_counts: int) -> float:
-    """Convert half-counts to the units of the weights, and `NOTHING` to infinity."""
-    return math.inf if half_counts >= NOTHING else problem.weight_of(half_counts)
+    """Convert half-counts to the units of the weights, and `INFINITE_COUNT` to infinity."""
+    return math.inf if half_counts >= INFINITE_COUNT else problem.weight_of(half_counts)
 
 
 def model_of(problem: Problem, scored: Scored) -> Model:

@@ -5,17 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from milp_score.report.text import Printable
-from milp_score.result import Result, Status
+from milp_score.base import Printable
+from milp_score.model import Column, Result, Status, blurred_ties, whole_number
 from milp_score.selection import text
-from milp_score.selection.budget import prepare, warn_if_unfinished
-from milp_score.selection.families import Families
+from milp_score.selection.families import RestrictedFits
 from milp_score.selection.models import Model, Scored, model_of
 from milp_score.selection.ranking import Ranking
 from milp_score.selection.theorem import TheoremCheck, decide
 from milp_score.selection.truth import read_truth
-from milp_score.specification import Column, whole_number
-from milp_score.verdict import blurred_ties
+from milp_score.solving import prepare, warn_if_unfinished
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -109,7 +107,7 @@ def select(
         whole_number(next_best, "next_best", 0),
         whole_number(max_ties, "max_ties", 1),
     )
-    families = Families(*prepare(X, y, {"sparsity": sparsity, **arguments}))
+    families = RestrictedFits(*prepare(X, y, {"sparsity": sparsity, **arguments}))
     problem, given = families.problem, (true_support, beta_true, pair, constants)
     truth = None if all(value is None for value in given) else read_truth(problem, *given)
     fit = families.fit(1.0 if truth is None else _FIT_SHARE_BESIDE_THEOREM)
@@ -149,7 +147,7 @@ def select(
     return selection
 
 
-def _omission(families: Families, group: int, without: Scored) -> Omission:
+def _omission(families: RestrictedFits, group: int, without: Scored) -> Omission:
     spec, best, slack = families.spec, families.best, families.slack
     needed = None
     if without.low > best.high + slack:

@@ -3,12 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from milp_score.problem import Problem
-from milp_score.report.text import Printable
-from milp_score.result import Result, Status
+from milp_score.base import Printable
+from milp_score.model import Problem, Result, Status, whole_number
 from milp_score.selection import text
-from milp_score.selection.budget import Budget, prepare, warn_if_unfinished, with_sparsity
-from milp_score.specification import whole_number
+from milp_score.solving import Budget, prepare, warn_if_unfinished, with_sparsity
 
 if TYPE_CHECKING:
     import pandas as pd

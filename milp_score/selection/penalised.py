@@ -6,19 +6,20 @@ from numbers import Real
 from typing import Any
 
 from milp_score import heuristics
-from milp_score.arrays import Floats
-from milp_score.enumeration.conflicts import NOTHING
-from milp_score.enumeration.goal import Goal
-from milp_score.enumeration.search import Search
-from milp_score.enumeration.workers import Workers
-from milp_score.errors import InputError
-from milp_score.problem import MAX_COLUMNS, MAX_MAGNITUDE, Problem
-from milp_score.report.text import Printable
-from milp_score.result import Result, Status
-from milp_score.run import Run
+from milp_score.base import Floats, InputError, Printable
+from milp_score.engines.enumeration import INFINITE_COUNT, Incumbent, Search
+from milp_score.model import (
+    MAX_COLUMNS,
+    MAX_MAGNITUDE,
+    Problem,
+    Result,
+    Status,
+    blurred_ties,
+    tie_width,
+)
+from milp_score.runtime import Run, Workers
 from milp_score.selection import text
-from milp_score.selection.budget import Budget, prepare, warn_if_unfinished, with_sparsity
-from milp_score.verdict import blurred_ties, tie_width
+from milp_score.solving import Budget, prepare, warn_if_unfinished, with_sparsity
 
 _PATIENCE = 3  # sizes that the warm starts try beyond the best so far
 _SEARCH_SHARE = 0.9  # the rest is for the final fit
@@ -82,15 +83,15 @@ class _Sizes:
         self.problem, self.penalty, self._slack = problem, penalty, tie_width(problem)
         self.sizes = range(0 if spec.always else 1, min(spec.sparsity or 0, len(spec.groups)) + 1)
         self.coefficients: Floats | None = None
-        self.size, self.errors = self.sizes.start, NOTHING
+        self.size, self.errors = self.sizes.start, INFINITE_COUNT
         self.open_size: int | None = self.sizes.start  # the least that is not yet ruled out
 
     def cutoff(self, size: int) -> int:
         """Return the half-counts that a fit of this size must stay below."""
         if self.coefficients is None:
-            return NOTHING
+            return INFINITE_COUNT
         saved = 2 * self.penalty / self.problem.unit * (self.size - size)
-        saved = max(-NOTHING / 2, min(NOTHING / 2, saved))
+        saved = max(-INFINITE_COUNT / 2, min(INFINITE_COUNT / 2, saved))
         if math.isclose(saved, round(saved), rel_tol=1e-14):  # a penalty of 0.1 means a tenth
             saved = round(saved)
         if size < self.size:
@@ -135,7 +136,7 @@ class _Sizes:
         if self.coefficients is not None:
             run.offer(self.coefficients)
         run.stage = f"size {size}"
-        goal = Goal(lambda: self.cutoff(size), report)
+        goal = Incumbent(lambda: self.cutoff(size), report)
         search = Search(with_sparsity(self.problem, size), workers, lambda: self.coefficients)
         for _ in search.everything(goal):
             workers.poll()

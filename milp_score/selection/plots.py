@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from milp_score.report.drawing import BLUE, ORANGE, literal, new_axes
+from milp_score.report import BLUE, ORANGE, literal, new_axes
 from milp_score.selection.path import SparsityPath
 from milp_score.selection.text import chosen_names
 from milp_score.selection.validation import CrossValidation

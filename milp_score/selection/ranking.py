@@ -9,12 +9,11 @@ import itertools
 from collections.abc import Generator
 from functools import partial
 
-from milp_score.enumeration.conflicts import NOTHING
-from milp_score.enumeration.goal import Goal, Steps
-from milp_score.enumeration.supports import Support
-from milp_score.selection.families import Families
+from milp_score.engines.enumeration import INFINITE_COUNT, Incumbent, Support
+from milp_score.runtime import Steps
+from milp_score.selection.families import RestrictedFits
 from milp_score.selection.models import Scored
-from milp_score.selection.walking import Walker
+from milp_score.selection.walking import SupportSearch
 
 
 class Ranking:
@@ -24,13 +23,13 @@ class Ranking:
     the board alone says which count the support must beat to be irreducible too.
     """
 
-    def __init__(self, families: Families, max_ties: int) -> None:
+    def __init__(self, families: RestrictedFits, max_ties: int) -> None:
         self._families, self._max_ties, self._next_best = families, max_ties, 0
         self._tie = families.best.high + families.slack  # the most errors that count as optimal
         self.tied: list[Scored] = []
         self.others: list[Scored] = []
         self.cut = False
-        self._undecided = NOTHING
+        self._undecided = INFINITE_COUNT
 
     def fill(self, next_best: int, share: float) -> bool:
         """Find the ties and this many others; say whether the board is proved complete.
@@ -41,7 +40,7 @@ class Ranking:
         families, walked = self._families, False
         self._next_best = next_best
         with families.budget.walk("next best" if next_best else "ties", share) as workers:
-            walker = Walker(families, workers)
+            walker = SupportSearch(families, workers)
             walker.visit_all(range(families.size + 1), self._limit, partial(self._visit, walker))
             walked = True
         if not walked or self._undecided < self._limit():
@@ -52,17 +51,17 @@ class Ranking:
 
     def _limit(self) -> int:
         if len(self.others) < self._next_best:
-            return NOTHING
+            return INFINITE_COUNT
         last = self.others[-1].high - self._families.slack if self.others else 0
         return max(self._tie + 1, last)
 
-    def _visit(self, walker: Walker, support: Support) -> Steps:
+    def _visit(self, walker: SupportSearch, support: Support) -> Steps:
         members, slack = set(support), self._families.slack
         if any(members.issuperset(scored.support) for scored in self.tied):
             yield 0
             return
         subsets = [s.high - slack for s in self.others if members.issuperset(s.support)]
-        goal = Goal(lambda: min([self._limit(), *subsets]))
+        goal = Incumbent(lambda: min([self._limit(), *subsets]))
         for work in walker.support(support, goal):
             yield work
             if goal.count <= self._families.best.low:
@@ -82,13 +81,15 @@ class Ranking:
         else:
             self.cut = True
 
-    def _holds_unlisted_tie(self, walker: Walker, support: Support) -> Generator[int, None, bool]:
+    def _holds_unlisted_tie(
+        self, walker: SupportSearch, support: Support
+    ) -> Generator[int, None, bool]:
         """Where supports are not nested, one that is not optimal can contain one that is."""
         if self._families.nested or not self.cut:
             return False
         for size in range(len(support)):
             for subset in itertools.combinations(support, size):
-                goal = Goal(lambda: self._tie + 1)
+                goal = Incumbent(lambda: self._tie + 1)
                 yield from walker.support(subset, goal)
                 if goal.direction is not None:
                     return True

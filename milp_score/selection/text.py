@@ -7,8 +7,8 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from milp_score.report.text import number, printable, table
-from milp_score.result import Result, Status
+from milp_score.base import number, printable, table
+from milp_score.model import Result, Status
 from milp_score.selection.models import Model, selected_columns
 from milp_score.selection.theory import ASSUMED, PROVED
 

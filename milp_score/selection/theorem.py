@@ -5,24 +5,16 @@ from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from milp_score.enumeration.conflicts import NOTHING
-from milp_score.report.text import Printable
-from milp_score.result import Status
+from milp_score.base import Printable
+from milp_score.engines.enumeration import INFINITE_COUNT
+from milp_score.model import Column, Status, blurred_ties
 from milp_score.selection import text
-from milp_score.selection.budget import prepare, warn_if_unfinished
 from milp_score.selection.extremes import best_lacking, of_full_size, worst_containing
-from milp_score.selection.families import Families
-from milp_score.selection.models import (
-    IMPOSSIBLE,
-    Model,
-    Scored,
-    model_of,
-    selected_columns,
-)
+from milp_score.selection.families import RestrictedFits
+from milp_score.selection.models import IMPOSSIBLE, Model, Scored, model_of, selected_columns
 from milp_score.selection.theory import ASSUMED, PROVED, Theory
 from milp_score.selection.truth import Truth, read_truth
-from milp_score.specification import Column
-from milp_score.verdict import blurred_ties
+from milp_score.solving import prepare, warn_if_unfinished
 
 
 class Verdict(StrEnum):
@@ -103,13 +95,13 @@ def check_theorem(
             its beta-min threshold follows.
         arguments: Those of `solve`. `time_limit` covers the whole check.
     """
-    families = Families(*prepare(X, y, {"sparsity": sparsity, **arguments}))
+    families = RestrictedFits(*prepare(X, y, {"sparsity": sparsity, **arguments}))
     check = decide(families, read_truth(families.problem, true_support, beta_true, pair, constants))
     warn_if_unfinished(check.status, "The check of the theorem")
     return check
 
 
-def decide(families: Families, truth: Truth, later: int = 0) -> TheoremCheck:
+def decide(families: RestrictedFits, truth: Truth, later: int = 0) -> TheoremCheck:
     """Run the searches, the cheap ones first, and leave time for `later` ones of the full size."""
     true, size, slack = truth.support, families.size, families.slack
     spare = size - len(true)
@@ -121,13 +113,13 @@ def decide(families: Families, truth: Truth, later: int = 0) -> TheoremCheck:
         worst = worst_containing(families, true, best, quick)
     lacking = rival = IMPOSSIBLE
     if true:
-        to_beat = min(NOTHING, (worst if worst.exact else best).high + slack + 1)
+        to_beat = min(INFINITE_COUNT, (worst if worst.exact else best).high + slack + 1)
         lacking = best_lacking(families, true, to_beat, later)
     if true and size < len(families.spec.groups):
         rival = of_full_size(families, true, lacking, 1 / (1 + later))
 
     def contest(verdict: Verdict, *sides: Scored) -> Contest:
-        models = [None if s.low >= NOTHING else model_of(families.problem, s) for s in sides]
+        models = [None if s.low >= INFINITE_COUNT else model_of(families.problem, s) for s in sides]
         return Contest(verdict, *models)
 
     theory, first = truth.theory, None
@@ -136,7 +128,7 @@ def decide(families: Families, truth: Truth, later: int = 0) -> TheoremCheck:
         if any(len(scored.support) != size for scored in pair):
             reason = f"Theorem 3.5 compares models of size {size}, and the given pair is smaller."
             theory = replace(theory, outside=(*theory.outside, reason))
-    vacuous = NOTHING in (worst.low, rival.low)
+    vacuous = INFINITE_COUNT in (worst.low, rival.low)
     second = contest(Verdict.VACUOUS if vacuous else _inequality(worst, rival, slack), worst, rival)
     third = contest(_optimal_models(best, lacking, slack), best, lacking)
     proved = all(scored.exact for scored in (*(pair or ()), best, worst, lacking, rival))
@@ -153,8 +145,8 @@ def _inequality(containing: Scored, lacking: Scored, slack: int) -> Verdict:
 
 
 def _optimal_models(containing: Scored, lacking: Scored, slack: int) -> Verdict:
-    if lacking.low >= NOTHING or containing.high + slack < lacking.low:
+    if lacking.low >= INFINITE_COUNT or containing.high + slack < lacking.low:
         return Verdict.EVERY
-    if containing.low >= NOTHING or lacking.high + slack < containing.low:
+    if containing.low >= INFINITE_COUNT or lacking.high + slack < containing.low:
         return Verdict.NONE
     return Verdict.SOME if containing.exact and lacking.exact else Verdict.UNDECIDED

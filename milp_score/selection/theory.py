@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Floats
-from milp_score.errors import InputError
-from milp_score.problem import Problem
+from milp_score.base import Floats, InputError
+from milp_score.model import Problem
 
 PROVED = (
     "The verdicts are about this sample alone, and need no assumption. They do not show that the "

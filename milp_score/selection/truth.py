@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.arrays import Floats
-from milp_score.enumeration.supports import Support
-from milp_score.errors import InputError
-from milp_score.problem import Problem
+from milp_score.base import Floats, InputError
+from milp_score.engines.enumeration import Support
+from milp_score.model import Problem, Specification
 from milp_score.selection.theory import Theory, theory_of
-from milp_score.specification import Specification
 
 
 @dataclass(frozen=True)

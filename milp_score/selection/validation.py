@@ -5,20 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from milp_score.arrays import Floats, Integers
-from milp_score.errors import InputError
-from milp_score.problem import Problem
-from milp_score.report.text import Printable
-from milp_score.result import Result, Status
+from milp_score.base import Floats, InputError, Integers, Printable
+from milp_score.model import Problem, Result, Status, whole_number
 from milp_score.selection import text
-from milp_score.selection.budget import Budget, prepare, warn_if_unfinished, with_sparsity
 from milp_score.selection.path import trace
-from milp_score.specification import whole_number
+from milp_score.solving import Budget, prepare, warn_if_unfinished, with_sparsity
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from milp_score.inference.clusters import Clusters
+    from milp_score.inference import Clusters
 
 _ROUNDING = 1e-12
 
@@ -81,8 +77,7 @@ def cross_validate(
         KeyboardInterrupt: Only if it comes before the first fold is done.
     """
     # The package is slow to import.
-    from milp_score.inference.clusters import clusters_of
-    from milp_score.inference.sample import take_rows
+    from milp_score.inference import clusters_of, take_rows
 
     size = whole_number(sparsity, "sparsity", minimum=1)
     problem, options = prepare(X, y, {"sparsity": size, **arguments})

@@ -4,25 +4,23 @@ import math
 import time
 from collections.abc import Callable
 
-from milp_score.arrays import Floats
-from milp_score.enumeration.goal import Goal, Steps
-from milp_score.enumeration.search import Search
-from milp_score.enumeration.supports import Support
-from milp_score.enumeration.workers import Workers
-from milp_score.selection.families import Families
+from milp_score.base import Floats
+from milp_score.engines.enumeration import Incumbent, Search, Support
+from milp_score.runtime import Steps, Workers
+from milp_score.selection.families import RestrictedFits
 
 
-class Walker:
+class SupportSearch:
     """A `Search` that orients each support by the best fit, and reports how far it is."""
 
-    def __init__(self, families: Families, workers: Workers) -> None:
+    def __init__(self, families: RestrictedFits, workers: Workers) -> None:
         self._families, self._hint = families, families.best.coefficients
         self._search = Search(families.problem, workers, self._current_hint)
 
     def _current_hint(self) -> Floats | None:
         return self._hint
 
-    def support(self, support: Support, goal: Goal) -> Steps:
+    def support(self, support: Support, goal: Incumbent) -> Steps:
         """Search one support. An empty model has no fit."""
         if self._families.spec.columns_of(support):
             self._hint = self._families.hint_on(support)

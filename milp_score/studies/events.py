@@ -5,11 +5,11 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from milp_score.comparison import Record
+from milp_score.base import UnprovedWarning
 from milp_score.designs import Design
-from milp_score.errors import UnprovedWarning
 from milp_score.selection import Verdict, check_theorem
 from milp_score.studies import plots
+from milp_score.studies.comparison import Record
 from milp_score.studies.grid import design_grid
 from milp_score.studies.study import Report, Study
 from milp_score.studies.summary import UNPROVED, measure_of, side_by_side

@@ -11,10 +11,8 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from milp_score.comparison import Record
-from milp_score.errors import InputError, check_version
-from milp_score.io.files import FilePath, atomic, reading
-from milp_score.io.plain import plain
+from milp_score.base import FilePath, InputError, atomic, check_version, plain, reading
+from milp_score.studies.comparison import Record
 from milp_score.studies.study import Study
 
 VERSION = 1

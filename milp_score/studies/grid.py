@@ -7,13 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from milp_score import comparison
-from milp_score.comparison import EXACT_METHODS, FAILED, Method, Methods, Record
+from milp_score.base import InputError
 from milp_score.designs import Design, make_design, settings_of
-from milp_score.errors import InputError
-from milp_score.problem import make_problem
-from milp_score.result import Status
-from milp_score.studies import plots
+from milp_score.model import Status, make_problem
+from milp_score.studies import comparison, plots
+from milp_score.studies.comparison import EXACT_METHODS, FAILED, Method, Methods, Record
 from milp_score.studies.study import Report, Study
 from milp_score.studies.summary import UNPROVED, measure_of, side_by_side, varying
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from milp_score.report.drawing import COLOURS, legend_entry
+from milp_score.report import COLOURS, legend_entry
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from milp_score.arrays import Floats
-from milp_score.comparison import Record
+from milp_score.base import Floats
 from milp_score.designs import Design
 from milp_score.studies import plots
+from milp_score.studies.comparison import Record
 from milp_score.studies.grid import compare_on, design_grid
 from milp_score.studies.study import Report, Study
 from milp_score.studies.summary import UNPROVED, measure_of

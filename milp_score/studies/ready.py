@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from milp_score.errors import InputError
+from milp_score.base import InputError
 from milp_score.studies.events import event_study
 from milp_score.studies.gaps import gap_study
 from milp_score.studies.rates import rate_study

@@ -10,13 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from milp_score.comparison import FAILED, Record, describe
+from milp_score.base import FilePath, InputError, Printable, atomic, printable
 from milp_score.designs import DESIGN_FIELDS
-from milp_score.errors import InputError
-from milp_score.io.files import FilePath, atomic
-from milp_score.options import Options
-from milp_score.report.spreadsheet import csv_text, frame_text
-from milp_score.report.text import Printable, printable
+from milp_score.model import Options
+from milp_score.report import csv_text, frame_text
+from milp_score.studies.comparison import FAILED, Record, describe
 from milp_score.studies.folder import VERSION, Folder, Task, open_folder
 from milp_score.studies.ready import ready_made
 from milp_score.studies.study import Study

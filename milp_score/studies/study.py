@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from milp_score.comparison import Method, Record
+from milp_score.base import InputError
 from milp_score.designs import Design
-from milp_score.errors import InputError
-from milp_score.options import Options
-from milp_score.specification import whole_number
+from milp_score.model import Options, whole_number
+from milp_score.studies.comparison import Method, Record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

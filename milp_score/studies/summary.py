@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from milp_score.comparison import FAILED
 from milp_score.designs import DESIGN_FIELDS
+from milp_score.studies.comparison import FAILED
 
 KEYS = [*DESIGN_FIELDS, "method"]
 UNPROVED = " (unproved)"  # ends the label of an exact method's fit that lacks its proof

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from milp_score import paper
-from milp_score.comparison import Fit, Record, accuracy, fit_by
 from milp_score.designs import Design, make_design
-from milp_score.problem import make_problem
+from milp_score.model import make_problem
 from milp_score.studies import plots
+from milp_score.studies.comparison import Fit, Record, accuracy, fit_by
 from milp_score.studies.study import Report, Study
 from milp_score.studies.summary import measure_of
 

@@ -9,9 +9,8 @@ from typing import Any, TypeVar
 from joblib.externals.loky import ProcessPoolExecutor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
-from milp_score.cluster import Cluster, Killed, Lost
-from milp_score.errors import InputError
-from milp_score.orphans import serve_parent
+from milp_score.base import InputError
+from milp_score.runtime import Cluster, Killed, Lost, serve_parent
 
 Outcome = TypeVar("Outcome")
 Task = TypeVar("Task", bound=Hashable)

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 from milp_score import heuristics, load_result, solve
-from milp_score.cli import COMMANDS, main
+from milp_score.cli import main
+from milp_score.cli.dispatch import COMMANDS
 
 INSTANCES = Path(__file__).parents[2] / "instances"
 TRAVEL = str(INSTANCES / "travel.csv")

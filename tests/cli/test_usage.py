@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from milp_score.cli import COMMANDS, main
+from milp_score.cli import main
+from milp_score.cli.dispatch import COMMANDS
 
 
 @pytest.fixture(autouse=True)

@@ -5,11 +5,12 @@ import pytest
 
 from milp_score import solve
 from milp_score.designs import generate, make_design
-from milp_score.heuristics import frame, improvements, search_thoroughly, warm_start
-from milp_score.options import Options
+from milp_score.heuristics import sphere
+from milp_score.heuristics.stages import improvements, search_thoroughly, warm_start
+from milp_score.model.inputs import make_problem
+from milp_score.model.options import Options
 from milp_score.paper import boosted_ascent, penalised_boosted_ascent
-from milp_score.problem import make_problem
-from milp_score.run import OutOfTime, Run
+from milp_score.runtime.run import OutOfTime, Run
 from tests.cases import real_data, small_case
 from tests.oracle import fewest_errors
 
@@ -100,8 +101,8 @@ def test_more_columns_than_rows_are_separated():
 def test_rows_read_from_X_serve_as_well_as_rows_held(monkeypatch, model):
     X, y, _ = generate("dense", 2000, 4, seed=5)
     held = errors(searched(X, y, **model))
-    monkeypatch.setattr(frame, "MAX_HELD_ENTRIES", 1000)
-    monkeypatch.setattr(frame, "_SAMPLE_ENTRIES", 1000)
+    monkeypatch.setattr(sphere, "MAX_HELD_ENTRIES", 1000)
+    monkeypatch.setattr(sphere, "_SAMPLE_ENTRIES", 1000)
     assert errors(searched(X, y, **model)) <= held + 1
 
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from milp_score import InputError, Status, UnprovedWarning, conf_int, solve
-from milp_score.inference import METHODS, refits
+from milp_score.inference import refits
+from milp_score.inference.intervals import METHODS
 from milp_score.io.results import intervals_document
 from tests.cases import real_data
 from tests.inference.designs import fit, logit_sample

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from milp_score.inference.resampling import Clock, resample
-from milp_score.options import Options
+from milp_score.model.options import Options
 
 
 def uniform(rng, limits):

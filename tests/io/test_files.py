@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from milp_score import InputError, solve_table
-from milp_score.io import atomic, check_writable
+from milp_score.base.files import atomic, check_writable
 
 
 def test_atomic_replaces_the_file_and_leaves_nothing_else(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from milp_score import InputError
 from milp_score.io import read_instance
-from milp_score.problem import make_problem
+from milp_score.model.inputs import make_problem
 
 TABLE = pd.DataFrame(
     {

@@ -12,7 +12,8 @@ import pytest
 from scipy.io import savemat
 
 from milp_score import InputError, load_result, solve_table
-from milp_score.io import files, grid, read_instance
+from milp_score.base import files
+from milp_score.io import grid, read_instance
 
 TABLE = pd.DataFrame(
     {"x": [0.5, 2, 1, 3, 4, 0], "k": [1, 2, 3, 3, 2, 1], "n": [1, 8, 2, 3, 4, 5], "y": [0, 1] * 3}

@@ -6,7 +6,7 @@ from scipy.io import savemat
 
 from milp_score import InputError
 from milp_score.io import read_instance
-from milp_score.problem import make_problem
+from milp_score.model.inputs import make_problem
 
 TABLE = pd.DataFrame({"a": [0.1, 0.2, 1.234567, 4], "g": list("uvvu"), "y": [1, 2, 2, 1]})
 WRITERS = {

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from milp_score import UnprovedWarning, solve
-from milp_score.problem import make_problem
+from milp_score.model.inputs import make_problem
+from milp_score.proof.checker import recount
 from milp_score.proof.format import read_proof, stamp_of
-from milp_score.proof.recount import recount
 
 KINDS = ("continuous", "discrete", "mixed", "collinear", "wide", "odd scale", "few errors")
 

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 from milp_score import InputError, ProofRejected, UnprovedWarning, solve, verify
-from milp_score.problem import make_problem
+from milp_score.model.inputs import make_problem
 from milp_score.proof import boxes
+from milp_score.proof.checker import halves
 from milp_score.proof.format import Proof
-from milp_score.proof.recount import halves
 from tests.cases import small_case
 from tests.conditioning import coded_age
 from tests.oracle import fewest_errors
@@ -21,11 +21,7 @@ from tests.proof.cases import claiming, middle_case, noisy, prove
 
 FIXTURES = Path(__file__).parent / "version_1"
 # Reading data, stating the model and printing. Nothing that searches, scales or presolves.
-TRUSTED_BY_THE_CHECKER = {
-    *("proof", "problem", "specification", "decimals", "options", "result", "outcomes"),
-    *("spaces", "precise", "tolerances", "counting", "verdict", "verifying"),
-    *("arrays", "compiled", "sources", "errors", "io", "report", "cli"),
-}
+TRUSTED_BY_THE_CHECKER = {"base", "model", "proof", "io", "report", "solving", "cli"}
 # Where a dense proof with no merged rows and one lemma keeps its floor and its records.
 FLOOR, RECORDS = 5, 11
 # The example of docs/proofs.md: three rows that cannot all be right.

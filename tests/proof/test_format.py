@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from milp_score import InputError, ProofRejected, verify
-from milp_score.io import archive
+from milp_score.base import archive
 from milp_score.proof.format import read_proof
 from tests.proof.cases import noisy, prove
 

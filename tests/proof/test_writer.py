@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from milp_score import heuristics, verify
-from milp_score.run import OutOfTime, Run
+from milp_score.runtime.run import OutOfTime, Run
 from tests.cases import real_data, small_case
 from tests.proof.cases import middle_case, noisy, prove
 

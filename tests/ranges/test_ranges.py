@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from milp_score import InputError, UnprovedWarning, generate, solve
-from milp_score.ranges import coefficient_ranges
+from milp_score.ranges.ranges import coefficient_ranges
 from tests.cases import small_case
 from tests.oracle import errors_by_support, support_errors
 

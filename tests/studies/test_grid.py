@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from milp_score import InputError, comparison, grid_study, run_study
-from milp_score.comparison import Fit
+from milp_score import InputError, grid_study, run_study
+from milp_score.studies import comparison
+from milp_score.studies.comparison import Fit
 from milp_score.studies.summary import caveats, summarise
 
 

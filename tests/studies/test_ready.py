@@ -6,9 +6,9 @@ import pytest
 
 from milp_score import InputError, solve
 from milp_score.designs import make_design
-from milp_score.studies import READY_MADE, ready_made
 from milp_score.studies.folder import Task, open_folder
 from milp_score.studies.rates import fitted_slope
+from milp_score.studies.ready import READY_MADE, ready_made
 from milp_score.studies.running import replicate, write_results
 from milp_score.studies.summary import summarise
 

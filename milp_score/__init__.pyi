@@ -1,0 +1,26 @@
+from .base import InputError as InputError, UnprovedWarning as UnprovedWarning
+from .designs import generate as generate
+from .engines.milp import (
+    build_model as build_model,
+    recount_solution as recount_solution,
+    write_model as write_model,
+)
+from .estimator import MaximumScoreClassifier as MaximumScoreClassifier
+from .inference import (
+    conf_int as conf_int,
+    smoothed_maximum_score as smoothed_maximum_score,
+    split_conf_int as split_conf_int,
+)
+from .io import load_result as load_result
+from .model import Progress as Progress, Result as Result, Status as Status
+from .proof import ProofRejected as ProofRejected
+from .ranges import coefficient_ranges as coefficient_ranges
+from .selection import (
+    check_theorem as check_theorem,
+    cross_validate as cross_validate,
+    select as select,
+    solve_penalised as solve_penalised,
+    sparsity_path as sparsity_path,
+)
+from .solving import solve as solve, solve_table as solve_table, verify as verify
+from .studies import compare as compare, grid_study as grid_study, run_study as run_study

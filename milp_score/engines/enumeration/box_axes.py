@@ -1,0 +1,63 @@
+"""Choose the coordinates in which boxes are cubes. Any choice is valid; a good one is faster."""
+
+import numpy as np
+
+from milp_score.base import Floats
+
+_MIN_VARIANCE = 1e-8
+_LOCAL_SHARE = 0.9
+_ROTATED_FROM, _ROTATION_STEPS, _ROTATION_ROWS = 7, 60, 2000
+_ENOUGH_ROWS = 8  # per dimension, to estimate a covariance
+
+
+def box_axes(rows: Floats, hint: Floats | None) -> Floats:
+    """Return an invertible matrix that turns a frame's (d, n) rows.
+
+    The rows are whitened, and the first axis points along `hint`, or else their mean. Most boxes
+    lie near the optimum, so the other axes whiten the rows near that plane.
+    """
+    d, n = rows.shape
+    variances, principal = np.linalg.eigh(rows @ rows.T)
+    deviations = np.sqrt(np.maximum(variances, _MIN_VARIANCE * variances[-1]))
+    axes = principal.T / deviations[:, None]
+    pole = axes @ rows.sum(axis=1) if hint is None else deviations * (hint @ principal)
+    if d == 1 or not pole.any():
+        return axes
+    axes = _reflection(pole) @ axes
+    if d > 2 and n >= 4 * _ENOUGH_ROWS * d:
+        whitened = axes @ rows
+        whitened /= np.sqrt(np.einsum("ji,ji->i", whitened, whitened))
+        distance = np.abs(whitened[0])
+        near = whitened[1:, distance <= np.partition(distance, n // 3)[n // 3]]
+        local = near @ near.T
+        blend = _LOCAL_SHARE * local / np.trace(local) * (d - 1) + (1 - _LOCAL_SHARE) * np.eye(
+            d - 1
+        )
+        variances, principal = np.linalg.eigh(blend)
+        local_axes = (principal / np.sqrt(variances)).T
+        if d >= _ROTATED_FROM:
+            local_axes = _sparse_rotation(local_axes @ near[:, :_ROTATION_ROWS]) @ local_axes
+        axes[1:] = local_axes @ axes[1:]
+    return axes
+
+
+def _sparse_rotation(rows: Floats) -> Floats:
+    """Return a rotation that gives the rows few large entries, by the quartimax iteration.
+
+    A row's range over a cube is the sum of its absolute entries, which rotation can change.
+    """
+    rows = rows / np.maximum(np.sqrt(np.einsum("ji,ji->i", rows, rows)), 1e-9)
+    rotation = np.eye(len(rows))
+    for _ in range(_ROTATION_STEPS):
+        rotated = rotation @ rows
+        left, _, right = np.linalg.svd((rotated * rotated * rotated) @ rows.T)
+        rotation = left @ right
+    return rotation
+
+
+def _reflection(pole: Floats) -> Floats:
+    """Return an orthogonal matrix whose first row points along `pole`."""
+    normal = pole / np.sqrt(pole @ pole)
+    sign = 1.0 if normal[0] >= 0 else -1.0
+    normal[0] += sign
+    return sign * (np.outer(normal, normal) / abs(normal[0]) - np.eye(len(pole)))

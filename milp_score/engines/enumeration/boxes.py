@@ -1,0 +1,264 @@
+"""Depth-first search over boxes on the faces of a cube, whose directions cover the sphere."""
+
+import numpy as np
+
+from milp_score.base import FLOAT_LANES, SHORT_LANES, Floats, Integers, kernel, subroutine
+from milp_score.engines.enumeration.classify import (
+    FACTS,
+    charge_all,
+    charge_rows,
+    classify,
+    discount_doubts,
+    fill_lanes,
+    move_to_front,
+    span_is_smaller,
+)
+from milp_score.engines.enumeration.close_box import (
+    CLOSED,
+    UNSURE,
+    close_by_conflicts,
+    keep_if_better,
+)
+from milp_score.engines.enumeration.conflicts import BLOCKED, INFINITE_COUNT, NOT_STUCK, ON_A_FLAT
+from milp_score.engines.enumeration.proof_log import (
+    BY_FLOOR,
+    BY_SWEEP,
+    BY_WRONG_ROWS,
+    SIDES_PER_ENTRY,
+    new_log,
+    note_root,
+    reserve,
+    write,
+)
+from milp_score.engines.enumeration.sweep import (
+    FOUND_LEVEL,
+    FOUND_PATH,
+    MAX_LEVELS,
+    MAX_SHORTFALL,
+    PLAN_SHAPE,
+    SIDE,
+    cache_aligned,
+    plan_levels,
+    sweep,
+)
+from milp_score.geometry import NEARNESS, Grounds
+
+# A box is d centres, d half-widths and these notes, indexed from the end:
+# the table's prefix that its parent left undecided, and the count of the wrong rows beyond it;
+_PREFIX, _WRONG = -1, -2
+# the undecided rows at the last check for progress, halvings since, and checks failed in a row;
+_CHECKED, _HALVINGS, _STALLS = -3, -4, -5
+# the undecided rows when it last reported a flat, or 0, or -1 once it was reported as blocked.
+_REPORTED = -6
+NOTES = 6
+
+_STACK_ROOM = 2048
+_NOISY = 1e-6  # from here on, cells that no reliable rule is in are wide enough to matter
+_TINY = 1e-9  # a smaller box gets a frame of its own
+# Sorting a box's rows anew costs as much as some hundreds of nodes of a sweep.
+_WORTH_SORTING = 300.0
+
+
+def cube_faces(d: int) -> Floats:
+    """Return the 2d faces as boxes, the one around the first axis last."""
+    faces = np.zeros((2 * d, 2 * d + NOTES))
+    faces[:, :d] = np.vstack([-np.eye(d), np.eye(d)[::-1]])
+    faces[:, d : 2 * d] = faces[:, :d] == 0
+    return faces
+
+
+@kernel
+def explore_boxes(
+    counts: Integers,
+    grounds: Grounds,
+    whole_table: Floats,
+    n: int,
+    floors: Integers,
+    boxes: Floats,
+    cutoff: int,
+    budget: int,
+    recording: bool,
+) -> tuple[Floats, int, Floats, int, int, Integers, int]:
+    """Search `boxes`, the last first, for a count below `cutoff`, for about `budget` ns.
+
+    `counts` are the cone's, and the table holds n of its rows. Returns the fields of a
+    `frontier.Outcome`.
+    """
+    d, stride = len(whole_table) - FACTS, whole_table.shape[1]
+    table = _copy_of(whole_table, len(whole_table))
+    top = len(boxes)
+    stack = _copy_of(boxes, top + _STACK_ROOM)
+    for k in range(top):
+        stack[k, _PREFIX], stack[k, _WRONG] = n, 0
+    box = np.zeros(stack.shape[1], np.float64)
+    best, basis = np.zeros(d + len(grounds.entries), np.float64), np.zeros((d + 1, d), np.float64)
+    scores = np.zeros(d * FLOAT_LANES, np.float64)
+    masks = np.empty((2, stride // FLOAT_LANES), np.int64)
+    places = np.empty((2, n + 1), np.uint32)
+    plan = np.empty(PLAN_SHAPE, np.int64)
+    runs = d + 3 + 2 * (MAX_LEVELS if n < 50_000 else 8)
+    lanes = cache_aligned(np.empty(runs * (n + SHORT_LANES) + SHORT_LANES, np.int16))
+    charged = np.zeros(2 * len(counts) if len(floors) else 0, np.int64)
+    charge_all(counts, charged)
+    log = new_log(top, recording)
+    undecided_bound, work, stuck = INFINITE_COUNT, n * d, NOT_STUCK
+
+    while top > 0 and top + PLAN_SHAPE[1] < len(stack):
+        # Past the budget, small boxes are still finished: handing one back costs a pass over all n.
+        if work > (budget if 4 * stack[top - 1, _PREFIX] > n else 3 * budget):
+            break
+        top -= 1
+        note_root(log, top, len(boxes))
+        log = reserve(log, 2 * PLAN_SHAPE[1])
+        for j in range(len(box)):
+            box[j] = stack[top, j]
+        prefix = int(box[_PREFIX])
+        if grounds.thin > _NOISY:
+            discount_doubts(table, box, prefix, grounds, best[d:])
+            work += 2 * prefix * d
+        wrong, at_centre, undecided = classify(table, box, prefix, masks)
+        wrong, at_centre = wrong + int(box[_WRONG]), at_centre + int(box[_WRONG])
+        work += 100 + prefix * (d + 4) // 4
+        if at_centre < cutoff:
+            cutoff = keep_if_better(table, n, grounds, box, best, cutoff)
+            work += 2 * n * d
+        # Safe: rows wrong on the whole box are errors of every direction in it.
+        if wrong >= cutoff:
+            write(log, np.int64(BY_WRONG_ROWS))
+            continue
+        if len(floors):
+            charge_rows(table, prefix, masks, cutoff, charged)
+            closing = _closing_floor(floors, charged, cutoff - wrong)
+            if closing >= 0:
+                write(log, np.int64(BY_FLOOR))
+                write(log, closing)
+                continue
+        move_to_front(table, prefix, undecided, masks, places)
+        box[_PREFIX], box[_WRONG] = undecided, wrong
+
+        widest = 0.0
+        for j in range(d):
+            widest = max(widest, box[d + j])
+        stalled, reported = _check_progress(box, undecided, d), box[_REPORTED]
+        unreported = stalled and undecided > 2 * d and (reported == 0 or reported > undecided)
+        if unreported and span_is_smaller(table, undecided, max(1e-8, NEARNESS * widest), basis):
+            stack[top, _REPORTED], top, stuck = undecided, top + 1, ON_A_FLAT
+            break
+        blocked = widest < _TINY
+        if undecided <= d or (stalled and undecided <= 3 * d + box[_STALLS]):
+            allowance = int(min(2000.0 * d * 1.5 ** box[_STALLS], 1e8))
+            ending, cutoff, spent, log = close_by_conflicts(
+                grounds, table, n, box, undecided, wrong, cutoff, allowance, best, log
+            )
+            work += spent
+            if ending == CLOSED:
+                continue
+            blocked |= ending == UNSURE or undecided == 0
+        if blocked and wrong < cutoff and reported >= 0:
+            stack[top, _REPORTED], top, stuck = -1, top + 1, BLOCKED
+            break
+        if blocked or wrong >= cutoff:
+            undecided_bound = min(undecided_bound, wrong if wrong < cutoff else INFINITE_COUNT)
+            write(log, np.int64(BY_WRONG_ROWS))
+            continue
+
+        gap = cutoff - wrong
+        width, factor, weighted = fill_lanes(table, box, undecided, gap, lanes, scores)
+        room = (len(lanes) // width - d - 3) // 2
+        levels = plan_levels(plan, scores, d, min(room, MAX_LEVELS, 5 * (d - 1)))
+        _limit_shortfalls(plan, levels, d, min(at_centre - wrong, 4 * gap) * factor)
+        node_cost = 6 + width // (16 if weighted else 32)
+        found, nodes = sweep(
+            lanes, width, d, weighted, int(np.ceil(gap * factor)), plan, 1 + budget // node_cost
+        )
+        work += 300 + undecided * d + nodes * node_cost
+        if recording:
+            _write_sweep(log, plan, levels, found)
+        for k in range(found - 1, -1, -1):
+            _write_part(box, d, plan, plan[FOUND_LEVEL, k], plan[FOUND_PATH, k], stack[top])
+            top += 1
+    return _copy_of(stack[:top], top), cutoff, best[:d], undecided_bound, work, log, stuck
+
+
+@subroutine
+def _check_progress(box: Floats, undecided: int, d: int) -> bool:
+    """Say whether the undecided rows have failed to thin out, as they do along a flat.
+
+    In general position they halve each time that all sides do.
+    """
+    rounds = box[_HALVINGS] / max(d - 1, 1)
+    if box[_CHECKED] > 0 and rounds < 1:
+        return False
+    stalled = box[_CHECKED] > 0 and undecided > box[_CHECKED] * 0.7**rounds
+    box[_CHECKED], box[_HALVINGS] = undecided, 0
+    box[_STALLS] = box[_STALLS] + 1 if stalled else 0
+    return stalled
+
+
+@subroutine
+def _limit_shortfalls(plan: Integers, levels: int, d: int, gained_at_centre: float) -> None:
+    """Have the sweep hand back the parts whose subtrees should repay a shorter list of rows.
+
+    Shrinking a part to its centre would gain some count. If it needs a share s of that, it has to
+    shrink by 1 - s along each of d - 1 sides.
+    """
+    share = 1 - _WORTH_SORTING ** (-1 / (d - 1))
+    shrink = 0.5 ** (1 / (d - 1))
+    limit = share * gained_at_centre
+    for level in range(levels):
+        if level >= d - 1:
+            plan[MAX_SHORTFALL, level] = int(limit) + 2
+        limit *= shrink
+
+
+@subroutine
+def _write_part(box: Floats, d: int, plan: Integers, level: int, path: int, part: Floats) -> None:
+    for j in range(len(box)):
+        part[j] = box[j]
+    for k in range(level):
+        side = plan[SIDE, k]
+        part[d + side] /= 2
+        part[side] += part[d + side] * (2 * ((path >> k) & 1) - 1)
+    part[_HALVINGS] += level
+
+
+@subroutine
+def _write_sweep(log: Integers, plan: Integers, levels: int, found: int) -> None:
+    write(log, BY_SWEEP + (levels << 8) + (found << 16))
+    for first in range(0, levels, SIDES_PER_ENTRY):
+        sides = 0
+        for level in range(first, min(levels, first + SIDES_PER_ENTRY)):
+            sides |= plan[SIDE, level] << (4 * (level - first))
+        write(log, sides)
+    for k in range(found):
+        write(log, plan[FOUND_PATH, k] | (1 << plan[FOUND_LEVEL, k]))
+
+
+@subroutine
+def _closing_floor(floors: Integers, charged: Integers, gap: int) -> int:
+    """Return the number of a solved flat that adds `gap` to the box's bound, or -1.
+
+    `floors` is runs of (floor, size, places in `charged`): the members have at least `floor` in
+    errors wherever the fence is right. Safe: whatever part of that the box has not charged yet
+    is still to come.
+    """
+    start, number = 0, 0
+    while start < len(floors):
+        spare, stop = floors[start] - gap, start + 2 + floors[start + 1]
+        k = start + 2
+        while spare >= 0 and k < stop:
+            spare -= charged[floors[k]]
+            k += 1
+        if spare >= 0:
+            return number
+        start, number = stop, number + 1
+    return -1
+
+
+@kernel
+def _copy_of(array: Floats, length: int) -> Floats:
+    copy = np.empty((length, array.shape[1]), np.float64)
+    for k in range(len(array)):
+        for i in range(array.shape[1]):
+            copy[k, i] = array[k, i]
+    return copy

@@ -1,0 +1,186 @@
+"""The `enumerate` method: a proof, with a rising bound and a better answer sought on the side."""
+
+import itertools
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from milp_score import heuristics
+from milp_score.base import Floats
+from milp_score.engines.enumeration.checkpoint import Checkpoint, ResumeState
+from milp_score.engines.enumeration.incumbent import Incumbent
+from milp_score.engines.enumeration.recorder import ProofRecorder
+from milp_score.engines.enumeration.search import Search, no_tally
+from milp_score.heuristics import log_proof_work
+from milp_score.runtime import Run, Steps, Strand, Workers, interleave
+
+# Beyond this rows * columns * min(rows, columns), one linear program would overrun a time limit.
+MAX_SIZE = 2e10
+_SIDE_SHARE = 1 / 24
+_HEURISTIC_STEP = 10_000_000
+_SETTLING_WORK = 500_000_000
+_HOPELESS = 100  # times the time limit
+_NO_LIMIT = 1e6
+OUT_OF_REACH = (
+    "A proof looks out of reach within the time limit, so most of the time goes to a better "
+    "answer and bound. Fewer columns, or a smaller sparsity, would bring it closer."
+)
+
+
+def solve_by_enumeration(
+    run: Run,
+    checkpoint: Checkpoint | None = None,
+    records: list[ProofRecorder] | None = None,
+    budget: float = math.inf,
+) -> None:
+    """Search until the run is proved, out of time, or past `budget` of work on the proof.
+
+    `records` receives the record of the best bound.
+    """
+    run.stage = "enumerate"
+    with Workers(run.options.threads, run.poll, run.options.client) as workers:
+        attempt = Scheduler(run, workers, checkpoint, records)
+        for _ in interleave(
+            attempt.strands(), lambda: run.proved or attempt.ended or attempt.work > budget
+        ):
+            if checkpoint is not None:
+                checkpoint.tick()
+            run.poll()
+
+
+class Scheduler:
+    """The strands of one run, and its estimate of the work that the proof will take."""
+
+    def __init__(
+        self,
+        run: Run,
+        workers: Workers,
+        checkpoint: Checkpoint | None,
+        records: list[ProofRecorder] | None,
+    ) -> None:
+        self.run, self._records = run, records
+        self.search = search = Search(run.problem, workers, lambda: run.best)
+        self._state = None if checkpoint is None else checkpoint.state
+        self.ended = False
+        self.work = 0
+        self._supports_done = 0
+        self._judged: tuple[object, bool] = None, False
+        self._started = time.perf_counter()
+        # A checkpoint carries the proof past this run's time limit.
+        seconds = (checkpoint is None and run.options.time_limit) or _NO_LIMIT
+        self._horizon = 1e9 * _HOPELESS * min(seconds, _NO_LIMIT) * max(1, workers.cores)
+        spec, n = run.problem.spec, len(run.problem.X)
+        widest = sorted(map(len, spec.groups))[len(spec.groups) - search.largest :]
+        size = len(spec.always) + sum(widest)
+        self._typical_row = 2 * float(run.problem.counts.mean())
+        self._dimension = min(size, n)
+        self._too_large = n * size * self._dimension > MAX_SIZE
+
+    def strands(self) -> list[Strand]:
+        def share(within_reach: float, out_of_reach: float) -> Callable[[], float]:
+            return lambda: out_of_reach if self.hopeless() else within_reach
+
+        improving = Strand(self._improve(), share(_SIDE_SHARE, 1.0), 2e7)
+        if self._too_large:
+            return [improving]
+        bounding = share(_SIDE_SHARE, 1.0 if self.search.supports == 1 else _SIDE_SHARE)
+        return [
+            Strand(self._prove(), share(1.0, 4 * _SIDE_SHARE)),
+            Strand(self._raise_bound(), bounding, 5e7),
+            improving,
+        ]
+
+    def hopeless(self) -> bool:
+        """Say whether the proof seems far beyond the time limit, and tell the user once."""
+        state = self.run.errors, self.work > _SETTLING_WORK and self.work
+        if state != self._judged[0]:
+            self._judged = state, self._log_work_needed() > math.log10(self._horizon)
+        hopeless = self._too_large or self._judged[1]
+        if hopeless and (self._too_large or self.work > _SETTLING_WORK / 20):
+            self.run.note(OUT_OF_REACH)
+        return hopeless
+
+    def _log_work_needed(self) -> float:
+        """Guess log10 of the nanoseconds needed."""
+        supports = self.search.supports
+        errors = self.run.errors / self._typical_row
+        one_support = log_proof_work(self._dimension, len(self.run.problem.X), errors)
+        pace = 0.0
+        if supports > 1 and self.work > _SETTLING_WORK:
+            pace = math.log10(self.work / (1 + self._supports_done))
+        return max(one_support, pace + math.log10(supports))
+
+    def _search_below(
+        self,
+        ceiling: float,
+        state: ResumeState | None = None,
+        tally: Callable[[int], None] = no_tally,
+    ) -> Steps:
+        """Look everywhere for a fit below both the ceiling and the best; then prove that bound."""
+        run, recorder = self.run, None if self._records is None else ProofRecorder()
+
+        def report(coefficients: Floats, _: int) -> None:
+            run.offer(coefficients)
+
+        goal = Incumbent(lambda: int(min(ceiling, run.errors)), report)
+        search = self.search
+        if state is not None or recorder is not None:
+            search = Search(run.problem, search.workers, lambda: run.best, state, recorder)
+        yield from search.everything(goal, tally)
+        if self._records is not None and recorder is not None:
+            recorder.finish(search, goal.bound)
+            self._records[:] = [max([*self._records, recorder], key=lambda kept: kept.bound)]
+        if goal.inexpressible is not None:
+            run.inexpressible = goal.inexpressible
+        run.prove(goal.bound)
+
+    def _prove(self) -> Steps:
+        for work in self._search_below(math.inf, self._state, self._tally):
+            self.work += work
+            yield work
+        self.ended = True
+
+    def _tally(self, supports: int) -> None:
+        self._supports_done += supports
+        if self.search.supports > 1 and (share := self._supports_done / self.search.supports):
+            self.run.share_done = share
+            self.run.seconds_left = (time.perf_counter() - self._started) * (1 / share - 1)
+
+    def _raise_bound(self) -> Steps:
+        """Prove ever higher bounds. Each costs a multiple of the last, so little is repeated."""
+        run = self.run
+        least_step = max(2, int(self._typical_row / 16))
+        step, previous = max(least_step, run.errors // 16), 0
+        rounds = itertools.count()
+        section = self._state and self._state.section("bound-")
+        if self._state is not None:
+            if saved := self._state.saved("raising"):
+                step, previous = saved["pace"].tolist()
+            self._state.track("raising", lambda: {"pace": np.array([step, previous])})
+        while run.bound + least_step < run.errors:
+            if section is not None and next(rounds):
+                section.forget()
+            step = min(step, max(least_step, (run.errors - run.bound) // 3))
+            spent, before = 0, run.bound
+            for work in self._search_below((run.bound + step) // 2 * 2, section):
+                spent += work
+                yield work
+                if step > least_step and spent > 8 * previous + 2e7:
+                    break
+            else:
+                if run.bound == before:
+                    return
+                step, previous = step * 2 if spent < 1.5 * previous else step, spent
+                continue
+            step = max(least_step, step // 3)
+
+    def _improve(self) -> Steps:
+        fruitless = itertools.count()
+        errors = self.run.errors
+        for _ in heuristics.improvements(self.run):
+            if self.run.errors < errors:
+                errors, fruitless = self.run.errors, itertools.count()
+            # Steps that find nothing are charged more and more, which leaves the time to the proof.
+            yield int(_HEURISTIC_STEP * (1 if self.hopeless() else 1 + next(fruitless) / 16))

@@ -1,0 +1,5 @@
+"""The big-M model: defined in Pyomo, solved by HiGHS, and exported for other solvers."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,99 @@
+"""The big-M model for other solvers: as a Pyomo object, or as an LP or MPS file."""
+
+import json
+import shutil
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import pyomo.core as pyo
+from pyomo.repn.plugins.lp_writer import LPWriter
+from pyomo.repn.plugins.mps import ProblemWriter_mps
+
+from milp_score.base import FilePath, InputError, atomic
+from milp_score.engines.milp.formulation import formulate
+from milp_score.engines.milp.highs import PYOMO
+from milp_score.engines.milp.whole import WholeModel, check_size, whole_model
+from milp_score.model import INTERCEPT, make_problem
+
+DEFAULT_MARGIN = 1e-4
+FORMAT_VERSION = 1
+_COMMENT_MARKS = {".lp": "\\", ".mps": "*"}
+_LONGEST_NAME = 120  # some readers limit the length of a line
+
+
+def build_model(X: Any, y: Any, *, margin: float = DEFAULT_MARGIN, **options: Any) -> Any:
+    """Return the big-M model as a Pyomo `ConcreteModel`, whose objective is the weight of errors.
+
+    Args:
+        X: Covariates, as for `solve`.
+        y: Two labels, as for `solve`.
+        margin: How far from the plane a row must be to count as right, where the scaled row has
+            length 1 and the largest scaled coefficient is 1. A positive margin gives real fits
+            but can miss a thin optimal cell. With 0, the optimum is a lower bound.
+        **options: `sparsity`, `keep`, `groups`, `weights`, `intercept`, `fix`, `bounds`,
+            `positive` and `feature_names`, as for `solve`.
+    """
+    if isinstance(margin, bool) or not isinstance(margin, Real) or not 0 <= float(margin) < 1:
+        raise InputError(f"`margin` is {margin!r}; choose from 0 to below 1, such as 1e-4.")
+    problem = make_problem(X, y, **options)
+    check_size(problem)
+    whole = whole_model(problem, float(margin), problem.weights)
+    with PYOMO:
+        model = formulate(whole.data)
+    model.maximum_score = whole
+    return model
+
+
+def whole_of(model: Any) -> WholeModel:
+    """Return the data behind a model from `build_model`."""
+    whole = getattr(model, "maximum_score", None)
+    if not isinstance(whole, WholeModel):
+        raise InputError(f"`model` is a {type(model).__name__}; pass one from `build_model`.")
+    return whole
+
+
+def file_name(component: Any) -> str:
+    """Return the name of a variable or constraint in a file, such as `wrong_12`."""
+    return str(pyo.AlphaNumericTextLabeler()(component)).rstrip("_")
+
+
+def check_format(path: FilePath) -> str:
+    """Return ".lp" or ".mps", or refuse the name."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in _COMMENT_MARKS:
+        raise InputError(f"Cannot tell the format of {path}; end the name in .lp or .mps.")
+    return suffix
+
+
+def write_model(model: Any, path: FilePath) -> None:
+    """Write a model from `build_model` as an LP or MPS file, chosen by the name's ending."""
+    whole, suffix = whole_of(model), check_format(path)
+    header = "".join(f"{_COMMENT_MARKS[suffix]} {line}\n" for line in _header(whole))
+    with atomic(path) as temporary, PYOMO, temporary.open("w", encoding="ascii") as file:
+        file.write(header)
+        if suffix == ".lp":
+            LPWriter().write(model, file, labeler=file_name)
+            return
+        body = temporary.with_suffix(".body")  # the MPS writer takes a name, not an open file
+        try:
+            settings = {"labeler": file_name, "skip_objective_sense": True}
+            ProblemWriter_mps(int_marker=True)(model, str(body), lambda _: True, settings)
+            with body.open(encoding="ascii") as written:
+                shutil.copyfileobj(written, file)
+        finally:
+            body.unlink(missing_ok=True)
+
+
+def _header(whole: WholeModel) -> list[str]:
+    spec, margin = whole.problem.spec, whole.data.margin
+    # JSON leaves no line break or non-ASCII character in a name, so it stays inside its comment.
+    names = [json.dumps(name)[:_LONGEST_NAME] for name in spec.names]
+    names += [INTERCEPT] * spec.intercept + ["the scale of the fixed values"] * bool(spec.fixed)
+    return [
+        f"milp-score model, format {FORMAT_VERSION}. Minimise the weight of misclassified rows.",
+        f"margin = {margin!r}: a scaled row is right if its index is at least this.",
+        "A positive margin can miss a thin optimal cell; with 0 the optimum is a lower bound.",
+        "Change it with --margin. The b are scaled: map a solution back with --solution.",
+        *(f"b_{j}: {name}" for j, name in enumerate(names)),
+    ]

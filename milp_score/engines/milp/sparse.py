@@ -1,0 +1,90 @@
+"""The l0-constrained model, which refutes supports together and names those it cannot refute."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from milp_score.base import RELAXED_MARGIN, Booleans
+from milp_score.engines.milp.formulation import BigM
+from milp_score.engines.milp.highs import Solver, Start
+from milp_score.engines.milp.pieces import Brief, Finding, Units
+from milp_score.engines.milp.whole import WholeModel, whole_model
+from milp_score.model import Problem
+
+_WHOLE_CUBE_ENTRIES = 500
+_WHOLE_CUBE_NODES = 200
+_FACE_NODES = 5000
+_GROWTH = 8
+_MOST_NODES = 2**30
+
+
+def sparse_pieces(problem: Problem, bound: int) -> list["SparsePiece"]:
+    """Return pieces that together hold every support."""
+    whole = whole_model(problem, -RELAXED_MARGIN, 2 * problem.counts / Units.of(problem).scale)
+    spec = problem.spec
+    allows_zero = (spec.low <= 0) & (spec.high >= 0)
+    piece = SparsePiece(whole, np.array([allows_zero[list(g)].all() for g in spec.groups]), bound)
+    return [piece] if whole.data.rows.size <= _WHOLE_CUBE_ENTRIES else piece.faces()
+
+
+@dataclass(frozen=True, eq=False)
+class SparsePiece:
+    """The supports that have no piece of their own, on the whole cube or on one face.
+
+    An answer of this model is only a claim, since ties count as right. Its support is solved
+    exactly as a dense problem, and cut off here.
+    """
+
+    whole: WholeModel
+    optional: Booleans  # the groups that may be selected and still be 0
+    bound: int
+    face: tuple[int, int] | None = None  # an entry of `b` and its value
+    nodes: int = _WHOLE_CUBE_NODES
+    key = None
+
+    def faces(self) -> list["SparsePiece"]:
+        """Divide the cube. On a face one coefficient is known, which tightens every M."""
+        return [replace(self, face=face, nodes=_FACE_NODES) for face in self.whole.data.faces]
+
+    def solve(self, brief: Brief) -> Finding:
+        data = self.whole.data
+        if self.face is not None:
+            low, high = data.low.copy(), data.high.copy()
+            low[self.face[0]] = high[self.face[0]] = self.face[1]
+            data = replace(data, low=low, high=high)
+        solver = Solver(data, brief.watch)
+        selected = solver.columns(solver.model.selected)
+        for support in brief.settled:
+            # Its subsets go too, except where a bound keeps a coefficient from being 0.
+            inside = np.isin(np.arange(len(selected)), support)
+            solver.forbid(selected[inside & ~self.optional], selected[~inside])
+        limit = brief.units.limit(brief.errors, self._step(brief.errors))
+        answer = solver.search(limit, brief.nodes, self._start(data, brief))
+        if answer.failed or answer.bound == np.inf:
+            return Finding(self.bound if answer.failed else brief.errors, answer.nodes)
+        rest = replace(self, bound=max(self.bound, brief.units.bound(answer.bound)))
+        if answer.values is not None:
+            support = self._filled(answer.values[selected] > 0.5)
+            return Finding(brief.errors, answer.nodes, [rest], [support])
+        longer = replace(rest, nodes=min(self.nodes * _GROWTH, _MOST_NODES))
+        return Finding(brief.errors, answer.nodes, [longer] if self.face else rest.faces())
+
+    def _step(self, errors: int) -> int:
+        """Return the least gain in half-counts: 2 if only whole rows can be gained."""
+        counts = self.whole.problem.counts
+        constant = int(counts.sum() - counts[self.whole.rows].sum())
+        return 1 if self.whole.data.ties else 2 - (errors - constant) % 2
+
+    def _filled(self, selected: Booleans) -> tuple[int, ...]:
+        """Enlarge a support to `sparsity` groups, so that one dense solve settles more."""
+        spare = np.flatnonzero(~selected & self.optional)
+        selected[spare[: self.whole.data.sparsity - selected.sum()]] = True
+        return tuple(np.flatnonzero(selected).tolist())
+
+    def _start(self, data: BigM, brief: Brief) -> Start:
+        """Return the incumbent as a solution of this model, if it is one."""
+        support, b = self.whole.problem.spec.groups_of(brief.best), self.whole.point(brief.best)
+        elsewhere = self.face is not None and b[self.face[0]] != self.face[1]
+        if elsewhere or any(set(support) <= set(settled) for settled in brief.settled):
+            return None
+        return data.solution(b, support)

@@ -1,0 +1,161 @@
+"""A whole problem as one big-M model, in coordinates that keep the columns apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from milp_score.base import Booleans, Floats, InputError, Integers
+from milp_score.engines.milp.formulation import BigM, Wall
+from milp_score.geometry import Scaling, normalise, scaling_of
+from milp_score.model import Problem, is_balanced
+
+# `t` stays ahead of every fixed entry, so that those need no face of the cube.
+_T_LEAD = 1.25
+_LEAST_T = 1e-9
+MAX_ROWS = 100_000
+MAX_COLUMNS = 10_000
+MAX_ENTRIES = 1_000_000
+MAX_DENSE_COLUMNS = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class WholeModel:
+    """`b` holds the scaled coefficients and then, under `fix`, their common factor `t`.
+
+    Fixed values and bounds are multiples of `t`, so unbounded coefficients fit in the cube too.
+    """
+
+    problem: Problem
+    data: BigM
+    scaling: Scaling
+    rows: Integers  # the problem's row behind each of the model's
+    t_spread: float  # the last entry of `b` is `t * t_spread`
+
+    def point(self, coefficients: Floats) -> Floats:
+        """Return `b` for a coefficient vector."""
+        b = self.scaling.forward(coefficients)
+        if self.problem.spec.fixed:
+            b = np.append(b, self.t_spread)
+        return b / np.abs(b).max()
+
+    def coefficients(self, b: Floats, selected: Booleans) -> Floats:
+        """Invert `point`, and remove what a solver's tolerances let through."""
+        spec = self.problem.spec
+        columns = list(spec.columns_of(np.flatnonzero(selected)))
+        scaled = np.zeros(spec.size)
+        scaled[columns] = b[columns]
+        coefficients = self.scaling.backward(scaled)
+        if spec.fixed:
+            coefficients *= self.t_spread / max(b[-1], _LEAST_T)
+            coefficients[columns] = np.clip(coefficients, spec.low, spec.high)[columns]
+            for j, values in spec.fixed.items():
+                coefficients[j] = values[np.abs(np.array(values) - coefficients[j]).argmin()]
+        return coefficients
+
+
+def whole_model(problem: Problem, margin: float, costs: Floats) -> WholeModel:
+    """Build the model in which each row of the problem costs its entry of `costs` when wrong."""
+    spec = problem.spec
+    rows, scaling = _scaled_rows(problem)
+    movable = rows.any(axis=0)
+    kept = np.flatnonzero(movable & (costs > 0))
+    rows, low, high = rows[:, kept], -np.ones(spec.size), np.ones(spec.size)
+    t_spread, walls, choices = 1.0, list[Wall](), list[range]()
+    if spec.fixed:
+        sizes = {j: np.array([0.0, *v]) * scaling.spread[j] for j, v in spec.fixed.items()}
+        t_spread = _T_LEAD * max(np.abs(size).max() for size in sizes.values())
+        for j, size in sizes.items():
+            low[j], high[j] = size.min() / t_spread, size.max() / t_spread
+        rows = np.vstack([rows, np.zeros(len(kept))])
+        low, high = np.append(low, 0.0), np.append(high, 1.0)
+        walls, choices = _walls(problem, scaling, t_spread, min(margin, 0.0))
+        walls.append(Wall(np.eye(1, len(low), spec.size)[0], margin))
+    entered = problem.design(range(spec.size), kept) != 0
+    ties = np.flatnonzero(_can_tie(problem, kept, entered)).tolist()
+    needs = [
+        (i, spec.groups_of(entered[:, i])) for i in ties if not entered[list(spec.always), i].any()
+    ]
+    constant = float(costs[~movable].sum()) / 2
+    selection = spec.groups, spec.sparsity or 0
+    data = BigM(
+        rows, costs[kept], low, high, margin, constant, walls, *selection, choices, ties, needs
+    )
+    return WholeModel(problem, data, scaling, kept, t_spread)
+
+
+def _scaled_rows(problem: Problem) -> tuple[Floats, Scaling]:
+    """Return the signed rows, scaled and of length 1, and that scaling in the caller's units."""
+    spec = problem.spec
+    rows = problem.design(range(spec.size), whole=True) * problem.signs
+    # Only a free column that is in every support can absorb the centring.
+    may_anchor = np.isin(range(spec.size), list(set(spec.always) - set(spec.fixed)))
+    may_anchor &= (spec.low < spec.high) & (spec.low != 0) & (spec.high != 0)
+    scaling, scales = scaling_of(rows, may_anchor=may_anchor), problem.whole.scales[: spec.size]
+    rows = scaling.apply(rows)
+    normalise(rows)
+    shift = scaling.shift * scales[scaling.anchor] / scales
+    return rows, Scaling(shift, scaling.spread / scales, scaling.anchor)
+
+
+def _walls(
+    problem: Problem, scaling: Scaling, t_spread: float, floor: float
+) -> tuple[list[Wall], list[range]]:
+    """Write `fix` and `bounds` as walls, and number the choices among several fixed values."""
+    spec = problem.spec
+
+    def above(j: int, value: float) -> Floats:
+        """Return the normal of `coefficient[j] >= value * t`."""
+        normal = np.zeros(spec.size + 1)
+        if j == scaling.anchor:
+            normal[:-1] = -scaling.shift / scaling.spread
+        normal[j], normal[-1] = 1 / scaling.spread[j], -value / t_spread
+        return normal / np.abs(normal).max()
+
+    walls, choices = [], list[range]()
+    for j, values in spec.fixed.items():
+        first = choices[-1].stop if choices else 0
+        if len(values) > 1:
+            choices.append(range(first, first + len(values)))
+        for k, value in enumerate(values, first):
+            choice = k if len(values) > 1 else None
+            walls += [Wall(sign * above(j, value), floor, choice=choice) for sign in (1, -1)]
+    group_of = {j: g for g, group in enumerate(spec.groups) for j in group}
+    for sign, limits in (1, spec.low), (-1, spec.high):
+        for j in np.flatnonzero(np.isfinite(limits)).tolist():
+            excludes_zero = sign * limits[j] > 0
+            group = group_of.get(j) if excludes_zero else None
+            walls.append(Wall(sign * above(j, limits[j]), floor, group))
+    return walls, choices
+
+
+def _can_tie(problem: Problem, rows: Integers, entered: Booleans) -> Booleans:
+    """Say which rows may be on the plane with no admissible nudge to move them off it."""
+    spec = problem.spec
+    single = spec.low == spec.high
+    nudged = [j for j in spec.always if j not in spec.fixed and not single[j]]
+    nudged = [j for j in nudged if 0 not in (spec.low[j], spec.high[j])]
+    if not spec.fixed:
+        return np.logical_and(~entered[nudged].any(axis=0), ~entered.all(axis=0))
+    balanced = entered[single].any(axis=0)
+    for choice in spec.fixed_choices():
+        balanced |= is_balanced(problem, choice)[rows]
+    return ~entered[nudged].any(axis=0) & balanced
+
+
+def fits_in_model(problem: Problem) -> bool:
+    """Say whether the big-M model of a problem is within the size limits."""
+    rows, spec = len(problem.X), problem.spec
+    columns = len(spec.names)
+    widest = MAX_DENSE_COLUMNS if spec.sparsity is None else MAX_COLUMNS
+    return rows <= MAX_ROWS and columns <= widest and rows * columns <= MAX_ENTRIES
+
+
+def check_size(problem: Problem) -> None:
+    """Refuse a problem whose model is too large to build."""
+    if not fits_in_model(problem):
+        rows, columns = problem.X.shape
+        raise InputError(
+            f"`X` is {rows:,} by {columns:,}, and the MILP takes at most {MAX_ROWS:,} rows, "
+            f"{MAX_DENSE_COLUMNS:,} columns ({MAX_COLUMNS:,} with `sparsity`) and "
+            f"{MAX_ENTRIES:,} entries; solve with method 'auto', or use a subset."
+        )

@@ -1,1 +1,0 @@
-"""Exact branch-and-bound over regions of the sphere and over supports."""

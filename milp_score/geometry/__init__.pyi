@@ -1,0 +1,55 @@
+from .active_set import (
+    CONFLICT as CONFLICT,
+    DOUBT as DOUBT,
+    IGNORED as IGNORED,
+    LENGTH as LENGTH,
+    POINT as POINT,
+    ROUGHLY as ROUGHLY,
+    SEPARABLE as SEPARABLE,
+    Grounds as Grounds,
+    count_at as count_at,
+    padded as padded,
+    scratch_shape as scratch_shape,
+    separate as separate,
+)
+from .centring import (
+    express as express,
+    finished as finished,
+    is_quick_to_centre as is_quick_to_centre,
+)
+from .flats import (
+    NEARNESS as NEARNESS,
+    NEGLIGIBLE as NEGLIGIBLE,
+    Flat as Flat,
+    flats_within as flats_within,
+    row_span as row_span,
+)
+from .frames import (
+    Frame as Frame,
+    focused_frame as focused_frame,
+    frame_of as frame_of,
+    in_frame as in_frame,
+    levelled as levelled,
+    scaled_frame as scaled_frame,
+)
+from .netting import net_rows as net_rows
+from .presolve import Cone as Cone, cones_of as cones_of, make_cone as make_cone
+from .relations import Relations as Relations, checked_relations as checked_relations
+from .scaling import (
+    Scaling as Scaling,
+    normalise as normalise,
+    reach_within as reach_within,
+    scaling_of as scaling_of,
+)
+from .separation import (
+    Cell as Cell,
+    Conflict as Conflict,
+    can_decide as can_decide,
+    cell_at as cell_at,
+    decide as decide,
+    decide_exactly as decide_exactly,
+    grounds_of as grounds_of,
+    pad_rows as pad_rows,
+    widest_direction as widest_direction,
+)
+from .subsystems import SHARE as SHARE, work_shape as work_shape

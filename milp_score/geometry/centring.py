@@ -1,0 +1,104 @@
+"""Turn a cell into coefficients that are far enough inside it for plain float64 to recount."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from milp_score.base import RECOUNTED_MARGIN, SEARCHED_MARGIN, Floats, evaluation_error
+from milp_score.geometry.presolve import Cone, make_cone
+from milp_score.geometry.separation import Cell, can_decide, widest_direction
+from milp_score.geometry.simplex import separate_exactly
+from milp_score.model import Problem, half_counts, space_around
+
+_MAX_WORK = 5e7
+_TIE_BREAKS = 4
+_ON_THE_PLANE = 2.5e-10
+_WIDER_MARGINS = (1e-6, 1e-9, 1e-12, 1e-14)
+
+
+def is_quick_to_centre(problem: Problem, coefficients: Floats) -> bool:
+    """Say whether `centre` fits in the grace after a time limit."""
+    n, size = len(problem.X), int(np.count_nonzero(coefficients))
+    return bool(n * size * max(8, min(size, n)) <= _MAX_WORK)
+
+
+def finished(problem: Problem, coefficients: Floats, errors: int | None) -> Floats:
+    """Return coefficients as users get them: of unit length unless one is fixed, and centred.
+
+    `errors` is their half-counts, or None to save the time of centring.
+    """
+    if errors is not None:
+        coefficients = centre(problem, coefficients, errors)[0]
+    scale = 1.0 if problem.spec.fixed else np.hypot.reduce(coefficients, initial=0.0)
+    return coefficients / scale + 0.0  # adding 0.0 turns -0.0 into 0.0
+
+
+def centre(problem: Problem, coefficients: Floats, errors: int) -> tuple[Floats, int]:
+    """Return coefficients as far from every row and bound as their cell allows, and their errors.
+
+    `errors` is in half-counts and never grows.
+    """
+    # Opposite and weightless rows cancel in the search, but must stay off the plane all the same.
+    cone = make_cone(space_around(problem, coefficients), netted=False)
+    rows, point = cone.frame.rows, cone.point(coefficients)
+    values = point @ rows / (np.sqrt(point @ point) or 1.0)
+    clear = np.abs(values) > _ON_THE_PLANE
+    walls = np.arange(len(values)) >= len(values) - cone.constraints
+    sides = np.where(walls, 1.0, np.sign(values))
+    for tie_break in [None] if clear.all() else _tie_breaks(len(rows)):
+        if tie_break is not None:
+            inward = widest_direction(rows, walls & ~clear)[0] if (walls & ~clear).any() else 0
+            nudge = tie_break if inward is None else inward + 1e-3 * tie_break
+            sides = np.where(clear | walls, sides, np.sign(nudge @ rows))
+        widest = widest_direction(rows * sides)[0]
+        if widest is not None:
+            centred = cone.coefficients(widest)
+            if _is_fit(centred) and (count := half_counts(problem, centred)) <= errors:
+                return centred, count
+    return coefficients, errors
+
+
+def express(cone: Cone, cell: Cell, poll: Callable[[], None]) -> tuple[Floats, bool]:
+    """Return coefficients for a cell, and whether a recount finds them as good as the cell.
+
+    They are not only where float64 cannot express the cell in the caller's columns.
+    """
+    problem, errors = cone.space.problem, cone.offset + 2 * cone.count(cell.right)
+
+    def holds(coefficients: Floats) -> bool:
+        return _is_fit(coefficients) and half_counts(problem, coefficients) <= errors
+
+    rough = cone.space.coefficients(cell.vector)
+    if holds(rough):
+        return rough, True
+    # The search never saw the rows that cancel, so it may have left them on the plane.
+    if _is_fit(rough) and holds(centred := centre(problem, rough, errors)[0]):
+        return centred, True
+    if not can_decide(cone.frame):
+        return rough, False
+    right = np.flatnonzero(cell.right)
+    entries, computed = cone.rows.take(right)
+    sizes = cone.blurred().rows.computed[:, right]
+    least = evaluation_error(len(cone.space.columns) + 4)
+    needed = least * sizes + (RECOUNTED_MARGIN + SEARCHED_MARGIN) / 2 * computed
+    found = rough, False
+    for margin in (0.0, *reversed(_WIDER_MARGINS)):
+        vector = separate_exactly(entries, needed + margin * sizes, poll)
+        if isinstance(vector, tuple):
+            break
+        # A corner of the cell can leave the other rows on the plane.
+        for jitter in _tie_breaks(len(vector)):
+            if holds(coefficients := cone.space.coefficients(vector * (1 + margin * jitter))):
+                found = coefficients, True
+                break
+    return found
+
+
+def _is_fit(coefficients: Floats) -> bool:
+    return bool(np.isfinite(coefficients).all() and coefficients.any())
+
+
+def _tie_breaks(dimension: int) -> Floats:
+    """Return fixed directions with unrelated irrational entries, which lie on no row's plane."""
+    steps = np.arange(1, _TIE_BREAKS * dimension + 1).reshape(_TIE_BREAKS, dimension)
+    return np.modf(1e3 * np.sqrt(np.pi * steps))[0] - 0.5

@@ -1,0 +1,5 @@
+"""The problem as the user states it, the exact count of its errors, and the result."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

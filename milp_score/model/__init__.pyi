@@ -1,0 +1,60 @@
+from .counting import half_counts as half_counts
+from .decimals import typed_values as typed_values, whole_counts as whole_counts
+from .inputs import (
+    check_same_index as check_same_index,
+    design_matrix as design_matrix,
+    make_problem as make_problem,
+    outcome_signs as outcome_signs,
+    quantile_weights as quantile_weights,
+    row_weights as row_weights,
+)
+from .options import METHODS as METHODS, Options as Options, Progress as Progress
+from .outcomes import (
+    default_positive as default_positive,
+    matching_label as matching_label,
+    quantile_factors as quantile_factors,
+)
+from .problem import (
+    MAX_COLUMNS as MAX_COLUMNS,
+    MAX_ENTRIES as MAX_ENTRIES,
+    MAX_ROWS as MAX_ROWS,
+    Origin as Origin,
+    Problem as Problem,
+)
+from .restrictions import (
+    Restrictions as Restrictions,
+    parse_combination as parse_combination,
+    parse_restrictions as parse_restrictions,
+)
+from .result import Result as Result, Status as Status
+from .spaces import (
+    SignedRows as SignedRows,
+    Space as Space,
+    is_balanced as is_balanced,
+    space_around as space_around,
+    spaces_of as spaces_of,
+)
+from .specification import (
+    INTERCEPT as INTERCEPT,
+    MAX_MAGNITUDE as MAX_MAGNITUDE,
+    Column as Column,
+    Specification as Specification,
+    entry_names as entry_names,
+    model_document as model_document,
+    model_specification as model_specification,
+    whole_number as whole_number,
+)
+from .stamps import (
+    column_sums as column_sums,
+    difference as difference,
+    exact_digest as exact_digest,
+    has_other_sign as has_other_sign,
+    last_bytes as last_bytes,
+    version_1_digest as version_1_digest,
+)
+from .verdict import (
+    blurred_ties as blurred_ties,
+    certify as certify,
+    status_of as status_of,
+    tie_width as tie_width,
+)

@@ -1,0 +1,42 @@
+"""Count a fit's errors so that rounding wins nothing."""
+
+import numpy as np
+
+from milp_score.base import CANCELLING_NUDGE, RECOUNTED_MARGIN, Floats, evaluation_error
+from milp_score.model.problem import Problem
+
+_BLOCK_ENTRIES = 1 << 18
+
+
+def half_counts(problem: Problem, coefficients: Floats) -> int:
+    """Count a coefficient vector's errors, with rows that rounding could flip counted as wrong.
+
+    A row on the plane that no admissible change of these coefficients can move costs half.
+    """
+    spec, used = problem.spec, np.flatnonzero(coefficients)
+    terms, columns = coefficients[used], used.tolist()
+    margin = evaluation_error(len(used)) + RECOUNTED_MARGIN * problem.whole.computed[used]
+    total, step = 0, max(1, _BLOCK_ENTRIES // len(used))
+    for start in range(0, len(problem.X), step):
+        block = slice(start, start + step)
+        design = problem.design(columns, block)
+        index = terms @ design * problem.signs[block]
+        sizes = np.abs(design, out=design)
+        halves = 2 * ~(index > (margin * np.abs(terms)) @ sizes)
+        tied = np.flatnonzero(np.abs(index) <= (CANCELLING_NUDGE * np.abs(terms)) @ sizes)
+        if len(tied):
+            movable = [j not in spec.fixed and spec.low[j] < spec.high[j] for j in columns]
+            stuck = tied[~sizes[:, tied][movable].any(axis=0)]
+            halves[stuck] = np.minimum(halves[stuck], 1)
+        total += int(problem.counts[block] @ halves)
+    return total
+
+
+def cancelling_entries(problem: Problem, coefficients: Floats) -> list[int]:
+    """Return the entries whose terms are large on the row where a fit cancels the most."""
+    used = np.flatnonzero(coefficients)
+    terms = problem.design(used.tolist(), np.flatnonzero(problem.counts)) * coefficients[used, None]
+    sizes = np.abs(terms).sum(axis=0)
+    margins = np.abs(terms.sum(axis=0)) / np.where(sizes > 0, sizes, np.nan)
+    row = np.abs(terms[:, np.nan_to_num(margins, nan=1.0).argmin()])
+    return used[row >= 1e-3 * row.max()].tolist()

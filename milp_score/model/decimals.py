@@ -1,0 +1,113 @@
+"""Recover the decimals that people typed from the binary numbers that stand for them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from milp_score.base import DECIMAL_NUDGE, Booleans, Floats, Integers, kernel
+
+# Half-counts of all rows, and one infinite weight per bound, must add up inside an int64.
+MAX_TOTAL_COUNT = 2**46
+_PROBE_ROWS = 16
+MAX_WHOLE = 2.0**53  # up to here every whole number is a float
+SHORT_DIGITS = 13  # a computed float seldom passes for a decimal of this many digits
+_MAX_POWER_OF_TEN = 1e22  # the last that is a float
+
+
+class WholeColumns(NamedTuple):
+    """The data with each column of short decimals multiplied into whole numbers, which are exact.
+
+    `scales` and `computed` have a last entry for an intercept.
+    """
+
+    values: Floats  # (n, p)
+    scales: Floats  # the power of ten that each column was multiplied by
+    computed: Booleans  # the other columns, whose last bits may be rounding
+
+
+def whole_columns(X: Floats, counts: Integers) -> WholeColumns:
+    """Find the columns of short decimals, from the rows that count. Copies only on a change."""
+    scales, changes = _decimal_scales(np.require(X, float, ["C", "W"]), counts)
+    computed = scales == 0
+    scales[computed] = 1.0
+    if changes:
+        X = X * scales[:-1]
+        np.rint(X, out=X, where=~computed[:-1] & (counts > 0)[:, None])
+    return WholeColumns(X, scales, computed)
+
+
+@kernel
+def _decimal_scales(X: Floats, counts: Integers) -> tuple[Floats, bool]:
+    """Return the least power of ten that makes each column whole, or 0, and if any is not yet."""
+    scales, changes = np.ones(X.shape[1] + 1, np.float64), False
+    for j in range(X.shape[1]):
+        largest, fractional = 0.0, False
+        for i in range(len(X)):
+            value, scale = abs(X[i, j]) * (counts[i] > 0), 1.0
+            largest = max(largest, value)
+            if value != np.rint(value):
+                fractional = True
+                # It ends by 2**52 at the latest, or for tiny values when the scale overflows.
+                while abs(value * scale - np.rint(value * scale)) > DECIMAL_NUDGE * value * scale:
+                    scale *= 10
+                scales[j] = max(scales[j], scale)
+                if value * scale >= 10.0**SHORT_DIGITS or scale > _MAX_POWER_OF_TEN:
+                    largest = np.inf
+                    break
+        # Rounding a product finds the right whole number only well below the limit.
+        if largest * scales[j] > (MAX_WHOLE / 16 if scales[j] > 1 else MAX_WHOLE):
+            scales[j] = 0.0
+        changes |= fractional and scales[j] > 0
+    return scales, changes
+
+
+def typed_values(values: Floats, single_precision: Booleans) -> Floats:
+    """Return (n, p) `values` with each column of float32-rounded decimals put back as typed.
+
+    Six digits always survive float32. Seven usually do, and are trusted only in the columns that
+    arrived as float32: elsewhere a binary fraction could pass for one. Copies only on a change.
+    """
+    typed = values
+    with np.errstate(all="ignore"):
+        head = values[:_PROBE_ROWS]
+        for j in np.flatnonzero((head.astype(np.float32) == head).all(axis=0)):
+            digits = (6, 7) if single_precision[j] else (6,)
+            if _decimals(head[:, j], digits) is None:
+                continue
+            column = _decimals(values[:, j], digits)
+            if column is not None and (column != values[:, j]).any():
+                typed = values.copy() if typed is values else typed
+                typed[:, j] = column
+    return typed
+
+
+def _decimals(column: Floats, digits: tuple[int, ...]) -> Floats | None:
+    pending = np.flatnonzero(column != np.rint(column))
+    if not len(pending):
+        return column
+    typed = column.copy()
+    for count in digits:
+        stored = column[pending]
+        shift = 10.0 ** (count - 1 - np.floor(np.log10(np.abs(stored))))
+        rounded = np.rint(stored * shift) / shift
+        matches = rounded.astype(np.float32) == stored
+        typed[pending[matches]] = rounded[matches]
+        pending = pending[~matches]
+    return None if len(pending) else typed
+
+
+def whole_counts(weights: Floats) -> tuple[Integers, float]:
+    """Write weights as whole numbers times one unit, so that the search adds them exactly.
+
+    Multiples of the smallest weight and short decimals lose nothing. Other weights are rounded
+    to 2**-46 of their total.
+    """
+    total = float(weights.sum())
+    for unit in (float(weights[weights > 0].min()), 1.0, 1e-3, 1e-6):
+        if total / MAX_TOTAL_COUNT <= unit:
+            multiples = weights / unit
+            counts = np.rint(multiples)
+            if (np.abs(multiples - counts) <= 1e-15 * counts).all():
+                divisor = int(np.gcd.reduce(counts.astype(np.int64)))
+                return counts.astype(np.int64) // divisor, unit * divisor
+    return np.rint(weights / total * MAX_TOTAL_COUNT).astype(np.int64), total / MAX_TOTAL_COUNT

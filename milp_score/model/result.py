@@ -1,0 +1,151 @@
+"""What a fit returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from milp_score.base import Array, Floats, Integers
+from milp_score.model.problem import Problem
+from milp_score.model.specification import Specification
+
+if TYPE_CHECKING:
+    from milp_score.base import FilePath
+    from milp_score.inference import Intervals, SplitInference
+    from milp_score.io import Encoding
+    from milp_score.ranges import Ranges
+    from milp_score.report import Summary
+
+
+class Status(StrEnum):
+    """How a fit ended. Only `optimal` comes with a proof; `lower_bound` holds in every case."""
+
+    OPTIMAL = "optimal"
+    TIME_LIMIT = "time_limit"
+    INTERRUPTED = "interrupted"
+    HEURISTIC = "heuristic"
+    NUMERICAL_LIMIT = "numerical_limit"
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A maximum score fit and what is proved about it."""
+
+    coef: Floats
+    intercept: float
+    errors: float
+    lower_bound: float
+    status: Status
+    seconds: float
+    heuristic_errors: float
+    heuristic_seconds: float
+    method: str  # as asked for
+    engine: str  # the one that `lower_bound` rests on: "enumerate", "milp" or "heuristic"
+    rows: int
+    total_weight: float
+    labels: tuple[Any, Any]  # the outcomes coded -1 and +1
+    notes: tuple[str, ...]
+    spec: Specification = field(repr=False)
+    history: Floats = field(repr=False)  # rows of (seconds, errors, lower bound)
+    problem: Problem | None = field(default=None, repr=False)  # None once loaded from a file
+    encoding: Encoding | None = field(default=None, repr=False)  # how a table became X
+
+    def __post_init__(self) -> None:
+        if self.encoding is None and self.problem is not None:
+            object.__setattr__(self, "encoding", self.problem.origin.encoding)
+
+    @property
+    def gap(self) -> float:
+        """How many errors a better fit could still save."""
+        return self.errors - self.lower_bound
+
+    @property
+    def score(self) -> float:
+        """Manski's sample score, between -1 and 1."""
+        return 1 - 2 * self.errors / self.total_weight
+
+    @property
+    def support(self) -> Integers:
+        """The indices of the nonzero entries of `coef`."""
+        return np.flatnonzero(self.coef)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The name of each entry of `coef`."""
+        return self.spec.names
+
+    @property
+    def coefficients(self) -> Floats:
+        """`coef`, followed by the intercept if the model has one."""
+        return np.append(self.coef, self.intercept) if self.spec.intercept else self.coef
+
+    def labels_at(self, index: Floats) -> Array:
+        """Return the positive label where the index is positive, and else the negative one."""
+        return np.array(self.labels)[(index > 0).astype(int)]
+
+    # The methods below import on use, which keeps pandas and matplotlib out of a plain fit.
+
+    def summary(
+        self, intervals: Intervals | None = None, ranges: Ranges | None = None, labels: bool = False
+    ) -> Summary:
+        """Return the fit as a table that prints as text and converts to HTML, LaTeX or a frame.
+
+        What `conf_int` and `ranges` returned can be added as columns. With `labels`, rows are
+        named by the variable labels of a Stata, SPSS or SAS file.
+        """
+        from milp_score.report import summarise
+
+        summary = summarise(self, intervals, ranges)
+        titles = self.encoding.titles(self.feature_names) if labels and self.encoding else {}
+        return replace(summary, names=[titles.get(name, name) for name in summary.names])
+
+    def ranges(self, *arguments: Any, **settings: Any) -> Ranges:
+        """Return each coefficient's range over all optimal fits; see `coefficient_ranges`."""
+        from milp_score.ranges import coefficient_ranges
+
+        return coefficient_ranges(self, *arguments, **settings)
+
+    def conf_int(self, *arguments: Any, **settings: Any) -> Intervals:
+        """Return confidence intervals; the arguments are those of `inference.conf_int`."""
+        from milp_score.inference import conf_int
+
+        return conf_int(self, *arguments, **settings)
+
+    def split_conf_int(self, share: float = 0.5, **settings: Any) -> SplitInference:
+        """Select on a share of the rows and infer on the rest; see `inference.split_conf_int`."""
+        from milp_score.inference import split_conf_int
+
+        return split_conf_int(self, share, **settings)
+
+    def decision_function(self, data: Any, formula: str | None = None, **layout: Any) -> Floats:
+        """Return `X @ coef + intercept` for an array, a data frame or a file.
+
+        A table's columns are found by name and encoded as in the fit. `formula` is needed only
+        by a loaded result whose formula computed columns, such as log(x). `layout` says how to
+        read a file, as in `read_instance`.
+        """
+        from milp_score.io import index_values
+
+        return index_values(self, data, formula, **layout)[0]
+
+    def predict(self, data: Any, formula: str | None = None, **layout: Any) -> Array:
+        """Return the label of each row; the arguments are those of `decision_function`."""
+        return self.labels_at(self.decision_function(data, formula, **layout))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `save` writes and `--json` prints."""
+        from milp_score.io import result_document
+
+        return result_document(self)
+
+    def save(self, path: FilePath) -> None:
+        """Write the fit, without its data, as JSON that `load_result` reads."""
+        from milp_score.base import write_json
+
+        write_json(path, self.to_dict())
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()

@@ -1,0 +1,85 @@
+"""Decide the status. Every `optimal` comes from here, whichever search or proof gave the bound."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from milp_score.base import HIDDEN_ERRORS, Floats
+from milp_score.model.counting import cancelling_entries, half_counts
+from milp_score.model.decimals import MAX_TOTAL_COUNT
+from milp_score.model.problem import Problem
+from milp_score.model.result import Status
+from milp_score.model.specification import INTERCEPT
+
+_UNEVEN = "The largest weights dwarf the errors, which rounding then hides; cap those weights."
+_INEXPRESSIBLE = (
+    "The best rule needs more digits than the numbers hold, because the terms of {} nearly cancel. "
+    "Subtract a typical value before taking powers or products, recode a missing-value code to 0 "
+    "beside its dummy, drop a nearly collinear column, or store float32 columns as float64."
+)
+
+
+class Certified(NamedTuple):
+    """What is known of a fit, in the units of the weights."""
+
+    errors: float
+    lower_bound: float
+    status: Status
+    notes: tuple[str, ...]  # why the status is `numerical_limit`, if it is
+
+
+def certify(
+    problem: Problem,
+    coefficients: Floats,
+    bound: int,
+    stopped: Status | None = None,
+    resolution: float = 0.0,
+    inexpressible: Floats | None = None,
+) -> Certified:
+    """Recount final coefficients, and compare them with a bound in half-counts.
+
+    Args:
+        stopped: Why the search ended early, if it did.
+        resolution: The weight below which the search did not tell two fits apart.
+        inexpressible: The rounding of a better fit that float64 cannot hold.
+    """
+    counted, losses = half_counts(problem, coefficients), problem.losses(coefficients)
+    errors = float(problem.weights @ losses)
+    recounts = counted == int(problem.counts @ (2 * losses).astype(np.int64))
+    hidden = hidden_weight(problem, errors, resolution) if errors else 0.0
+    closed = bound >= counted and stopped is not Status.HEURISTIC
+    status = status_of(closed and recounts and not hidden, None if closed else stopped)
+    if status is Status.OPTIMAL:
+        return Certified(errors, errors, status, ())
+    notes = [_UNEVEN] if hidden else []
+    if not hidden and (status is Status.NUMERICAL_LIMIT or inexpressible is not None):
+        entries = cancelling_entries(
+            problem, coefficients if inexpressible is None else inexpressible
+        )
+        names = (*map(repr, problem.spec.names), f"the {INTERCEPT}")
+        notes = [_INEXPRESSIBLE.format(", ".join(names[j] for j in entries))]
+    shown = problem.weight_of(min(bound, counted)) - hidden
+    return Certified(errors, min(errors, max(0.0, shown)), status, tuple(notes))
+
+
+def status_of(proved: bool, stopped: Status | None) -> Status:
+    """Return `optimal` for a proof. A search that was not stopped can only have met rounding."""
+    return Status.OPTIMAL if proved else stopped or Status.NUMERICAL_LIMIT
+
+
+def hidden_weight(problem: Problem, errors: float, resolution: float = 0.0) -> float:
+    """Return the errors that rounding the weights to counts could hide, or 0 if negligible."""
+    hidden = float(np.abs(problem.weights - problem.unit * problem.counts).sum()) + resolution
+    if hidden <= HIDDEN_ERRORS * errors:
+        return 0.0
+    return hidden if hidden > HIDDEN_ERRORS * problem.weights[problem.weights > 0].min() else 0.0
+
+
+def tie_width(problem: Problem) -> int:
+    """Return by how many half-counts two equal errors may differ, because weights were rounded."""
+    return 2 * len(problem.counts) if problem.counts.sum() > MAX_TOTAL_COUNT / 2 else 0
+
+
+def blurred_ties(problem: Problem, errors: float) -> float:
+    """Like `hidden_weight`, for an analysis that takes fits within `tie_width` as equal."""
+    return hidden_weight(problem, errors, problem.weight_of(tie_width(problem)))

@@ -1,0 +1,8 @@
+from .checker import check_bound as check_bound, check_fit as check_fit, recount as recount
+from .format import (
+    Proof as Proof,
+    ProofRejected as ProofRejected,
+    read_proof as read_proof,
+    stamp_of as stamp_of,
+    write_proof as write_proof,
+)

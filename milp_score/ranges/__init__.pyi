@@ -1,0 +1,1 @@
+from .ranges import Ranges as Ranges, coefficient_ranges as coefficient_ranges

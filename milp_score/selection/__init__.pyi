@@ -1,0 +1,12 @@
+from .models import Model as Model
+from .overview import Omission as Omission, Selection as Selection, select as select
+from .path import SparsityPath as SparsityPath, sparsity_path as sparsity_path
+from .penalised import PenalisedFit as PenalisedFit, solve_penalised as solve_penalised
+from .theorem import (
+    Contest as Contest,
+    TheoremCheck as TheoremCheck,
+    Verdict as Verdict,
+    check_theorem as check_theorem,
+)
+from .theory import Theory as Theory
+from .validation import CrossValidation as CrossValidation, cross_validate as cross_validate

@@ -1,0 +1,5 @@
+"""From data to a result: fit, conclude and verify."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

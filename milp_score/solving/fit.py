@@ -1,0 +1,180 @@
+"""The one path from data to result: validate, warm-start, prove, centre and recount."""
+
+import inspect
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from milp_score import heuristics
+from milp_score.base import (
+    FilePath,
+    Floats,
+    UnprovedWarning,
+    check_outputs,
+    check_writable,
+    is_interrupt,
+    on_compile,
+)
+from milp_score.engines import check_engine, prove
+from milp_score.engines.enumeration import Checkpoint, ProofRecorder, trim_exactly
+from milp_score.io import Layout, read_instance
+from milp_score.model import (
+    Column,
+    Options,
+    Origin,
+    Problem,
+    Progress,
+    Result,
+    Status,
+    make_problem,
+)
+from milp_score.runtime import OutOfTime, Run
+from milp_score.solving.conclusion import conclude, with_proof
+
+
+def solve(
+    X: Any,
+    y: Any,
+    sparsity: int | None = None,
+    keep: Iterable[Column] = (),
+    groups: Any = None,
+    weights: Any = None,
+    intercept: bool = False,
+    fix: Mapping[Any, Any] | None = None,
+    bounds: Any = None,
+    method: str = "auto",
+    time_limit: float | None = 300,
+    n_jobs: int = -1,
+    seed: int = 0,
+    *,
+    positive: Any = None,
+    feature_names: Sequence[str] | None = None,
+    origin: Origin | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    proof: FilePath | None = None,
+    checkpoint: FilePath | None = None,
+    client: Any = None,
+) -> Result:
+    """Maximise the weighted sum of `y * sgn(X @ b)` and prove that no admissible `b` does better.
+
+    Args:
+        X: Covariates, one row per observation: an array or a data frame.
+        y: Two labels. Unless `positive` names it, +1 is "yes" against "no", and otherwise the
+            later in the order of the categories or of the values.
+        sparsity: At most this many columns or groups get a nonzero coefficient.
+        keep: Columns always allowed. Like fixed columns and the intercept, they are not counted.
+        groups: Sets of columns that enter together and count once.
+        weights: Nonnegative, one per row.
+        intercept: Whether to add a constant term.
+        fix: The normalisation: `{0: 1.0}` imposes the sign and `{0: (-1, 1)}` tries both.
+            Without it, `coef` and `intercept` together have unit length.
+        bounds: `(low, high)` for all free coefficients and the intercept, a list with one pair
+            per column, or a dict from column (or "intercept") to pair. Needs `fix`.
+        method: "auto", "enumerate", "milp" or "heuristic".
+        time_limit: Seconds, or None. Compiling on first use is not counted.
+        n_jobs: Threads; -1 means one per core.
+        seed: Seeds the heuristic, and so picks among tied optima.
+        positive: The label to code as +1.
+        feature_names: Names for the columns of an array.
+        origin: Set by `Instance.arguments`, so that the fit predicts from tables.
+        progress: Called several times a second with a `Progress`.
+        proof: Where to write a proof that `verify` checks.
+        checkpoint: A file that saves the search as it goes, and resumes it if it exists.
+        client: A `distributed.Client` whose workers take the place of the local threads.
+
+    Raises:
+        InputError: The data or options cannot be used.
+
+    Warns:
+        UnprovedWarning: An exact method ended without a proof.
+    """
+    started = time.perf_counter()
+    options = Options(method, time_limit, n_jobs, seed, progress, proof, checkpoint, client)
+    problem = make_problem(
+        X,
+        y,
+        weights=weights,
+        positive=positive,
+        feature_names=feature_names,
+        origin=origin,
+        intercept=intercept,
+        fix=fix,
+        bounds=bounds,
+        sparsity=sparsity,
+        keep=keep,
+        groups=groups,
+    )
+    result = solve_problem(problem, options, started)
+    warn_if_unproved(result)
+    return result
+
+
+def warn_if_unproved(result: Result) -> None:
+    """Warn the caller's caller that an exact method ended without a proof."""
+    if result.status not in (Status.OPTIMAL, Status.HEURISTIC):
+        warnings.warn(
+            f"The fit is not proved optimal ({result.status}): it has {result.errors:g} errors, "
+            f"and no fit has fewer than {result.lower_bound:g}.",
+            UnprovedWarning,
+            stacklevel=3,
+        )
+
+
+def solve_problem(
+    problem: Problem, options: Options, started: float | None = None, start: Floats | None = None
+) -> Result:
+    """Solve a validated problem, without warning. Ctrl-C ends it with status `interrupted`.
+
+    `start` is a coefficient vector to begin from, if it is admissible.
+    """
+    run = Run(problem, options, started)
+    stopped = Status.HEURISTIC if options.method == "heuristic" else None
+    check_engine(problem, options)
+    heuristic = None
+    records: list[ProofRecorder] | None = None
+    if options.proof is not None:
+        check_writable(options.proof)
+        records = []
+    watching = on_compile.set(lambda: run.report("compiling"))
+    try:
+        try:
+            if start is not None:
+                run.offer(start)
+            checkpoint = None if options.checkpoint is None else Checkpoint(options.checkpoint, run)
+            heuristics.warm_start(run)
+            if options.method == "heuristic":
+                heuristics.search_thoroughly(run)
+            else:
+                heuristic = run.errors, run.seconds
+                prove(run, checkpoint, records)
+                if run.proved and problem.spec.sparsity is not None:
+                    trim_exactly(run)
+        except OutOfTime:
+            stopped = Status.TIME_LIMIT
+        except (KeyboardInterrupt, SystemError) as error:
+            if not is_interrupt(error):
+                raise
+            stopped = Status.INTERRUPTED
+        result = conclude(run, stopped, heuristic)
+    finally:
+        on_compile.reset(watching)
+    if options.proof is None or records is None:
+        return result
+    return with_proof(result, problem, options.proof, records)
+
+
+def solve_table(data: Any, formula: str | None = None, **options: Any) -> Result:
+    """Fit a pandas or polars frame, or a file, with an intercept unless it is refused.
+
+    `options` are those of `read_instance`, such as `target` and `drop_missing`, and those of
+    `solve`. Columns go by name in `keep`, `groups`, `fix`, `bounds` and `weights`, and a
+    categorical's dummies are selected together. The result predicts from tables like `data`.
+    """
+    records = options.get("proof"), options.get("checkpoint")
+    check_outputs(records, [data] if isinstance(data, str | os.PathLike) else [])
+    known = (*inspect.signature(read_instance).parameters, *inspect.signature(Layout).parameters)
+    reading = options.keys() & known
+    instance = read_instance(data, formula=formula, **{key: options.pop(key) for key in reading})
+    return instance.describe(solve(**instance.arguments(**options)))

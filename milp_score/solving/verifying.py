@@ -1,0 +1,118 @@
+"""`verify`: match a proof with its data, have the checker go through it, and report the fit."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from milp_score.base import FilePath, compile_clock
+from milp_score.model import (
+    Options,
+    Problem,
+    Result,
+    Status,
+    certify,
+    difference,
+    has_other_sign,
+    make_problem,
+    tie_width,
+    version_1_digest,
+)
+from milp_score.proof import Proof, ProofRejected, check_bound, check_fit, read_proof
+
+_SEARCHED_AGAIN = "The proof is of version 1, so its bound was searched for again and then checked."
+_DISPROVED = "That bound was false: fit the model again."
+
+
+def verify(
+    X: Any,
+    y: Any,
+    proof: FilePath | Proof,
+    *,
+    weights: Any = None,
+    feature_names: Sequence[str] | None = None,
+    n_jobs: int = -1,
+) -> Result:
+    """Check a proof, and return the fit and bound that it establishes for these data.
+
+    The model (`fix`, `bounds`, `sparsity` and so on) is the proof's: read it in the result's
+    summary. The status is `optimal` only if the checked bound meets the recounted errors.
+    Columns take the proof's names only where the data have none.
+
+    Raises:
+        ProofRejected: The proof is for other data, or a step of it is false.
+        InputError: The file is damaged, or the data cannot be used.
+    """
+    started, threads = time.perf_counter() - compile_clock.seconds(), Options(n_jobs=n_jobs).threads
+    claim = proof if isinstance(proof, Proof) else read_proof(proof)
+    given = make_problem(X, y, weights=weights, feature_names=feature_names)
+    problem = _problem_of(claim, given, named=feature_names is not None or hasattr(X, "columns"))
+    check_fit(problem, claim)
+    notes = []
+    if isinstance(claim.data, str):
+        from milp_score.engines.enumeration import upgraded  # only this loads an engine
+
+        claimed, claim = claim.bound, upgraded(problem, claim, threads)
+        notes = [_SEARCHED_AGAIN] + [_DISPROVED] * (claim.bound < claimed)
+    check_bound(problem, claim, threads)
+    endings = {status.value: status for status in (Status.INTERRUPTED, Status.NUMERICAL_LIMIT)}
+    verdict = certify(problem, claim.coefficients, claim.bound, Status.TIME_LIMIT)
+    status = verdict.status
+    if status is Status.TIME_LIMIT:
+        status = endings.get(claim.ending, status)
+    p = problem.X.shape[1]
+    return Result(
+        coef=claim.coefficients[:p],
+        intercept=float(claim.coefficients[p:].sum()),
+        errors=verdict.errors,
+        lower_bound=verdict.lower_bound,
+        status=status,
+        seconds=time.perf_counter() - compile_clock.seconds() - started,
+        heuristic_errors=verdict.errors,
+        heuristic_seconds=0.0,
+        method="verify",
+        engine="proof",
+        rows=len(problem.X),
+        total_weight=float(problem.weights.sum()),
+        labels=problem.labels,
+        notes=(*notes, *verdict.notes, *_caveats(problem)),
+        spec=problem.spec,
+        history=np.zeros((0, 3)),
+        problem=problem,
+    )
+
+
+def _problem_of(claim: Proof, given: Problem, named: bool) -> Problem:
+    """Give the data the proof's model, its choice of the positive label, and its counts."""
+    stamp, names = claim.data, claim.spec.names
+    problem = flipped = replace(given, signs=-given.signs, labels=given.labels[::-1])
+    if isinstance(stamp, str):
+        problem = given if version_1_digest(given) == stamp else flipped
+        same = version_1_digest(problem) == stamp and problem.X.shape[1] == len(names)
+        found = None if same else "the rows, columns, outcomes or weights differ"
+    else:
+        problem = flipped if has_other_sign(given, stamp.sums) else given
+        found = difference(problem, stamp.rows, stamp.sums, names)
+    if found is not None:
+        raise ProofRejected(f"it was written for other data: {found}")
+    counts = problem.counts
+    if not isinstance(stamp, str) and tie_width(problem) and len(stamp.remainders) == len(counts):
+        # Last bits can round a weight the other way. `certify` allows for any change made here.
+        counts = np.maximum(counts + (stamp.remainders - counts + 2) % 4 - 2, 0)
+    spec = replace(claim.spec, names=given.spec.names if named else names)
+    return replace(problem, spec=spec, counts=counts)
+
+
+def _caveats(problem: Problem) -> list[str]:
+    notes = []
+    low, high = problem.spec.low, problem.spec.high
+    if any(((low < high) & np.isfinite(end) & (end != 0)).any() for end in (low, high)):
+        notes.append(
+            "The bound leaves out fits exactly on a nonzero bound with a row on the plane."
+        )
+    rounding = abs(problem.counts * problem.unit - problem.weights)
+    if (rounding > 4e-15 * problem.weights).any():
+        notes.append(f"Weights were rounded, which moves errors by at most {rounding.sum():.1e}.")
+    return notes
