@@ -2,8 +2,7 @@
 
     python -m benchmarks.cluster [INSTANCE] [--workers 1 2]
 
-Also prints what the estimates in docs/long-runs.md rest on: the sizes of the pieces, and what each
-costs the driver and the scheduler.
+Also prints the sizes of the pieces, and what each costs the driver and the scheduler.
 """
 
 import argparse

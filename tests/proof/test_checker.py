@@ -24,7 +24,7 @@ FIXTURES = Path(__file__).parent / "version_1"
 TRUSTED_BY_THE_CHECKER = {"base", "model", "proof", "io", "report", "solving", "cli"}
 # Where a dense proof with no merged rows and one lemma keeps its floor and its records.
 FLOOR, RECORDS = 5, 11
-# The example of docs/proofs.md: three rows that cannot all be right.
+# The example of docs/proof-format.md: three rows that cannot all be right.
 TRIANGLE = np.array([[1.0, 0], [0, 1], [1, 1]]), np.array([1, 1, -1])
 
 
