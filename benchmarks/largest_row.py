@@ -15,9 +15,8 @@ import time
 from threadpoolctl import threadpool_limits
 
 from milp_score.studies.comparison import FAILED
-from milp_score.studies.folder import Task, open_folder
-from milp_score.studies.ready import ready_made
-from milp_score.studies.running import replicate
+from milp_score.studies.running import ready_made, replicate
+from milp_score.studies.study import Task, open_folder
 
 MAX_SECONDS = 600
 MAX_GIGABYTES = 14
@@ -31,15 +30,18 @@ def main() -> int:
     parser.add_argument("--p", type=int, choices=rows, default=1000, help="the row")
     arguments = parser.parse_args()
 
-    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
-        store = open_folder(arguments.out or scratch, study)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        open_folder(arguments.out or scratch, study) as store,
+        threadpool_limits(1),
+    ):
         finished = store.finished()
         tasks = (Task(rows[arguments.p], replication) for replication in itertools.count())
         task = next(task for task in tasks if task not in finished)
         wall, processor = time.perf_counter(), time.process_time()
-        replicate(study, store, task)
+        records = replicate(study, task)
         wall, processor = time.perf_counter() - wall, time.process_time() - processor
-        records = dict(store.load())[task]
+        store.save(task, records)
 
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     gigabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e9

@@ -35,7 +35,7 @@ _BLOCK_ENTRIES = 1 << 18
 _TRUTH, _COVARIATES, _RADII, _NOISE, _NOISE_DIRECTION = range(5)  # independent random streams
 
 
-class Sample(NamedTuple):
+class Simulated(NamedTuple):
     """A simulated data set. `y` holds -1 and +1, and `beta_true` has unit length."""
 
     X: Array
@@ -72,10 +72,12 @@ class Design:
             beta[3::4] *= -1  # dummies have no mean of 0, so alternate signs balance the classes
         return beta + 0.0
 
-    def draw(self, seed: int, rows: int | None = None, part: int = 0, dtype: Any = float) -> Sample:
+    def draw(
+        self, seed: int, rows: int | None = None, part: int = 0, dtype: Any = float
+    ) -> Simulated:
         """Draw `rows` observations, by default `n`, using no memory beyond the result's."""
         X, y = self._sample(seed, rows or self.n, part, lambda block: block, self.p, dtype)
-        return Sample(X, y, self.beta_true(seed))
+        return Simulated(X, y, self.beta_true(seed))
 
     def error_rates(self, coefficients: Floats, seed: int, rows: int, part: int) -> Floats:
         """Score each row of (fits, p) `coefficients` on a sample that is never held whole."""
@@ -167,7 +169,7 @@ def generate(
     *,
     seed: int = 0,
     **settings: float | None,
-) -> Sample:
+) -> Simulated:
     """Draw `(X, y, beta_true)` from one of `DESIGNS`.
 
     Args:

@@ -4,7 +4,7 @@ from sklearn.linear_model import LogisticRegression
 
 from milp_score import InputError, compare, generate, solve
 from milp_score.studies import comparison
-from milp_score.studies.comparison import ESTIMATORS, Fit
+from milp_score.studies.methods import ESTIMATORS, Fit
 
 X, y, BETA = generate("dense", 120, 3, seed=2)
 

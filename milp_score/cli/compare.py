@@ -21,57 +21,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_data_arguments(parser)
     parser.add_argument("more", nargs="*", default=[], metavar="FILE", help="further files")
     shared.add_model_arguments(parser)
-    add = parser.add_argument_group("search").add_argument
-    add_methods_argument(add)
-    add(
-        "--time-limit",
-        type=shared.seconds,
-        default=60.0,
-        metavar="S",
-        help="seconds for each of our own methods, or 'none' (default: 60)",
-    )
-    add("--n-jobs", type=int, default=-1, metavar="N", help="threads (default: -1, all cores)")
-    add("--seed", type=int, default=0, help="passed to every method (default: 0)")
-    add("--quiet", action="store_true", help="show no progress")
+    add_fitting_arguments(parser)
     output = parser.add_mutually_exclusive_group().add_argument
     output("--csv", action="store_true", help="print CSV")
     output("--json", action="store_true", help="print one JSON object and no more")
 
 
-def add_methods_argument(add: Any) -> None:
-    """Add the flag that `chosen_methods` reads, through a parser's or a group's `add_argument`."""
-    add(
-        "--methods",
-        nargs="+",
-        action="extend",
-        metavar="METHOD",
-        help=f"any of {', '.join(METHODS)}, or your own as module:function",
-    )
+def add_fitting_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that `fitting_arguments` reads, and --n-jobs and --quiet."""
+    add = parser.add_argument_group("fitting", argument_default=argparse.SUPPRESS).add_argument
+    listed = f"any of {', '.join(METHODS)}, or your own as module:function"
+    add("--methods", nargs="+", action="extend", metavar="METHOD", help=listed)
+    add("--time-limit", type=shared.seconds, metavar="S", help="per fit, or 'none' (default: 60)")
+    add("--seed", type=int, help="equal seeds give equal results (default: 0)")
+    add("--n-jobs", type=int, default=-1, metavar="N", help="cores to use (default: -1, all)")
+    add("--quiet", action="store_true", default=False, help="show no progress")
 
 
-def chosen_methods(arguments: argparse.Namespace) -> Any:
-    """Return the methods asked for, looking for the user's modules in the working folder too."""
-    if arguments.methods is None:
-        return None
-    if any(":" in name for name in arguments.methods):
-        sys.path.append(".")
-    return labelled(arguments.methods)
+def fitting_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the flags that were given, looking for the user's modules in the working folder."""
+    given = {k: v for k, v in vars(arguments).items() if k in ("methods", "time_limit", "seed")}
+    if "methods" in given:
+        if any(":" in name for name in given["methods"]):
+            sys.path.append(".")
+        given["methods"] = labelled(given["methods"])
+    return given
 
 
 def run(arguments: argparse.Namespace) -> int:
-    files, methods = [arguments.file, *arguments.more], chosen_methods(arguments)
+    files, fitting = [arguments.file, *arguments.more], fitting_arguments(arguments)
     for file in files:
         with reading(file, "data"):  # a mistyped name should not wait for the fits before it
             pass
     tables = []
     for file in files:
-        tables.append(_compare_file(file, methods, arguments))
+        tables.append(_compare_file(file, fitting, arguments))
         if (tables[-1]["status"] == Status.INTERRUPTED).any():
             break
     table = pd.concat(tables, ignore_index=True)
     table["note"] = table.pop("note")
     if arguments.json:
-        print_json({"version": VERSION, "rows": json_rows(table)})
+        print_json({"version": VERSION, "rows": table.to_dict("records")})
     elif arguments.csv:
         print(csv_text(table), end="")
     else:
@@ -81,20 +71,13 @@ def run(arguments: argparse.Namespace) -> int:
     return int((table["status"] == FAILED).any())
 
 
-def json_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Return a table's rows as objects, with null for an empty cell."""
-    return list(table.astype(object).where(table.notna(), None).to_dict("records"))
-
-
-def _compare_file(file: str, methods: Any, arguments: argparse.Namespace) -> pd.DataFrame:
+def _compare_file(file: str, fitting: Any, arguments: argparse.Namespace) -> pd.DataFrame:
     instance = shared.load_instance(argparse.Namespace(**{**vars(arguments), "file": file}))
     problem = shared.problem_arguments(instance, arguments)
-    search = {name: getattr(arguments, name) for name in ("time_limit", "n_jobs", "seed")}
+    problem |= {"beta_true": instance.beta_true, "n_jobs": arguments.n_jobs}
     # What a user's method prints must not end up in the JSON or the CSV.
     with live_progress(arguments.quiet) as progress, redirect_stdout(sys.stderr):
-        table = compare(
-            **problem, methods=methods, beta_true=instance.beta_true, progress=progress, **search
-        )
+        table = compare(**problem, **fitting, progress=progress)
     table.insert(0, "file", file)
     return table
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from milp_score.base import InputError
 from milp_score.cli import arguments as shared
-from milp_score.cli.compare import add_methods_argument, chosen_methods, json_rows
+from milp_score.cli.compare import add_fitting_arguments, fitting_arguments
 from milp_score.cli.generate import add_design_arguments, design_arguments
 from milp_score.cli.output import print_json, status_line
 from milp_score.runtime import connect
@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--out", required=True, metavar="FOLDER", help="for the results; name it again to resume")
     add_design_arguments(parser, nargs="+", action="extend")
+    add_fitting_arguments(parser)
     add = parser.add_argument_group("running").add_argument
-    add_methods_argument(add)
     add("--replications", type=int, metavar="R", help="per design; may grow on a later run")
     add(
         "--only",
@@ -44,18 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUES",
         help="run just some designs now, such as p=50,100",
     )
-    unless_given: dict[str, Any] = {"default": argparse.SUPPRESS}
-    add("--seed", type=int, help="of the whole study (default: 0)", **unless_given)
-    add(
-        "--time-limit",
-        type=shared.seconds,
-        metavar="S",
-        help="seconds per fit, or 'none' (default: 60, or none for paper-tables)",
-        **unless_given,
-    )
-    add("--n-jobs", type=int, default=-1, metavar="N", help="workers (default: -1, one per core)")
     add("--retry-failed", action="store_true", help="run failed replications again")
-    add("--quiet", action="store_true", help="show no progress")
     shared.add_scheduler_argument(parser)
     shared.add_json_argument(parser)
 
@@ -75,13 +64,14 @@ def run(arguments: argparse.Namespace) -> int:
             found = run_study(
                 study,
                 arguments.out,
+                replications=arguments.replications,
                 only=only,
                 retry_failed=arguments.retry_failed,
                 n_jobs=arguments.n_jobs,
                 progress=progress,
                 client=client,
             )
-        except (KeyboardInterrupt, SystemError):  # the latter is Ctrl-C inside a kernel
+        except KeyboardInterrupt:
             print("Finished replications are saved; repeat the command to resume.", file=sys.stderr)
             raise
     (_print_json if arguments.json else print)(found)
@@ -89,14 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _study(arguments: argparse.Namespace) -> Study:
-    settings = design_arguments(arguments)
-    for name in ("seed", "time_limit"):
-        if name in arguments:
-            settings[name] = getattr(arguments, name)
-    if arguments.replications is not None:
-        settings["replications"] = arguments.replications
-    if arguments.methods is not None:
-        settings["methods"] = chosen_methods(arguments)
+    settings = design_arguments(arguments) | fitting_arguments(arguments)
     if arguments.name == "grid":
         return grid_study(**settings)
     return ready_made(arguments.name, **settings)
@@ -111,7 +94,7 @@ def _restriction(text: str) -> tuple[str, list[Any]]:
 
 
 def _print_json(found: StudyResults) -> None:
-    tables = {name: json_rows(table) for name, table in found.tables.items()}
-    summary = json_rows(found.summary)
+    tables = {name: table.to_dict("records") for name, table in found.tables.items()}
+    summary = found.summary.to_dict("records")
     described = {"version": VERSION, "folder": found.folder, "notes": found.notes}
     print_json({**described, "tables": tables, "summary": summary})

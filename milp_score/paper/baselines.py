@@ -1,5 +1,6 @@
-"""Logistic regression from scikit-learn, scaled to the sphere and judged by its errors."""
+"""What the paper's estimators are measured against: logistic regression, and a random grid."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Floats
+from milp_score.base import Floats, InputError
 from milp_score.model import whole_number
-from milp_score.paper.estimate import Data, Estimate, Fitting, Sample, candidates
+from milp_score.paper.estimate import Data, Estimate, Fitting, Observations, candidates
 
 _COLLINEAR = 1e-12
 _PENALTY_SHARES = np.geomspace(0.7, 0.005, 10)
 _INTERCEPT_SCALING = 10.0  # liblinear penalises the intercept too, but this many times less
+MAX_EVALUATIONS = 10**11  # points times rows; a few minutes
+_BATCH_ENTRIES = 1 << 17
 
 
 def logistic(
@@ -83,7 +86,7 @@ def l1_logistic(
     settings = {"solver": "liblinear", "intercept_scaling": _INTERCEPT_SCALING, **lasso}
     settings["random_state"] = int(fitting.rng.integers(2**31))
 
-    def fit(sample: Sample, value: float) -> Floats:
+    def fit(sample: Observations, value: float) -> Floats:
         strength = 1 / (value * len(sample.X))
         return _fit(sample, fitting.intercept, C=strength, max_iter=1000, **settings)
 
@@ -95,9 +98,46 @@ def l1_logistic(
     return fitting.estimate(fit(whole, chosen), {"penalty": chosen})
 
 
-def _fit(sample: Sample, intercept: bool, **settings: Any) -> Floats:
+def _fit(sample: Observations, intercept: bool, **settings: Any) -> Floats:
     from sklearn.linear_model import LogisticRegression  # slow to import
 
     model = LogisticRegression(fit_intercept=intercept, **settings)
     model.fit(sample.X, sample.signs, sample_weight=sample.weights / sample.weights.mean())
     return np.append(model.coef_[0], model.intercept_ if intercept else [])
+
+
+def random_grid(
+    X: Any,
+    y: Any,
+    *,
+    weights: Any = None,
+    intercept: bool = False,
+    seed: int = 0,
+    test: Data | None = None,
+    points: int | None = None,
+) -> Estimate:
+    """Return Theorem 3.3's estimator: the best of `points` uniform draws from the sphere.
+
+    The default is the theorem's `p * (8 n / p) ** ((p - 1) / 3)`, where p counts the intercept.
+    """
+    fitting = Fitting(X, y, weights, intercept, seed, test)
+    n, p = len(fitting.sample.X), fitting.size
+    if points is None:
+        digits = math.log10(p) + (p - 1) / 3 * math.log10(8 * n / p)
+    else:
+        digits = math.log10(whole_number(points, "points", minimum=1))
+    if digits > math.log10(MAX_EVALUATIONS // n):
+        raise InputError(
+            f"The random grid has about 10^{digits:.1f} points for {n:,} rows and {p} "
+            f"coefficients, which is out of reach; use fewer columns, or set `points` to at most "
+            f"{MAX_EVALUATIONS // n:,}."
+        )
+    points = max(1, math.ceil(10**digits - 1e-9)) if points is None else int(points)
+    best, fewest = np.zeros(p), math.inf
+    batch = max(1, _BATCH_ENTRIES // max(n, p))
+    for done in range(0, points, batch):
+        draws = fitting.rng.standard_normal((min(batch, points - done), p))  # length is irrelevant
+        errors = fitting.sample.errors(draws)
+        if errors.min() < fewest:
+            best, fewest = draws[errors.argmin()], errors.min()
+    return fitting.estimate(best, {"points": points})

@@ -10,7 +10,7 @@ from milp_score.base import Floats, InputError, Integers
 from milp_score.heuristics import MAX_THRESHOLDS, Bins, Stumps, boost, make_bins, stop_early
 from milp_score.model import whole_number
 from milp_score.paper.ascent import combinations, projected_ascent
-from milp_score.paper.estimate import Data, Estimate, Fitting, Sample, candidates
+from milp_score.paper.estimate import Data, Estimate, Fitting, Observations, candidates
 
 STOPPING_RULES = ("minimum", "first_rise")
 SHARPNESS = (2.0, 5.0, 10.0, 20.0)
@@ -52,8 +52,7 @@ def boosted_ascent(
     """
     fitting = Fitting(X, y, weights, intercept, seed, test)
     booster = _booster(fitting, development, rounds, stopping, thresholds)
-    ascent = _ascent(sharpness, step, iterations)
-    return _two_stages(fitting, booster, ascent, np.arange(fitting.sample.X.shape[1]), {})
+    return _two_stages(fitting, booster, _ascent(sharpness, step, iterations), {})
 
 
 def penalised_boosted_ascent(
@@ -87,15 +86,15 @@ def penalised_boosted_ascent(
     best = int(np.argmin([errors for _, errors in trials]))
     selected = np.unique(trials[best][0].columns)
     tuning = {"penalty": float(penalties[best]), "selected": len(selected)}
-    if not len(selected):  # every column is constant
-        return _two_stages(fitting, booster, ascent, np.arange(len(booster.bins.codes)), tuning)
-    return _two_stages(fitting, booster.on(selected), ascent, selected, tuning)
+    # Nothing is selected only if every column is constant.
+    return _two_stages(fitting, booster.on(selected) if len(selected) else booster, ascent, tuning)
 
 
 @dataclass(frozen=True, eq=False)
 class _Booster:
-    training: Sample
-    development: Sample
+    training: Observations
+    development: Observations
+    columns: Integers  # of the whole `X`, which are those that it sees
     bins: Bins
     rounds: int
     stopping: str
@@ -110,7 +109,7 @@ class _Booster:
 
     def on(self, columns: Integers) -> "_Booster":
         samples = self.training.columns(columns), self.development.columns(columns)
-        return _Booster(*samples, self.bins.of(columns), self.rounds, self.stopping)
+        return _Booster(*samples, columns, self.bins.of(columns), self.rounds, self.stopping)
 
 
 def _booster(
@@ -128,7 +127,8 @@ def _booster(
         thresholds = MAX_THRESHOLDS if exact else _QUANTILES
     if whole_number(thresholds, "thresholds", minimum=2) > MAX_THRESHOLDS:
         raise InputError(f"`thresholds` is {thresholds:,}; choose at most {MAX_THRESHOLDS:,}.")
-    return _Booster(training, held, make_bins(training.X, thresholds), rounds, stopping)
+    columns, bins = np.arange(training.X.shape[1]), make_bins(training.X, thresholds)
+    return _Booster(training, held, columns, bins, rounds, stopping)
 
 
 def _ascent(sharpness: Any, step: Any, iterations: int) -> tuple[Floats, Floats, int]:
@@ -137,17 +137,13 @@ def _ascent(sharpness: Any, step: Any, iterations: int) -> tuple[Floats, Floats,
 
 
 def _two_stages(
-    fitting: Fitting,
-    booster: _Booster,
-    ascent: tuple[Floats, Floats, int],
-    columns: Integers,
-    tuning: dict[str, Any],
+    fitting: Fitting, booster: _Booster, ascent: tuple[Floats, Floats, int], tuning: dict[str, Any]
 ) -> Estimate:
-    """Smooth the boosted classifier into a linear one and ascend from it. It sees `columns`."""
+    """Smooth the boosted classifier into a linear one, and ascend from it."""
     stumps, _ = booster.run()
     slopes, constant = stumps.linear_fit(booster.training.X, booster.training.weights)
     start = np.append(slopes, constant) if fitting.intercept else slopes
-    entries = np.append(columns, fitting.size - 1) if fitting.intercept else columns
+    entries = np.append(booster.columns, -1) if fitting.intercept else booster.columns
     coefficients = np.zeros(fitting.size)
     coefficients[entries] = start
     tuning = tuning | {

@@ -28,17 +28,17 @@ class Estimate:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Observations:
     """Rows to fit or to judge on."""
 
     X: Array
     signs: Floats
     weights: Floats
 
-    def rows(self, rows: Integers) -> "Sample":
-        return Sample(self.X[rows], self.signs[rows], self.weights[rows])
+    def rows(self, rows: Integers) -> "Observations":
+        return Observations(self.X[rows], self.signs[rows], self.weights[rows])
 
-    def columns(self, columns: Integers) -> "Sample":
+    def columns(self, columns: Integers) -> "Observations":
         return replace(self, X=self.X.take(columns, axis=1))
 
     def errors(self, coefficients: Floats) -> Floats:
@@ -59,12 +59,12 @@ class Fitting:
         self._started = time.perf_counter()
         self.rng = np.random.default_rng(whole_number(seed, "seed", minimum=0))
         problem = make_problem(X, y, weights=weights, intercept=intercept)
-        self.sample = Sample(problem.stored_X, problem.signs, problem.weights)
+        self.sample = Observations(problem.stored_X, problem.signs, problem.weights)
         self.intercept, self.size = problem.spec.intercept, problem.spec.size
         self._labels = problem.labels
         self._test = None if test is None else self.held_out(test, "test")
 
-    def held_out(self, data: Data, argument: str) -> Sample:
+    def held_out(self, data: Data, argument: str) -> Observations:
         """Check a development or test set. A float32 array is used as it is, to save memory."""
         if not isinstance(data, tuple | list) or len(data) != 2:
             raise InputError(f"`{argument}` is not a pair; pass (X, y).")
@@ -88,9 +88,9 @@ class Fitting:
                 f"`{argument}` has the label {y[~(negative | positive)].tolist()[0]!r}; "
                 f"use those of `y`, {self._labels[0]!r} and {self._labels[1]!r}."
             )
-        return Sample(X, np.where(positive, 1.0, -1.0), np.ones(len(y)))
+        return Observations(X, np.where(positive, 1.0, -1.0), np.ones(len(y)))
 
-    def folds(self, count: int) -> Iterator[tuple[Sample, Sample]]:
+    def folds(self, count: int) -> Iterator[tuple[Observations, Observations]]:
         """Yield training and held-out rows, stratified so that training has both outcomes."""
         sample = self.sample
         rows = self.rng.permutation(np.flatnonzero(sample.weights))

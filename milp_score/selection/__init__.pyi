@@ -8,5 +8,5 @@ from .theorem import (
     Verdict as Verdict,
     check_theorem as check_theorem,
 )
-from .theory import Theory as Theory
+from .truth import Theory as Theory, true_coefficients as true_coefficients
 from .validation import CrossValidation as CrossValidation, cross_validate as cross_validate

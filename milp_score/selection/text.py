@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from milp_score.base import number, printable, table
 from milp_score.model import Result, Status
 from milp_score.selection.models import Model, selected_columns
-from milp_score.selection.theory import ASSUMED, PROVED
+from milp_score.selection.truth import ASSUMED, PROVED
 
 if TYPE_CHECKING:
     from milp_score.selection.overview import Selection

@@ -12,8 +12,7 @@ from milp_score.selection import text
 from milp_score.selection.extremes import best_lacking, of_full_size, worst_containing
 from milp_score.selection.families import RestrictedFits
 from milp_score.selection.models import IMPOSSIBLE, Model, Scored, model_of, selected_columns
-from milp_score.selection.theory import ASSUMED, PROVED, Theory
-from milp_score.selection.truth import Truth, read_truth
+from milp_score.selection.truth import ASSUMED, PROVED, Theory, Truth, read_truth
 from milp_score.solving import prepare, warn_if_unfinished
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -10,10 +10,20 @@ import pandas as pd
 from milp_score.base import InputError
 from milp_score.designs import Design, make_design, settings_of
 from milp_score.model import Status, make_problem
-from milp_score.studies import comparison, plots
-from milp_score.studies.comparison import EXACT_METHODS, FAILED, Method, Methods, Record
-from milp_score.studies.study import Report, Study
-from milp_score.studies.summary import UNPROVED, measure_of, side_by_side, varying
+from milp_score.studies.comparison import FAILED, Record, compare_problem
+from milp_score.studies.methods import EXACT_METHODS, Methods, labelled
+from milp_score.studies.reporting import (
+    UNPROVED,
+    Report,
+    draw_means,
+    mark_values,
+    measure_of,
+    panels,
+    shared_legend,
+    side_by_side,
+    varying,
+)
+from milp_score.studies.study import Study
 
 MAX_DESIGNS = 10_000
 _MAX_PLOTTED_GROUPS = 12
@@ -39,8 +49,8 @@ def grid_study(
     is allowed as many columns as the truth has.
     """
     designs = design_grid(design=design, n=n, p=p, sparsity=sparsity, **settings)
-    chosen = {} if methods is None else comparison.labelled(methods)
-    return Study("grid", designs, _measure, _report, chosen, replications, seed, time_limit)
+    chosen = {} if methods is None else labelled(methods)
+    return Study("grid", designs, compare_on, _report, chosen, replications, seed, time_limit)
 
 
 def design_grid(**values: Any) -> tuple[Design, ...]:
@@ -61,22 +71,18 @@ def design_grid(**values: Any) -> tuple[Design, ...]:
 
 
 def compare_on(
-    study: Study, design: Design, seed: int, methods: Mapping[str, Method]
+    study: Study, design: Design, seed: int, methods: Methods | None = None
 ) -> list[Record]:
     """Compare methods on one sample. An unproved exact fit is relabelled, so no mean hides it."""
+    methods = labelled(methods or study.methods or None, design.sparsity)
     X, y, truth = design.draw(seed)
     problem = make_problem(X, y, sparsity=design.sparsity)
-    records = comparison.compare_problem(problem, methods, study.options(seed), truth)
+    records = compare_problem(problem, methods, study.options(seed), truth)
     for record in records:
         is_exact = methods[record["method"]] in EXACT_METHODS
         if is_exact and record["status"] not in (Status.OPTIMAL, FAILED):
             record["method"] += UNPROVED
     return records
-
-
-def _measure(study: Study, design: Design, seed: int) -> list[Record]:
-    methods = study.methods or comparison.labelled(comparison.default_methods(design.sparsity))
-    return compare_on(study, design, seed, methods)
 
 
 def _report(results: pd.DataFrame, summary: pd.DataFrame) -> Report:
@@ -90,16 +96,16 @@ def _report(results: pd.DataFrame, summary: pd.DataFrame) -> Report:
     all_proved = "gap" in results and results["gap"].count() == results["errors"].count()
     quality = ("gap", "errors above the optimum") if all_proved else ("errors", "errors")
     shown = [quality, ("distance", "distance to the truth"), ("seconds", "seconds")]
-    figure, grid = plots.panels(len(groups), len(shown))
+    figure, grid = panels(len(groups), len(shown))
     for row, (values, group) in zip(grid, groups, strict=True):
         for axes, (measure, title) in zip(row, shown, strict=True):
             for series, method in enumerate(summary["method"].unique()):
                 rows = measure_of(group, measure, method)
-                plots.draw_means(axes, rows, x, method, **plots.style(series))
-            plots.mark_values(axes, x, group[x], log=x == "n")
+                draw_means(axes, rows, x, method, series)
+            mark_values(axes, x, group[x], log=x == "n")
             axes.set_ylabel(title)
         named = [f"{k} = {v}" for k, v in zip(others, values, strict=True) if pd.notna(v)]
         row[1].set_title(", ".join(named), fontsize=10)
         row[2].set_yscale("log")
-    plots.shared_legend(figure)
+    shared_legend(figure)
     return Report({"means": side_by_side(summary, _SHOWN)}, figure)

@@ -1,10 +1,10 @@
 """Run a study's missing replications, and write its results."""
 
+import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from pickle import PicklingError
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,15 @@ from milp_score.base import FilePath, InputError, Printable, atomic, printable
 from milp_score.designs import DESIGN_FIELDS
 from milp_score.model import Options
 from milp_score.report import csv_text, frame_text
-from milp_score.studies.comparison import FAILED, Record, describe
-from milp_score.studies.folder import VERSION, Folder, Task, open_folder
-from milp_score.studies.ready import ready_made
-from milp_score.studies.study import Study
-from milp_score.studies.summary import caveats, summarise
-from milp_score.studies.workers import run_on_cluster, run_tasks
+from milp_score.studies.comparison import FAILED, Record
+from milp_score.studies.estimators import HEURISTIC_GAP, PAPER_TABLES
+from milp_score.studies.methods import describe
+from milp_score.studies.reporting import caveats, summarise
+from milp_score.studies.study import VERSION, Folder, Study, Task, open_folder
+from milp_score.studies.theorems import RATES, SELECTION
+from milp_score.studies.workers import run_tasks
 
+READY_MADE = {study.name: study for study in (PAPER_TABLES, HEURISTIC_GAP, RATES, SELECTION)}
 _DIED = "The worker process died twice on it; it may have run out of memory."
 
 
@@ -38,6 +40,18 @@ class StudyResults(Printable):
     def __str__(self) -> str:
         notes = map(printable, [*self.notes, f"The results are in {self.folder}."])
         return "\n\n".join([*map(frame_text, self.tables.values()), "\n".join(notes)])
+
+
+def ready_made(name: str, **settings: Any) -> Study:
+    """Return one of `READY_MADE`, with another `replications`, `seed` or `time_limit` if given."""
+    if name not in READY_MADE:
+        raise InputError(f"There is no study {name!r}; choose from {', '.join(READY_MADE)}.")
+    for setting in settings:
+        if setting not in ("replications", "seed", "time_limit"):
+            raise InputError(
+                f"The {name} study sets its own `{setting}`; drop it, or run a grid study."
+            )
+    return replace(READY_MADE[name], **settings)
 
 
 def run_study(
@@ -70,59 +84,27 @@ def run_study(
     # Replication by replication, so that a study cut short covers all its designs.
     asked = [Task(position, r) for r in range(study.replications) for position in positions]
     with open_folder(folder, study) as store:
-        _run_missing(study, store, asked, retry_failed, options, progress)
+        finished = {task for task, rows in store.load() if not (retry_failed and _failed(rows))}
+        missing = [task for task in asked if task not in finished]
+        report = progress or (lambda done, asked: None)
+        done = itertools.count(len(asked) - len(missing))
+
+        def save(task: Task, records: list[Record] | None) -> None:
+            store.save(task, _failure(_DIED) if records is None else records)
+            report(next(done), len(asked))
+
+        report(next(done), len(asked))
+        try:
+            run_tasks(partial(replicate, study), missing, options, save)
+        except KeyboardInterrupt:
+            if store.finished():
+                write_results(study, store)
+            raise
         return write_results(study, store)
 
 
-def _run_missing(
-    study: Study,
-    store: Folder,
-    asked: list[Task],
-    retry_failed: bool,
-    options: Options,
-    progress: Callable[[int, int], None] | None,
-) -> None:
-    finished = {task for task, rows in store.load() if not (retry_failed and _has_failure(rows))}
-    missing = [task for task in asked if task not in finished]
-    done = len(asked) - len(missing)
-
-    def ended(task: Task, died: bool) -> None:
-        nonlocal done
-        if died:
-            store.save(task, _failure(_DIED))
-        done += 1
-        if progress is not None:
-            progress(done, len(asked))
-
-    def arrived(task: Task, records: list[Record] | None) -> None:
-        if records is not None:
-            store.save(task, records)  # here, since a cluster's workers may not see the folder
-        ended(task, records is None)
-
-    if progress is not None:
-        progress(done, len(asked))
-    try:
-        if options.client is None:
-            run_tasks(partial(replicate, study, store), missing, options.threads, ended)
-        else:
-            run_on_cluster(partial(_measure, study), missing, options.client, arrived)
-    except (KeyboardInterrupt, SystemError):  # the latter is Ctrl-C inside a kernel
-        if store.finished():
-            write_results(study, store)
-        raise
-    except PicklingError:
-        raise InputError(
-            "One of `methods` cannot be sent to a worker process; let it open its own files, "
-            "locks and connections."
-        ) from None
-
-
-def replicate(study: Study, store: Folder, task: Task) -> None:
-    """Run one replication and save its rows, or else its failure."""
-    store.save(task, _measure(study, task))
-
-
-def _measure(study: Study, task: Task) -> list[Record]:
+def replicate(study: Study, task: Task) -> list[Record]:
+    """Return the rows of one replication, or else its failure."""
     design = study.designs[task.position]
     try:
         return study.measure(study, design, study.seed_of(design, task.replication))
@@ -179,5 +161,5 @@ def _failure(note: str) -> list[Record]:
     return [{"method": "every method", "status": FAILED, "note": note}]
 
 
-def _has_failure(records: list[Record]) -> bool:
+def _failed(records: list[Record]) -> bool:
     return any(record["status"] == FAILED for record in records)

@@ -1,34 +1,32 @@
-"""What a study is: designs, what to measure on each sample, and how to report it."""
-
-from __future__ import annotations
+"""What a study is, and its folder, where each replication is a file that a kill cannot spoil."""
 
 import hashlib
 import inspect
 import json
-from collections.abc import Callable, Mapping
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
+from filelock import FileLock, Timeout
 
-from milp_score.base import InputError
+from milp_score.base import FilePath, InputError, check_version, plain, reading, write_json
 from milp_score.designs import Design
 from milp_score.model import Options, whole_number
-from milp_score.studies.comparison import Method, Record
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from milp_score.studies.comparison import Record
+from milp_score.studies.methods import Method
+from milp_score.studies.reporting import Report
 
 MAX_REPLICATIONS = 1_000_000  # over all designs; each is a file
-
-
-@dataclass(frozen=True, eq=False)
-class Report:
-    """What a study makes of its summary. The first table is the one to read first."""
-
-    tables: Mapping[str, pd.DataFrame]
-    figure: Figure
+VERSION = 1
+_SETTINGS = "study.json"
+_LOCK = ".lock"
+_REPLICATIONS = "replications"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +37,7 @@ class Study:
 
     name: str
     designs: tuple[Design, ...]
-    measure: Callable[[Study, Design, int], list[Record]]
+    measure: Callable[["Study", Design, int], list[Record]]
     report: Callable[[pd.DataFrame, pd.DataFrame], Report]
     methods: Mapping[str, Method] = field(default_factory=dict)  # if `measure` takes any
     replications: int = 100
@@ -93,3 +91,84 @@ def _identity(method: Method) -> str:
 def _digest(text: str) -> str:
     """Return 48 bits, few enough for a seed to survive a spreadsheet."""
     return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+class Task(NamedTuple):
+    """One replication of the design at a position in `Study.designs`."""
+
+    position: int
+    replication: int
+
+
+@dataclass(frozen=True)
+class Folder:
+    """The folder of one study; `open_folder` makes sure of that."""
+
+    path: Path
+
+    def finished(self) -> list[Task]:
+        """Return the replications that have been saved, failed ones included."""
+        names = os.listdir(self.path / _REPLICATIONS)
+        found = (re.fullmatch(r"(\d+)-(\d+)\.json", name) for name in names)
+        return sorted(Task(int(match[1]), int(match[2])) for match in found if match)
+
+    def save(self, task: Task, records: list[Record]) -> None:
+        write_json(self._file(task), {"version": VERSION, "records": records})
+
+    def load(self) -> Iterator[tuple[Task, list[Record]]]:
+        for task in self.finished():
+            with reading(self._file(task), "a replication") as source:
+                records = [dict(record) for record in _read(source)["records"]]
+            yield task, records
+
+    def _file(self, task: Task) -> Path:
+        return self.path / _REPLICATIONS / f"{task.position}-{task.replication}.json"
+
+
+@contextmanager
+def open_folder(path: FilePath, study: Study) -> Iterator[Folder]:
+    """Create or reopen a study's folder, for this run alone. Any other folder is left as it is."""
+    folder, settings = Path(path).expanduser().resolve(), plain(study.settings())
+    with ExitStack() as stack:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            names = [name for name in os.listdir(folder) if not name.startswith(".")]
+            if names and _SETTINGS not in names:
+                raise InputError(f"{path} holds files but no study; choose a new or empty folder.")
+            stack.enter_context(FileLock(folder / _LOCK, timeout=0))  # a kill releases it too
+            if (folder / _SETTINGS).exists():
+                _check_same(folder, settings)
+            else:
+                write_json(folder / _SETTINGS, {"version": VERSION, **settings})
+            (folder / _REPLICATIONS).mkdir(exist_ok=True)
+        except Timeout:
+            raise InputError(
+                f"Another run is using {path}; wait for it to end, or choose another folder."
+            ) from None
+        except OSError as error:
+            raise InputError(
+                f"Cannot use {path} as a study's folder ({error.strerror}); choose another."
+            ) from None
+        yield Folder(folder)
+
+
+def _check_same(folder: Path, settings: dict[str, Any]) -> None:
+    with reading(folder / _SETTINGS, "a study's settings") as source:
+        stored = _read(source)
+    for name, value in settings.items():
+        if stored.get(name) != value:
+            difference = f"`{name}` {stored.get(name)!r}, not {value!r}"
+            if name == "designs":
+                difference = "other designs, or the same in another order"
+            elif "#" in difference:
+                difference += " (after # comes a digest of a function's source)"
+            raise InputError(
+                f"{folder} holds a study with {difference}; repeat the settings "
+                f"in its {_SETTINGS} to resume it, or choose another folder."
+            )
+
+
+def _read(source: Path) -> dict[str, Any]:
+    document: dict[str, Any] = json.loads(source.read_text(encoding="utf-8"))
+    check_version(source, "part of a study", document["version"], VERSION)
+    return document

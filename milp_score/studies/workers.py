@@ -2,18 +2,22 @@
 
 import os
 from collections import Counter, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Any, TypeVar
+from pickle import PicklingError
+from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from milp_score.base import InputError
+from milp_score.model import Options
 from milp_score.runtime import Cluster, Killed, Lost, serve_parent
+from milp_score.studies.comparison import Record
+from milp_score.studies.study import Task
 
-Outcome = TypeVar("Outcome")
-Task = TypeVar("Task", bound=Hashable)
+Work = Callable[[Task], list[Record]]
+Ended = Callable[[Task, list[Record] | None], None]
 
 # Threaded sums round differently, which would make results depend on the machine's cores.
 _ONE_THREAD = dict.fromkeys(
@@ -24,20 +28,26 @@ _TASKS_PER_THREAD = 3
 _WATCH_SECONDS = 0.1  # on Windows, a wait without a limit ignores Ctrl-C
 
 
-def run_tasks(
-    work: Callable[[Task], None],
-    tasks: Iterable[Task],
-    workers: int,
-    ended: Callable[[Task, bool], None],
-) -> None:
-    """Call `work(task)` in a worker and then `ended(task, died)` here, for every task.
+def run_tasks(work: Work, tasks: Iterable[Task], options: Options, ended: Ended) -> None:
+    """Call `ended(task, work(task))` for every task, with None where its workers kept dying."""
+    try:
+        if options.client is None:
+            _run_here(work, deque(tasks), options.threads, ended)
+        else:
+            _run_on_cluster(work, deque(tasks), Cluster(options.client), ended)
+    except PicklingError:
+        raise InputError(
+            "A function of the study cannot be sent to a worker process; let it open its own "
+            "files, locks and connections."
+        ) from None
 
-    Each worker is a pool of its own, because one death would break a shared pool for all.
-    """
-    waiting, deaths = deque(tasks), Counter[Task]()
+
+def _run_here(work: Work, waiting: deque[Task], workers: int, ended: Ended) -> None:
+    """Each worker is a pool of its own, because one death would break a shared pool for all."""
+    deaths = Counter[Task]()
     pools = [_pool() for _ in range(min(workers, len(waiting)))]
     idle = list(range(len(pools)))
-    running: dict[Future[None], tuple[int, Task]] = {}
+    running: dict[Future[Any], tuple[int, Task]] = {}
     try:
         while waiting or running:
             while idle and waiting:
@@ -45,33 +55,25 @@ def run_tasks(
                 running[_submit(pools[slot], work, task)] = slot, task
             for future in wait(running, _WATCH_SECONDS, FIRST_COMPLETED).done:
                 slot, task = running.pop(future)
-                if not (died := isinstance(future.exception(), TerminatedWorkerError)):
-                    future.result()  # if this raises, the pool is killed: it could hang on closing
-                idle.append(slot)
-                if not died:
-                    ended(task, False)
+                if not isinstance(future.exception(), TerminatedWorkerError):
+                    ended(task, future.result())  # if this raises, the pool is killed, not closed
+                    idle.append(slot)
                     continue
                 pools[slot].shutdown()
                 pools[slot] = _pool()
+                idle.append(slot)
                 deaths[task] += 1
                 if deaths[task] < _ATTEMPTS:
                     waiting.appendleft(task)
                 else:
-                    ended(task, True)
+                    ended(task, None)
     finally:
         for slot, pool in enumerate(pools):
             pool.shutdown(kill_workers=slot not in idle)
 
 
-def run_on_cluster(
-    work: Callable[[Task], Outcome],
-    tasks: Iterable[Task],
-    client: Any,
-    ended: Callable[[Task, Outcome | None], None],
-) -> None:
-    """Call `ended(task, work(task))` for every task, with None where its workers kept dying."""
-    cluster, waiting = Cluster(client), deque(tasks)
-    running: dict[Future[Outcome], Task] = {}
+def _run_on_cluster(work: Work, waiting: deque[Task], cluster: Cluster, ended: Ended) -> None:
+    running: dict[Future[Any], Task] = {}
     try:
         while waiting or running:
             while waiting and len(running) < _TASKS_PER_THREAD * max(1, cluster.threads):
@@ -92,9 +94,9 @@ def run_on_cluster(
             future.cancel()
 
 
-def _submit(pool: Any, work: Callable[[Task], None], task: Task) -> Future[None]:
+def _submit(pool: Any, work: Work, task: Task) -> Future[Any]:
     try:
-        future: Future[None] = pool.submit(work, task)
+        future: Future[Any] = pool.submit(work, task)
     except TerminatedWorkerError as death:  # it died between two tasks
         future = Future()
         future.set_exception(death)

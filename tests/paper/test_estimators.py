@@ -15,7 +15,7 @@ from milp_score.paper import (
     random_grid,
 )
 from milp_score.paper.ascent import smoothed_gradient
-from milp_score.paper.estimate import Fitting, Sample
+from milp_score.paper.estimate import Fitting, Observations
 from tests.cases import small_case
 
 SPARSE = [penalised_boosted_ascent, l1_smoothed_score, l1_logistic]
@@ -81,7 +81,7 @@ def test_the_gradient_is_that_of_the_papers_smoothed_score():
         return np.mean(((y > 0) - 0.5) / (1 + np.exp(-4 * X @ b)))
 
     differences = [(score(point + s) - score(point - s)) / 2e-6 for s in 1e-6 * np.eye(3)]
-    gradient = smoothed_gradient(Sample(X, y, np.ones(50)), point, np.array([4.0]))
+    gradient = smoothed_gradient(Observations(X, y, np.ones(50)), point, np.array([4.0]))
     assert gradient == pytest.approx(differences)
 
 

@@ -95,7 +95,7 @@ def test_a_witness_decides_without_a_full_proof():
     [
         ({}, "give `true_support` or `beta_true`"),
         ({"true_support": ["z"]}, "`true_support` names 'z'"),
-        ({"beta_true": [1, 2]}, "`beta_true` is not 5 finite numbers"),
+        ({"beta_true": [1, 2]}, "give 5 finite numbers"),
         ({"true_support": [1], "pair": [[1, 2]]}, "give two lists"),
         ({"true_support": [1], "pair": [[1, 2], [1, 3]]}, "one that does not"),
         ({"true_support": [1], "pair": [[0, 2, 4], [1]]}, "a model of size 3"),

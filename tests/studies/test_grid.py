@@ -6,8 +6,8 @@ import pytest
 
 from milp_score import InputError, grid_study, run_study
 from milp_score.studies import comparison
-from milp_score.studies.comparison import Fit
-from milp_score.studies.summary import caveats, summarise
+from milp_score.studies.methods import Fit
+from milp_score.studies.reporting import caveats, summarise
 
 
 def test_a_setting_multiplies_only_the_designs_that_take_it():

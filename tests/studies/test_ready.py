@@ -1,4 +1,5 @@
 from dataclasses import asdict, replace
+from itertools import product, starmap
 
 import numpy as np
 import pandas as pd
@@ -6,20 +7,18 @@ import pytest
 
 from milp_score import InputError, solve
 from milp_score.designs import make_design
-from milp_score.studies.folder import Task, open_folder
-from milp_score.studies.rates import fitted_slope
-from milp_score.studies.ready import READY_MADE, ready_made
-from milp_score.studies.running import replicate, write_results
-from milp_score.studies.summary import summarise
+from milp_score.studies.reporting import summarise
+from milp_score.studies.running import READY_MADE, ready_made, replicate, write_results
+from milp_score.studies.study import Task, open_folder
+from milp_score.studies.theorems import fitted_slope
 
 
 def run_here(study, folder, positions, replications=1):
     """Run replications without a worker, whose start would take longer than they do."""
-    store = open_folder(folder, study)
-    for position in positions:
-        for replication in range(replications):
-            replicate(study, store, Task(position, replication))
-    found = write_results(study, store)
+    with open_folder(folder, study) as store:
+        for task in starmap(Task, product(positions, range(replications))):
+            store.save(task, replicate(study, task))
+        found = write_results(study, store)
     assert found.notes == ()
     assert found.plot.exists()
     return found

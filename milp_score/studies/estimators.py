@@ -1,15 +1,30 @@
-"""The paper's two simulation tables (sections 4.1 and 4.2), with our heuristic beside them."""
+"""Ready-made studies of the estimators: the paper's two tables, and the heuristics' gap."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from milp_score import paper
+from milp_score.base import Floats
 from milp_score.designs import Design, make_design
 from milp_score.model import make_problem
-from milp_score.studies import plots
-from milp_score.studies.comparison import Fit, Record, accuracy, fit_by
-from milp_score.studies.study import Report, Study
-from milp_score.studies.summary import measure_of
+from milp_score.studies.comparison import Record, accuracy
+from milp_score.studies.grid import compare_on, design_grid
+from milp_score.studies.methods import DENSE_METHODS, Fit, Method, fit_by, labelled
+from milp_score.studies.reporting import (
+    Report,
+    draw_means,
+    mark_values,
+    measure_of,
+    panels,
+    shared_legend,
+    side_by_side,
+    style,
+)
+from milp_score.studies.study import Study
 
 _DEVELOPMENT, _TEST = 1, 2  # parts of a design's sample
 _SCORES = ("train_error", "test_error", "distance")
@@ -32,15 +47,17 @@ _PUBLISHED = {
     ("sparse", 5000): (0.1259, 0.1557, 0.1993, 0.4752, 0.1156, 0.1876, 0.4284, 0.8056, 0.0062),
     ("sparse", 10000): (0.1252, 0.1509, 0.1826, 0.3907, 0.1186, 0.17, 0.3324, 0.8426, 0.0019),
 }
+_SWEEPS = {
+    "n": ("p = 5", design_grid(design="dense", n=[125, 250, 500, 1000, 2000, 4000], p=5)),
+    "p": ("n = 500", design_grid(design="dense", n=500, p=[2, 3, 4, 5, 6, 7])),
+    "sparsity": (
+        "n = 200, p = 30",
+        design_grid(design="sparse", n=200, p=30, sparsity=[1, 2, 3, 4]),
+    ),
+}
 
 
-def table_study() -> Study:
-    """Return the ready-made study "paper-tables"."""
-    designs = tuple(make_design(name, p=p) for name, p in _PUBLISHED)
-    return Study("paper-tables", designs, _measure, _report, replications=30, time_limit=None)
-
-
-def _measure(study: Study, design: Design, seed: int) -> list[Record]:
+def _measure_tables(study: Study, design: Design, seed: int) -> list[Record]:
     """Fit the paper's estimator, and then our heuristic with as many columns as that one chose."""
     X, y, truth = design.draw(seed)
     held_out, is_sparse = design.n // 2, design.sparsity is not None
@@ -91,7 +108,7 @@ def _published() -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["design", "p", "method", "measure", "published"])
 
 
-def _report(results: pd.DataFrame, summary: pd.DataFrame) -> Report:
+def _report_tables(results: pd.DataFrame, summary: pd.DataFrame) -> Report:
     published = _published()
     beside = published.merge(summary)[[*published, "mean", "standard_error", "replications"]]
     keys = ["design", "p", "n", "replications"]
@@ -101,17 +118,76 @@ def _report(results: pd.DataFrame, summary: pd.DataFrame) -> Report:
             rows = measure_of(summary, score, method)
             versus[f"{method}_{score}"] = rows.set_index(keys)["mean"]
 
-    figure, grid = plots.panels(2, len(_SCORES))
+    figure, grid = panels(2, len(_SCORES))
     for row, design in zip(grid, ("dense", "sparse"), strict=True):
         ours, theirs = (table[table["design"] == design] for table in (summary, published))
         for axes, score in zip(row, _SCORES, strict=True):
             for series, method in enumerate(("initial", "final", "heuristic")):
-                look = plots.style(series)
-                plots.draw_means(axes, measure_of(ours, score, method), "p", method, **look)
+                draw_means(axes, measure_of(ours, score, method), "p", method, series)
                 if len(rows := measure_of(theirs, score, method)):
-                    look |= {"linestyle": "--", "linewidth": 1, "fillstyle": "none"}
+                    look = style(series) | {"linestyle": "--", "linewidth": 1, "fillstyle": "none"}
                     axes.plot(rows["p"], rows["published"], label=f"{method}, published", **look)
-            plots.mark_values(axes, "p", theirs["p"], log=True)
+            mark_values(axes, "p", theirs["p"], log=True)
             axes.set_title(f"{design}: {score.replace('_', ' ')}", fontsize=10)
-    plots.shared_legend(figure, columns=5)
+    shared_legend(figure, columns=5)
     return Report({"published": beside, "heuristic": versus.reset_index()}, figure)
+
+
+def _cut_and_refit(
+    select: Callable[..., Any],
+    refit: Callable[..., Any],
+    X: Floats,
+    y: Floats,
+    sparsity: int,
+    seed: int,
+) -> Floats:
+    """Refit on a selector's largest coefficients: a gap means little at unequal sparsity."""
+    columns = np.argsort(-np.abs(select(X, y, seed=seed).coef), kind="stable")[:sparsity]
+    coef = np.zeros(X.shape[1])
+    coef[columns] = refit(X[:, columns], y, seed=seed).coef
+    return coef
+
+
+def _measure_gaps(study: Study, design: Design, seed: int) -> list[Record]:
+    methods: dict[str, Method] = labelled(DENSE_METHODS)
+    if design.sparsity is not None:
+        boosted = paper.penalised_boosted_ascent, paper.boosted_ascent
+        methods["boosted-ascent"] = partial(_cut_and_refit, *boosted)
+        methods["logistic"] = partial(_cut_and_refit, paper.l1_logistic, paper.logistic)
+    records = compare_on(study, design, seed, methods)
+    for record in records:
+        if "gap_high" in record:
+            record["at_optimum"] = float(record["gap_high"] == 0)  # so only where it is proved
+    return records
+
+
+def _report_gaps(results: pd.DataFrame, summary: pd.DataFrame) -> Report:
+    figure, grid = panels(2, len(_SWEEPS))
+    sizes = list(zip(summary["n"], summary["p"], strict=True))
+    for (top, bottom), (x, (title, sweep)) in zip(grid.T, _SWEEPS.items(), strict=True):
+        swept = {(design.n, design.p) for design in sweep}
+        rows = summary[[size in swept for size in sizes]]
+        for series, method in enumerate(DENSE_METHODS):
+            draw_means(bottom, measure_of(rows, "distance", method), x, method, series)
+            if method != "exact":
+                low, high = (measure_of(rows, end, method) for end in ("gap_low", "gap_high"))
+                draw_means(top, low, x, method, series)
+                if (low["mean"].to_numpy() != high["mean"].to_numpy()).any():
+                    label = f"{method}, at most (some optima unproved)"
+                    draw_means(top, high, x, label, series, linestyle=":")
+        for axes in (top, bottom):
+            mark_values(axes, x, [getattr(design, x) for design in sweep], log=x == "n")
+        top.set_title(title, fontsize=10)
+    grid[0, 0].set_ylabel("errors above the optimum")
+    grid[1, 0].set_ylabel("distance to the truth")
+    shared_legend(figure)
+    shown = ["gap_low", "gap_high", "at_optimum", "distance"]
+    return Report({"gaps": side_by_side(summary, shown)}, figure)
+
+
+_TABLE_ROWS = tuple(make_design(name, p=p) for name, p in _PUBLISHED)
+_SWEPT = tuple(dict.fromkeys(design for _, sweep in _SWEEPS.values() for design in sweep))
+PAPER_TABLES = Study(
+    "paper-tables", _TABLE_ROWS, _measure_tables, _report_tables, replications=30, time_limit=None
+)
+HEURISTIC_GAP = Study("heuristic-gap", _SWEPT, _measure_gaps, _report_gaps)
