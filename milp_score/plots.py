@@ -4,13 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
-from milp_score.base import FilePath, Floats, InputError, atomic, number
+from milp_score.base import FilePath, Floats, InputError, atomic, number, printable
 from milp_score.model import Column, Result
-from milp_score.report import BLUE, ORANGE, legend_entry, literal, new_axes
+from milp_score.selection import CrossValidation, SparsityPath, chosen_names
 
 MAX_POINTS = 20_000
+_NAMED = 3
+# Distinct to colour-blind readers too.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
+BLUE, ORANGE = COLOURS[:2]
 
 
 def plot_boundary(result: Result, columns: Sequence[Column] | None = None, ax: Any = None) -> Any:
@@ -34,8 +37,8 @@ def plot_boundary(result: Result, columns: Sequence[Column] | None = None, ax: A
         slope, offset = slope / result.coef[up], -constant / result.coef[up]
         height = (rest - constant) / result.coef[up]
         label = result.feature_names[up] + ", adjusted for the other covariates" * bool(len(others))
-    ax = ax or new_axes()
-    wrong = problem.signs * (X @ result.coef + result.intercept) <= 0
+    ax = ax or _new_axes()
+    wrong = problem.losses(result.coefficients) > 0
     if set(result.support) <= {across}:
         label, height = "row", np.arange(1.0, len(X) + 1)
     _scatter(ax, result, X[:, across], height, problem.signs, wrong)
@@ -48,18 +51,15 @@ def plot_boundary(result: Result, columns: Sequence[Column] | None = None, ax: A
     elif result.coef[across]:
         ax.axvline(-result.intercept / result.coef[across], **line)
     ax.set(xlabel=literal(result.feature_names[across]), ylabel=literal(label))
-    ax.set_title(
-        f"{number(result.errors)} errors of {number(result.total_weight)}: {result.status}"
-    )
-    ax.legend(fontsize="small")
-    return ax
+    errors = f"{number(result.errors)} errors of {number(result.total_weight)}"
+    return _titled(ax, f"{errors}: {result.status}")
 
 
 def plot_history(result: Result, ax: Any = None) -> Any:
     """Draw the fewest errors found and the lower bound against time."""
     end = [result.seconds, result.errors, result.lower_bound]
     seconds, errors, bound = np.vstack([result.history, end]).T
-    ax = ax or new_axes()
+    ax = ax or _new_axes()
     ax.step(seconds, errors, where="post", color=ORANGE, label="fewest errors found")
     ax.step(seconds, bound, where="post", color=BLUE, label="lower bound")
     ax.fill_between(seconds, bound, errors, step="post", color="0.92", label="gap")
@@ -67,27 +67,75 @@ def plot_history(result: Result, ax: Any = None) -> Any:
     # The arbitrary first guess would squash the part that matters.
     top = 1.5 * max(result.heuristic_errors, result.errors) or 1.0
     ax.set(xlabel="seconds", ylabel="errors", xlim=(0, None), ylim=(-0.02 * top, top))
-    ax.set_title(f"{number(result.errors)} errors, bound {number(end[2])}: {result.status}")
-    ax.legend(fontsize="small")
-    return ax
+    return _titled(ax, f"{number(result.errors)} errors, bound {number(end[2])}: {result.status}")
+
+
+def plot_path(path: SparsityPath, ax: Any = None) -> Any:
+    """Draw each size's fewest errors, the columns that enter, and any gap to the lower bound."""
+    sizes, fits = list(path.fits), list(path.fits.values())
+    errors, bounds = [fit.errors for fit in fits], [fit.lower_bound for fit in fits]
+    ax = ax or _new_axes()
+    ax.plot(sizes, errors, "o-", color=ORANGE, label="fewest errors found")
+    if errors != bounds:
+        ax.plot(sizes, bounds, "s--", color=BLUE, label="lower bound")
+    before: tuple[str, ...] = ()
+    for size, fit in path.fits.items():
+        names = chosen_names(fit)
+        changes = [f"+ {name}" for name in names if name not in before]
+        changes += [f"\N{MINUS SIGN} {name}" for name in before if name not in names]
+        label = "\n".join(map(literal, changes[:_NAMED] + ["..."] * (len(changes) > _NAMED)))
+        ax.annotate(label, (size, fit.errors), (5, 5), textcoords="offset points", size="small")
+        before = names
+    ax.margins(y=0.15)
+    ax.set_xlim(0.75, 1.35 * sizes[-1])  # room for the last names
+    ax.set(xlabel="columns allowed", ylabel="errors", xticks=sizes)
+    return _titled(ax, f"The best model of each size: {path.status}")
+
+
+def plot_validation(found: CrossValidation, ax: Any = None) -> Any:
+    """Draw each size's held-out error rate with one standard error, and mark the chosen size."""
+    ax = ax or _new_axes()
+    ax.errorbar(found.sizes, found.error_rate, found.standard_error, fmt="o-", color=BLUE)
+    ax.axvline(found.sparsity, color=ORANGE, linestyle="--", label="chosen")
+    ax.set(xlabel="columns allowed", ylabel="held-out error rate", xticks=found.sizes)
+    return _titled(ax, f"Cross-validation over {found.folds_done} folds")
 
 
 def save(plot: Callable[..., Any], subject: Any, path: FilePath) -> None:
     """Write `plot(subject)` to a file, without opening a window."""
+    from matplotlib.figure import Figure  # slow to import, and the workers of a study do not draw
+
     figure = Figure(layout="constrained")
     plot(subject, ax=figure.add_subplot())
     with atomic(path) as temporary:
         figure.savefig(temporary, dpi=150)
 
 
+def literal(text: str) -> str:
+    """Keep matplotlib from reading a name with dollar signs as mathematics."""
+    return printable(text).replace("$", r"\$")
+
+
+def legend_entry(text: str) -> str:
+    return literal(text).lstrip("_")  # or the legend would skip it
+
+
+def _new_axes() -> Any:
+    from matplotlib import pyplot  # picks a window system, which saving a file has no use for
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _titled(ax: Any, title: str) -> Any:
+    ax.set_title(title)
+    ax.legend(fontsize="small")
+    return ax
+
+
 def _axes(result: Result, columns: Sequence[Column] | None) -> tuple[int, int | None]:
     assert result.problem is not None
     if columns is None:
-        X, used = result.problem.X, result.support
-        head = X[:MAX_POINTS]
-        influence = np.abs(result.coef[used]) * head[:, used].std(axis=0)
-        continuous = np.array([len(np.unique(head[:, j])) > 10 for j in used], dtype=bool)
-        ranked = used[np.lexsort((-influence, ~continuous))].tolist()
+        ranked = result.problem.by_influence(result.coef)
         chosen = ranked if len(ranked) == 2 else ranked[:1] or [0]
     else:
         named = [columns] if isinstance(columns, str | int) else columns
@@ -105,12 +153,11 @@ def _axes(result: Result, columns: Sequence[Column] | None) -> tuple[int, int | 
 def _scatter(ax: Any, result: Result, x: Floats, y: Floats, signs: Floats, wrong: Any) -> None:
     drawn = np.random.default_rng(0).permutation(len(x)) < MAX_POINTS
     size = float(np.clip(6000 / drawn.sum(), 3, 18))
-    target = "y" if result.encoding is None else result.encoding.target
     styles = zip((-1, 1), result.labels, (BLUE, ORANGE), "o^", strict=True)
     for sign, label, colour, marker in styles:
         rows = drawn & (signs == sign)
         edges = np.where(wrong[rows], "black", "none")
-        name = legend_entry(f"{target} = {label}")
+        name = legend_entry(f"{result.target} = {label}")
         ax.scatter(x[rows], y[rows], size, colour, marker=marker, alpha=0.7, label=name, lw=0)
         ax.scatter(x[rows], y[rows], size, "none", marker=marker, edgecolors=edges, lw=0.6)
     ax.scatter([], [], size, "none", edgecolors="black", lw=0.6, label="misclassified")

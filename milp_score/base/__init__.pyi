@@ -51,13 +51,15 @@ from .simd import (
 from .sources import package_digest as package_digest
 from .text import (
     NAMED as NAMED,
+    NO_MATHEMATICS as NO_MATHEMATICS,
     Printable as Printable,
+    aligned as aligned,
     described_table as described_table,
     named_table as named_table,
     number as number,
     printable as printable,
     some as some,
-    table as table,
+    wrapped as wrapped,
 )
 from .tolerances import (
     CANCELLING_NUDGE as CANCELLING_NUDGE,

@@ -3,24 +3,23 @@
 import html
 import math
 import operator
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 NAMED = 6
+_WIDTH = 88
+NO_MATHEMATICS = "tex2jax_ignore mathjax_ignore"  # HTML classes: a $ in a name stays text
 
 
 class Printable:
     """A result whose `__str__` is also what a prompt or a notebook shows."""
 
-    def __str__(self) -> str:
-        raise NotImplementedError
-
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_html_(self) -> str:
-        # The classes stop notebooks from reading a $ in a name as mathematics.
-        return f'<pre class="tex2jax_ignore mathjax_ignore">{html.escape(str(self))}</pre>'
+        return f'<pre class="{NO_MATHEMATICS}">{html.escape(str(self))}</pre>'
 
 
 def number(value: float) -> str:
@@ -40,7 +39,13 @@ def some(names: Iterable[Any], most: int = NAMED, separator: str = ", ") -> str:
     return separator.join(shown[:most]) + more
 
 
-def table(rows: Iterable[Sequence[str]], left: int | None = 1) -> list[str]:
+def wrapped(text: str, label: str = "", indent: int = 2) -> str:
+    """Break a paragraph into lines for a terminal, with all but the first indented."""
+    margins: dict[str, Any] = {"initial_indent": label, "subsequent_indent": " " * indent}
+    return textwrap.fill(printable(text), _WIDTH, break_on_hyphens=False, **margins)
+
+
+def aligned(rows: Iterable[Sequence[str]], left: int | None = 1) -> list[str]:
     """Return a table's lines, with the first `left` columns (None is all) flush left."""
     cells = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -58,6 +63,4 @@ def described_table(
     title: str, names: Sequence[str], columns: Mapping[str, Iterable[float]], notes: Iterable[str]
 ) -> str:
     """Return a table with a row per name, between its title and its notes."""
-    return "\n".join(
-        [printable(title), *table(named_table(names, columns)), *map(printable, notes)]
-    )
+    return "\n".join(map(printable, [title, *aligned(named_table(names, columns)), *notes]))

@@ -2,7 +2,7 @@
 
 import argparse
 
-from milp_score.base import InputError, check_outputs, number, printable, table
+from milp_score.base import InputError, aligned, check_outputs, number, printable
 from milp_score.cli import arguments as shared
 from milp_score.cli.output import print_json
 from milp_score.engines.milp import (
@@ -71,4 +71,4 @@ def _print_fit(fit: RecountedFit, intercept: bool, as_json: bool) -> None:
     rows = [(name, repr(value)) for name, value in coef.items() if value]
     rows += [(INTERCEPT, repr(fit.intercept))] * intercept
     print(f"Errors: {number(fit.errors)} on recount; {number(fit.claimed_errors)} in the model.")
-    print(*table(rows, left=None), sep="\n")
+    print(*aligned(rows, left=None), sep="\n")

@@ -17,6 +17,10 @@ from .centring import (
     finished as finished,
     is_quick_to_centre as is_quick_to_centre,
 )
+from .diagnostics import (
+    collinear_entries as collinear_entries,
+    entries_at_bound as entries_at_bound,
+)
 from .flats import (
     NEARNESS as NEARNESS,
     NEGLIGIBLE as NEGLIGIBLE,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from milp_score.base import Array, Booleans, Floats, InputError
+from milp_score.geometry import collinear_entries
 from milp_score.inference.clusters import Clusters, clusters_of
 from milp_score.model import Problem, Result, Status, entry_names, quantile_factors, whole_counts
 
@@ -13,7 +14,6 @@ CONTINUOUS_VALUES = 20  # a covariate with fewer distinct values is discrete
 ROWS_PER_COEFFICIENT = 10
 MAX_FREE = 50
 MAX_OBSERVATIONS = 5_000_000
-_COLLINEAR = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,11 +109,15 @@ def sample_of(result: Result, frequency_weights: bool = False, clusters: Any = N
         )
     weights = problem.weights / problem.weights.max()
     weights /= np.sqrt(np.mean(weights**2))
-    columns = np.column_stack([design[:, free], offset])
+    if collinear := collinear_entries(problem, estimate, range(spec.size)):
+        raise InputError(
+            f"{names[collinear[-1]]!r} is a linear combination of the other columns, so the "
+            "coefficients are not identified; drop one of them."
+        )
     axes = np.zeros((spec.size, free.sum()))
-    axes[free] = _orthonormal_axes(
-        columns, [*(repr(names[j]) for j in np.flatnonzero(free)), scale_names]
-    )
+    sizes = np.abs(design[:, free]).max(axis=0)
+    triangle = np.linalg.qr(design[:, free] / sizes, mode="r")
+    axes[free] = np.linalg.inv(triangle) / sizes[:, None] * np.sqrt(len(design))
     unbounded = np.full(spec.size, np.inf)
     settled = {int(j): (float(estimate[j]),) for j in np.flatnonzero(~free[: len(spec.names)])}
     low, high = -unbounded, unbounded
@@ -175,20 +179,6 @@ def _check_size(rows: int, free: int) -> None:
             f"{rows} observations are too few for intervals on {free} free coefficients; "
             f"use at least {ROWS_PER_COEFFICIENT * (free + 1)}."
         )
-
-
-def _orthonormal_axes(columns: Floats, names: list[str]) -> Floats:
-    """Whiten the free columns. The last column, the fixed part of the index, is only checked."""
-    sizes = np.abs(columns).max(axis=0)
-    sizes[sizes == 0] = 1.0
-    triangle = np.asarray(np.linalg.qr(columns / sizes, mode="r"))
-    dependent = np.abs(np.diag(triangle)) <= _COLLINEAR * np.linalg.norm(triangle, axis=0)
-    if dependent.any():
-        raise InputError(
-            f"{names[int(np.argmax(dependent))]} is a linear combination of the other columns, so "
-            "the coefficients are not identified; drop one of them."
-        )
-    return np.linalg.inv(triangle[:-1, :-1]) / sizes[:-1, None] * np.sqrt(len(columns))
 
 
 def _notes(result: Result, weights: Floats) -> list[str]:

@@ -14,6 +14,8 @@ from milp_score.model.specification import Specification
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 1_000_000
 MAX_ENTRIES = 2_000_000_000
+_SAMPLE_ROWS = 2048
+_CONTINUOUS = 10  # distinct values
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,14 @@ class Problem:
         design = np.ones((len(columns), len(block)))
         design[: len(real)] = (block if len(real) == block.shape[1] else block[:, real]).T
         return design
+
+    def by_influence(self, coefficients: Floats) -> list[int]:
+        """Rank the nonzero entries by how far they move the index, continuous columns first."""
+        used = np.flatnonzero(coefficients)
+        sample = self.design(used.tolist(), slice(None, None, -(-len(self.X) // _SAMPLE_ROWS)))
+        continuous = [len(np.unique(column)) > _CONTINUOUS for column in sample]
+        order = np.lexsort((np.abs(coefficients[used]) * sample.std(axis=1), continuous))
+        return list(used[order[::-1]].tolist())
 
     def losses(self, coefficients: Floats) -> Floats:
         """Recount in plain float64, as a user would: 1 for a wrong row, 0.5 on the plane."""

@@ -78,6 +78,11 @@ class Result:
         return self.spec.names
 
     @property
+    def target(self) -> str:
+        """The name of the outcome."""
+        return "y" if self.encoding is None else self.encoding.target
+
+    @property
     def coefficients(self) -> Floats:
         """`coef`, followed by the intercept if the model has one."""
         return np.append(self.coef, self.intercept) if self.spec.intercept else self.coef

@@ -23,9 +23,6 @@ from milp_score.solving import Budget, warn_if_unfinished
 if TYPE_CHECKING:
     import pandas as pd
 
-_SAMPLE_ROWS = 2048
-_CONTINUOUS = 10  # distinct values
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranges(Printable):
@@ -152,12 +149,7 @@ def _reference(problem: Problem, fit: Floats, given: Column | None) -> int | Non
         if not fit[column]:
             raise InputError(f"`reference` is {given!r}, which the fit does not use; name another.")
         return column
-    if spec.fixed:
-        return None
-    used = np.flatnonzero(fit).tolist()
-    sample = problem.design(used, slice(None, None, -(-len(problem.X) // _SAMPLE_ROWS)))
-    continuous = [len(np.unique(column)) > _CONTINUOUS for column in sample]
-    return int(used[np.lexsort((np.abs(fit[used]) * sample.std(axis=1), continuous))[-1]])
+    return None if spec.fixed else problem.by_influence(fit)[0]
 
 
 def _some(names: Sequence[str], which: Booleans) -> str:

@@ -5,6 +5,7 @@ import numpy as np
 from milp_score.base import NAMED, number, some
 from milp_score.model import Result, Specification, Status, entry_names
 
+_MAX_EXAMINED = 50
 _ENDINGS = {
     Status.OPTIMAL: "optimal (proved: no admissible coefficients have fewer errors)",
     Status.TIME_LIMIT: "time_limit (not proved: time ran out)",
@@ -21,10 +22,9 @@ _GROUNDS = {
 def model_facts(result: Result) -> list[tuple[str, str]]:
     """Describe the data and the admissible coefficients."""
     spec, (negative, positive) = result.spec, result.labels
-    target = "y" if result.encoding is None else result.encoding.target
     weighted = f", total weight {number(result.total_weight)}" if _is_weighted(result) else ""
     facts = [
-        ("Outcome", f"{target} ({positive} is positive, {negative} is negative)"),
+        ("Outcome", f"{result.target} ({positive} is positive, {negative} is negative)"),
         ("Observations", f"{result.rows}{weighted}"),
         ("Intercept", "yes" if spec.intercept else "no"),
         ("Normalisation", _normalisation(spec)),
@@ -69,6 +69,22 @@ def search_facts(result: Result) -> list[tuple[str, str]]:
         return [("Time", f"{result.seconds:.3f} s to check")]
     heuristic = f"{number(result.heuristic_errors)} errors in {result.heuristic_seconds:.3f} s"
     return [("Heuristic", heuristic), ("Time", f"{result.seconds:.3f} s, method {result.method}")]
+
+
+def cautions(result: Result, entries: list[int]) -> list[str]:
+    """Return notes on these coefficients, where the fit holds its data and looking is quick."""
+    problem, names = result.problem, entry_names(result.spec)
+    skipped = result.status is Status.INTERRUPTED or result.engine == "proof"
+    if problem is None or skipped or len(entries) > _MAX_EXAMINED:
+        return []
+    from milp_score import geometry  # which checking a proof must not load
+
+    checks = {
+        "Not identified, as constant or collinear: {}.": geometry.collinear_entries,
+        "A bound is active for {}: the fit's cell reaches it.": geometry.entries_at_bound,
+    }
+    found = {note: check(problem, result.coefficients, entries) for note, check in checks.items()}
+    return [note.format(some(names[j] for j in which)) for note, which in found.items() if which]
 
 
 def _reference_levels(result: Result) -> str:

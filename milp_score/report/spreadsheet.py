@@ -4,7 +4,7 @@ import csv
 
 import pandas as pd
 
-from milp_score.base import text
+from milp_score.base import aligned, number
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -26,12 +26,12 @@ def _as_text(cell: object) -> object:
 def frame_text(table: pd.DataFrame) -> str:
     """Lay a table out for the terminal, with four significant digits."""
     rows = [list(map(_shown, row)) for row in (table.columns, *table.astype(object).to_numpy())]
-    return "\n".join(text.table(rows, left=0))
+    return "\n".join(aligned(rows, left=0))
 
 
 def _shown(cell: object) -> str:
     if pd.isna(cell):
         return "-"
     if isinstance(cell, float):
-        return text.number(cell) if cell.is_integer() else f"{cell:.4g}"
+        return number(cell) if cell.is_integer() else f"{cell:.4g}"
     return str(cell)

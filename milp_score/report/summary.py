@@ -2,7 +2,6 @@
 
 import html
 import re
-import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,12 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Floats, InputError, named_table, printable, table
-from milp_score.model import Result
+from milp_score.base import (
+    NO_MATHEMATICS,
+    Floats,
+    InputError,
+    aligned,
+    named_table,
+    printable,
+    wrapped,
+)
+from milp_score.model import Result, entry_names
 from milp_score.report import facts
 
 TITLE = "Maximum score estimates"
-_WIDTH = 88
+_LEFT = ' style="text-align:left"'
 _GREEK = {  # pdflatex stops at these letters and signs unless they are spelled as mathematics
     letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
     for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
@@ -40,61 +47,45 @@ Facts = Sequence[tuple[str, str]]
 class Summary:
     """Prints as text, and shows as a table in a notebook."""
 
-    model: Facts
-    fit: Facts
-    search: Facts
+    facts: Facts
+    search: Facts  # of the computation, which a paper leaves out
     names: Sequence[str]
     columns: Mapping[str, Floats]  # one value per name; NaN is an empty cell
     notes: Sequence[str]
 
     def as_text(self) -> str:
         """Return the summary for a terminal."""
-        about = [*self.model, *self.fit, *self.search]
+        about = [*self.facts, *self.search]
         indent = max(len(label) for label, _ in about) + 2
-        head = [_wrapped(value, label.ljust(indent)) for label, value in about]
-        body = table(self._cells())
+        head = [wrapped(value, label.ljust(indent), indent) for label, value in about]
+        body = aligned(named_table(self.names, self.columns))
         body.insert(1, "-" * len(body[0]))
-        notes = [_wrapped(note, "Note: ") for note in self.notes]
+        notes = [wrapped(note, "Note: ", 6) for note in self.notes]
         return "\n\n".join("\n".join(block) for block in ([TITLE], head, body, notes) if block)
 
     def as_html(self) -> str:
         """Return an HTML fragment."""
-        left = ' style="text-align:left"'
-        about = "".join(
-            f"<tr><th{left}>{label}</th><td{left}>{html.escape(value)}</td></tr>"
-            for label, value in (*self.model, *self.fit, *self.search)
-        )
-        header, *rows = [list(map(html.escape, row)) for row in self._cells()]
-        head = "".join(f"<th>{cell}</th>" for cell in header)
-        body = "".join(
-            f"<tr><th{left}>{name}</th>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
-            for name, *cells in rows
-        )
+        header, *rows = named_table(self.names, self.columns)
+        about = _html_rows([*self.facts, *self.search], f"td{_LEFT}")
         notes = "".join(f"<p>{html.escape(note)}</p>" for note in self.notes)
-        # The classes stop notebooks from reading a $ in a name as mathematics.
         return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><table><caption>{TITLE}</caption>{about}'
-            f"</table><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-            f"{notes}</div>"
+            f'<div class="{NO_MATHEMATICS}"><table><caption>{TITLE}</caption>{about}</table>'
+            f"<table><thead>{_html_rows([header], 'th')}</thead>"
+            f"<tbody>{_html_rows(rows, 'td')}</tbody></table>{notes}</div>"
         )
 
     def as_latex(self) -> str:
         """Return a `table` environment, which needs the booktabs package."""
-        header, *rows = self._cells()
-        about = [f"{label}: {value}." for label, value in (*self.model, *self.fit)]
+        header, *rows = named_table(self.names, self.columns)
+        about = [f"{label}: {value}." for label, value in self.facts]
         lines = [
             r"\begin{table}",
-            r"\centering",
-            rf"\caption{{{TITLE}}}",
-            rf"\begin{{tabular}}{{l{'r' * len(self.columns)}}}",
-            r"\toprule",
-            " & ".join(map(_latex, header)) + r" \\",
-            r"\midrule",
+            rf"\centering\caption{{{TITLE}}}",
+            rf"\begin{{tabular}}{{l{'r' * len(self.columns)}}}\toprule",
+            " & ".join(map(_latex, header)) + r" \\ \midrule",
             *(" & ".join([_latex(name), *map(_math, cells)]) + r" \\" for name, *cells in rows),
-            r"\bottomrule",
-            r"\end{tabular}",
-            r"\par\smallskip",
-            r"\begin{minipage}{0.8\linewidth}\footnotesize",
+            r"\bottomrule\end{tabular}",
+            r"\par\smallskip\begin{minipage}{0.8\linewidth}\footnotesize",
             *map(_latex, [*about, *self.notes]),
             r"\end{minipage}",
             r"\end{table}",
@@ -106,11 +97,8 @@ class Summary:
         import pandas as pd
 
         frame = pd.DataFrame(self.columns, index=list(self.names))
-        frame.attrs.update([*self.model, *self.fit, *self.search], Notes=list(self.notes))
+        frame.attrs.update([*self.facts, *self.search], Notes=list(self.notes))
         return frame
-
-    def _cells(self) -> list[list[str]]:
-        return named_table(self.names, self.columns)
 
     __repr__ = as_text
     _repr_html_ = as_html
@@ -120,26 +108,26 @@ def summarise(result: Result, intervals: Any = None, ranges: Any = None) -> Summ
     """Summarise a fit. A sparse one lists only the columns it uses."""
     spec, coefficients = result.spec, result.coefficients
     shown = list(spec.columns_of(spec.groups_of(coefficients)))
-    columns = {"coef": coefficients}
-    notes = list(result.notes)
-    names = facts.entry_names(spec)
-    if ranges is None and result.engine != "proof":  # a check must not load presolve
-        from milp_score.report.cautions import cautions
+    columns, notes, names = {"coef": coefficients}, list(result.notes), entry_names(spec)
+    if ranges is not None:
+        from milp_score.ranges import Ranges  # checking a proof must load no search
 
-        notes += cautions(result, shown)
-    elif ranges is not None:
-        _check_same_fit(result, ranges, "Ranges", "ranges")
+        _check("ranges", ranges, Ranges, result)
         columns |= {"range low": ranges.low, "range high": ranges.high}
         notes += ranges.notes
         tied = np.flatnonzero((ranges.low != 0) | (ranges.high != 0))  # in another optimal model
         shown = sorted({*shown, *tied.tolist()})
+    else:
+        notes += facts.cautions(result, shown)
     if intervals is not None:
-        _check_same_fit(result, intervals, "Intervals", "conf_int")
-        columns |= _interval_columns(intervals)
+        from milp_score.inference import Intervals
+
+        _check("intervals", intervals, Intervals, result)
+        for end, values in {"low": intervals.low, "high": intervals.high}.items():
+            columns[f"{100 * intervals.level:g}% {end}"] = np.where(intervals.free, values, np.nan)
         notes += [f"{intervals.description}.", *intervals.notes]
     return Summary(
-        facts.model_facts(result),
-        facts.fit_facts(result),
+        [*facts.model_facts(result), *facts.fit_facts(result)],
         facts.search_facts(result),
         [names[j] for j in shown],
         {title: values[shown] for title, values in columns.items()},
@@ -147,36 +135,21 @@ def summarise(result: Result, intervals: Any = None, ranges: Any = None) -> Summ
     )
 
 
-def _check_same_fit(result: Result, given: Any, kind: str, source: str) -> None:
-    argument, found = kind.lower(), type(given).__name__
-    if found != kind:  # by name, since importing the class would load its whole package
-        remedy = f"pass what `{source}` returned"
-        if found == "SplitInference":
-            remedy = "call split.fit.summary(split.intervals)"
-        raise InputError(f"`{argument}` is of type {found}; {remedy}.")
-    names = given.names
-    same = len(names) == result.spec.size and names[: len(result.coef)] == result.feature_names
-    if same and kind == "Intervals":
-        same = np.array_equal(given.estimate, result.coefficients)
-    if not same:
+def _check(argument: str, given: Any, kind: type[Any], result: Result) -> None:
+    if not isinstance(given, kind):
+        raise InputError(
+            f"`{argument}` is of type {type(given).__name__}; pass the fit's {argument}, as in "
+            "summary(fit.conf_int(), fit.ranges()) or split.fit.summary(split.intervals)."
+        )
+    same = np.array_equal(getattr(given, "estimate", result.coefficients), result.coefficients)
+    if not same or given.names != entry_names(result.spec):
         raise InputError(f"`{argument}` belong to another fit; summarise that one.")
 
 
-def _interval_columns(intervals: Any) -> dict[str, Floats]:
-    level = f"{100 * intervals.level:g}%"
-    columns = {f"{level} low": intervals.low, f"{level} high": intervals.high}
-    return {title: np.where(intervals.free, ends, np.nan) for title, ends in columns.items()}
-
-
-def _wrapped(text: str, label: str) -> str:
-    hanging = " " * len(label)
-    return textwrap.fill(
-        printable(text),
-        _WIDTH,
-        initial_indent=label,
-        subsequent_indent=hanging,
-        break_on_hyphens=False,
-    )
+def _html_rows(rows: Sequence[Sequence[str]], tag: str) -> str:
+    cells = ([f"<{tag}>{html.escape(cell)}</{tag[:2]}>" for cell in row[1:]] for row in rows)
+    heads = (f"<tr><th{_LEFT}>{html.escape(row[0])}</th>" for row in rows)
+    return "".join(f"{head}{''.join(rest)}</tr>" for head, rest in zip(heads, cells, strict=True))
 
 
 def _latex(text: str) -> str:

@@ -75,8 +75,7 @@ class Selection(Printable):
             "seconds": self.seconds,
         }
 
-    def __str__(self) -> str:
-        return text.selection_text(self)
+    __str__ = text.selection_text
 
 
 def select(

@@ -47,12 +47,11 @@ class SparsityPath(Printable):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the errors against the size, on `ax` or a new figure, and return the axes."""
-        from milp_score.selection.plots import plot_path
+        from milp_score.plots import plot_path
 
         return plot_path(self, ax)
 
-    def __str__(self) -> str:
-        return text.path_text(self)
+    __str__ = text.path_text
 
 
 def sparsity_path(X: Any, y: Any, sparsity: int, **arguments: Any) -> SparsityPath:

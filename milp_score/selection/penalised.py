@@ -40,8 +40,7 @@ class PenalisedFit(Printable):
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"fit": self.fit.to_dict()}
 
-    def __str__(self) -> str:
-        return text.penalised_text(self)
+    __str__ = text.penalised_text
 
 
 def solve_penalised(

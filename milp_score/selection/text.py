@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from milp_score.base import number, printable, table
+from milp_score.base import aligned, number, printable, wrapped
 from milp_score.model import Result, Status
 from milp_score.selection.models import Model, selected_columns
 from milp_score.selection.truth import ASSUMED, PROVED
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from milp_score.selection.theorem import Contest, TheoremCheck
     from milp_score.selection.validation import CrossValidation
 
-_WIDTH = 88
 _SO_FAR = ", as far as the search came"
 _NEEDED = {True: "yes", False: "no", None: "undecided"}
 
@@ -31,33 +29,31 @@ def chosen_names(fit: Result) -> tuple[str, ...]:
 
 
 def selection_text(selection: Selection) -> str:
-    parts = [str(selection.fit.summary()), *_ranking(selection)]
+    parts = [selection.fit.summary(), *_ranking(selection)]
     if selection.without:
         rows = [
             (_listed(o.names), _errors(o.best), _NEEDED[o.needed], _columns(o.best))
             for o in selection.without
         ]
-        header = "without", "errors", "needed", "best model"
-        parts.append("The best fit without each chosen column\n" + _table(header, rows))
+        title = "The best fit without each chosen column"
+        parts.append(_table(title, ("without", "errors", "needed", "best model"), rows))
     if selection.theorem is not None:
         parts.append(_theorem(selection.theorem))
-    return "\n\n".join([*parts, _ending(selection.status, selection.seconds)])
+    return _report(selection, *parts)
 
 
 def _ranking(selection: Selection) -> list[str]:
     if selection.fit.status is not Status.OPTIMAL:
         return ["The optimum is not proved, so no models are ranked."]
-    parts, header = [], ("errors", "columns")
-    if selection.tied:
-        so_far = "" if selection.ties_complete else _SO_FAR
-        cut = f" (cut at {len(selection.tied)}; there are more)" if selection.ties_cut else ""
-        rows = [(_errors(model), _columns(model)) for model in selection.tied]
-        parts.append(f"Minimal optimal models{so_far}{cut}\n" + _table(header, rows))
-    if selection.next_best:
-        so_far = "" if selection.next_best_complete else _SO_FAR
-        rows = [(_errors(model), _columns(model)) for model in selection.next_best]
-        title = f"Next best models, each better than its own subsets{so_far}"
-        parts.append(f"{title}\n" + _table(header, rows))
+    cut = f" (cut at {len(selection.tied)}; there are more)" * selection.ties_cut
+    tied = f"Minimal optimal models{_SO_FAR * (not selection.ties_complete)}{cut}"
+    following = "Next best models, each better than its own subsets"
+    following += _SO_FAR * (not selection.next_best_complete)
+    parts = [
+        _table(title, ("errors", "columns"), [(_errors(m), _columns(m)) for m in models])
+        for title, models in ((tied, selection.tied), (following, selection.next_best))
+        if models
+    ]
     if selection.margin is None:
         return [*parts, "Margin: undecided, as the ranking did not finish."]
     if math.isinf(selection.margin):
@@ -67,7 +63,7 @@ def _ranking(selection: Selection) -> list[str]:
 
 
 def theorem_text(check: TheoremCheck) -> str:
-    return f"{_theorem(check)}\n\n{_ending(check.status, check.seconds)}"
+    return _report(check, _theorem(check))
 
 
 def _theorem(check: TheoremCheck) -> str:
@@ -91,20 +87,16 @@ def _theorem(check: TheoremCheck) -> str:
         f"Assumed: {ASSUMED}",
         *(f"Outside the theorem: {reason}" for reason in theory.outside),
     ]
-    wrapped = (textwrap.fill(text, _WIDTH, subsequent_indent="  ") for text in paragraphs)
-    return "\n".join([*lines, "", *wrapped])
+    return "\n".join([*lines, "", *map(wrapped, paragraphs)])
 
 
 def _contest(title: str, contest: Contest, first: str, second: str) -> list[str]:
-    sides = {
-        f"{first}model with it": contest.containing,
-        f"{second}model without": contest.lacking,
-    }
+    sides = f"{first}model with it", f"{second}model without"
     rows = [
         (side, "", "(there is none)") if model is None else (side, _errors(model), _columns(model))
-        for side, model in sides.items()
+        for side, model in zip(sides, (contest.containing, contest.lacking), strict=True)
     ]
-    return [f"{title}: {contest.verdict}", _table(("", "errors", "columns"), rows)]
+    return [_table(f"{title}: {contest.verdict}", ("", "errors", "columns"), rows)]
 
 
 def path_text(path: SparsityPath) -> str:
@@ -112,14 +104,14 @@ def path_text(path: SparsityPath) -> str:
         (str(size), _range(fit.lower_bound, fit.errors), fit.status, _listed(chosen_names(fit)))
         for size, fit in path.fits.items()
     ]
-    body = _table(("at most", "errors", "status", "columns"), rows)
-    return f"The best model of each size\n{body}\n\n{_ending(path.status, path.seconds)}"
+    header = "at most", "errors", "status", "columns"
+    return _report(path, _table("The best model of each size", header, rows))
 
 
 def penalised_text(found: PenalisedFit) -> str:
     objective = _range(found.lower_bound, found.objective)
     line = f"Least errors + {number(found.penalty)} * size: {objective}, at size {found.size}"
-    return "\n\n".join([str(found.fit.summary()), line, _ending(found.status, found.seconds)])
+    return _report(found, found.fit.summary(), line)
 
 
 def validation_text(found: CrossValidation) -> str:
@@ -127,20 +119,22 @@ def validation_text(found: CrossValidation) -> str:
         (str(size), f"{rate:.4f}", f"{error:.4f}", str(unproved))
         for size, rate, error, unproved in map(dict.values, found.rows())
     ]
-    body = _table(("at most", "error rate", "standard error", "unproved fits"), rows)
+    header = "at most", "error rate", "standard error", "unproved fits"
     choice = (
         f"Chosen size: {found.sparsity}. The smallest within one standard error of it is "
         f"{found.sparsity_one_se}."
     )
-    folds = f"{found.folds_done} folds, taking {printable(found.independent)} as independent"
-    held_out = f"Held-out errors over {folds}\n{body}\n{choice}"
-    return "\n\n".join([str(found.fit.summary()), held_out, _ending(found.status, found.seconds)])
+    folds = f"{found.folds_done} folds, taking {found.independent} as independent"
+    held_out = _table(f"Held-out errors over {folds}", header, rows)
+    return _report(found, found.fit.summary(), f"{held_out}\n{choice}")
 
 
-def _ending(status: Status, seconds: float) -> str:
-    if status is Status.OPTIMAL:
-        return f"All fits are proved, in {seconds:.3f} s."
-    return f"Not all is proved ({status}, after {seconds:.3f} s). The bounds shown still hold."
+def _report(found: Any, *parts: object) -> str:
+    """Join the parts of a report, and end with what is proved."""
+    time = f"{found.seconds:.3f} s"
+    unproved = f"Not all is proved ({found.status}, after {time}). The bounds shown still hold."
+    ending = f"All fits are proved, in {time}." if found.status is Status.OPTIMAL else unproved
+    return "\n\n".join(map(str, [*parts, ending]))
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -163,5 +157,5 @@ def _range(low: float, high: float) -> str:
     return number(high) if low == high else f"{number(low)} to {number(high)}"
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "\n".join(f"  {line}" for line in table([header, *rows], left=None))
+def _table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n  ".join([printable(title), *aligned([header, *rows], left=None)])

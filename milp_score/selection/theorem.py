@@ -69,8 +69,7 @@ class TheoremCheck(Printable):
             "seconds": self.seconds,
         }
 
-    def __str__(self) -> str:
-        return text.theorem_text(self)
+    __str__ = text.theorem_text
 
 
 def check_theorem(

@@ -55,12 +55,11 @@ class CrossValidation(Printable):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the held-out error against the size, on `ax` or a new figure; return the axes."""
-        from milp_score.selection.plots import plot_validation
+        from milp_score.plots import plot_validation
 
         return plot_validation(self, ax)
 
-    def __str__(self) -> str:
-        return text.validation_text(self)
+    __str__ = text.validation_text
 
 
 def cross_validate(

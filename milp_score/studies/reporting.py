@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from milp_score.designs import DESIGN_FIELDS
-from milp_score.report import COLOURS, legend_entry
+from milp_score.plots import COLOURS, legend_entry
 from milp_score.studies.comparison import FAILED
 
 if TYPE_CHECKING:

@@ -154,7 +154,7 @@ def test_fits_that_can_have_no_intervals():
         (fit(X[:, :1], y), "Every coefficient is fixed"),
         (fit(X[:25], y[:25]), "25 observations are too few"),
         (fit(np.c_[X, 1 - X[:, 2]], y, intercept=True), "'intercept' is a linear combination"),
-        (fit(np.c_[X, 2 * X[:, 0]], y), "'x0' is a linear combination"),
+        (fit(np.c_[X, 2 * X[:, 0]], y), "'x3' is a linear combination"),
         (dataclasses.replace(fit(X, y), problem=None), "holds no data"),
     ]:
         with pytest.raises(InputError, match=message):

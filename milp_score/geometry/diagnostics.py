@@ -4,30 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from milp_score.base import Floats, some
-from milp_score.geometry import is_quick_to_centre, make_cone, widest_direction
-from milp_score.model import Problem, Result, Status, entry_names, space_around
+from milp_score.base import Floats
+from milp_score.geometry.centring import is_quick_to_centre
+from milp_score.geometry.presolve import make_cone
+from milp_score.geometry.separation import widest_direction
+from milp_score.model import Problem, space_around
 
-_MAX_ENTRIES = 50
 _SAMPLE_ROWS = 2000
 _SINGULAR = 1e-12
 _INVOLVED = 1e-6
 
 
-def cautions(result: Result, entries: Sequence[int]) -> list[str]:
-    """Return notes on these coefficients, where the fit holds its data and looking is quick."""
-    problem, fit = result.problem, result.coefficients
-    if problem is None or len(entries) > _MAX_ENTRIES or result.status is Status.INTERRUPTED:
-        return []
-    names, notes = entry_names(result.spec), []
-    if collinear := [names[j] for j in _collinear(problem, fit, entries)]:
-        notes.append(f"Not identified, as constant or collinear: {some(collinear)}.")
-    if active := [names[j] for j in _at_bound(problem, fit, entries)]:
-        notes.append(f"A bound is active for {some(active)}: the fit's cell reaches it.")
-    return notes
-
-
-def _collinear(problem: Problem, fit: Floats, entries: Sequence[int]) -> list[int]:
+def collinear_entries(problem: Problem, fit: Floats, entries: Sequence[int]) -> list[int]:
     """Return the free entries in a linear relation with each other or with the fixed terms."""
     spec, rows = problem.spec, np.flatnonzero(problem.weights)
     free = np.array([j not in spec.fixed and spec.low[j] < spec.high[j] for j in entries])
@@ -47,7 +35,7 @@ def _collinear(problem: Problem, fit: Floats, entries: Sequence[int]) -> list[in
     return list(np.array(entries)[free][involved])
 
 
-def _at_bound(problem: Problem, fit: Floats, entries: Sequence[int]) -> list[int]:
+def entries_at_bound(problem: Problem, fit: Floats, entries: Sequence[int]) -> list[int]:
     """A cell reaches a bound if its right rows can all stay right on the other side of it."""
     low, high = problem.spec.low, problem.spec.high
     limited = [j for j in entries if low[j] < high[j] and np.isfinite([low[j], high[j]]).any()]
