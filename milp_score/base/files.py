@@ -79,9 +79,9 @@ def check_writable(path: FilePath) -> Path:
     return target
 
 
-def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath]) -> None:
+def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | None]) -> None:
     """Refuse, before any search, a file that cannot be written or that would replace another."""
-    taken = [Path(path).expanduser().resolve() for path in inputs]
+    taken = [Path(path).expanduser().resolve() for path in inputs if path]
     for path in filter(None, outputs):
         target = check_writable(path)
         existing = filter(Path.exists, taken)  # on macOS, a.csv and A.csv are one file

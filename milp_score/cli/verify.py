@@ -60,8 +60,11 @@ def run(arguments: argparse.Namespace) -> int:
 def remember_flags(arguments: argparse.Namespace, instance: Instance) -> None:
     """Add to the proof that `solve` has just written how its data were read."""
     flags = {name: getattr(arguments, name) for name in _FLAGS if _is_given(arguments, name)}
-    if arguments.formula is not None and instance.encoding is not None:
-        flags |= {"target": instance.encoding.target, "recipes": instance.encoding.recipes}
+    if arguments.formula is not None and instance.origin.encoding is not None:
+        flags |= {
+            "target": instance.origin.encoding.target,
+            "recipes": instance.origin.encoding.recipes,
+        }
     try:
         if flags:
             write_proof(arguments.proof, replace(read_proof(arguments.proof), flags=flags))

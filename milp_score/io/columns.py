@@ -41,27 +41,27 @@ def inferred(column: pd.Series) -> pd.Series:
     return column.mask(column.astype(str).str.strip() == "")
 
 
-def covariate(column: pd.Series, categorical: bool = False) -> pd.Series:
-    """Return a complete column as finite numbers or, for text and labels, as categories."""
-    if not categorical and column.dtype.kind in "biuf":
+def covariate(column: pd.Series, declared: bool) -> pd.Series:
+    """Return a complete column as numbers or, if text, labelled or `declared` so, as categories."""
+    if not declared and column.dtype.kind in "biuf":
         return numbers(column)
-    if not categorical and column.dtype.kind in "cmM":
+    if not declared and column.dtype.kind in "cmM":
         kind = "complex numbers" if column.dtype.kind == "c" else "dates or times"
         raise InputError(f"Column {column.name!r} holds {kind}; leave it out, or recode it.")
     coded = categories(column)
     levels = coded.cat.categories
-    if not categorical:
+    most, remedy = MAX_DECLARED_LEVELS, f"merge them into at most {MAX_DECLARED_LEVELS:,}"
+    if not declared:
         _refuse_numbers_as_text(column, coded)
-    if len(levels) > (MAX_DECLARED_LEVELS if categorical else min(MAX_LEVELS, len(column) / 2 + 2)):
-        remedy = f"merge them into at most {MAX_DECLARED_LEVELS:,}"
-        if not categorical:
-            remedy = "leave it out, or name it in `categorical` to get a dummy for each"
+        most = min(MAX_LEVELS, len(column) // 2 + 2)
+        remedy = "leave it out, or name it in `categorical` to get a dummy for each"
+    if len(levels) > most:
         raise InputError(
             f"Column {column.name!r} has {len(levels):,} different values in {len(column):,} rows "
             f"({some(map(repr, levels[:2]))}, ...), like an ID, a date or free text; {remedy}."
         )
     twins = levels[levels.str.casefold().duplicated(keep=False)]
-    if len(twins) and not categorical:
+    if len(twins) and not declared:
         raise InputError(
             f"Column {column.name!r} has values that differ only in case "
             f"({some(map(repr, sorted(twins, key=str.casefold)), 2)}); spell them one way, or "
@@ -73,9 +73,7 @@ def covariate(column: pd.Series, categorical: bool = False) -> pd.Series:
 def numbers(column: pd.Series) -> pd.Series:
     """Return a complete column as finite numbers of a plain NumPy type; float32 stays float32."""
     if column.dtype.kind not in "biuf":
-        raise InputError(
-            f"{_first_non_number(column)}; give plain numbers, or their `decimal` mark."
-        )
+        raise InputError(f"{_non_number(column)}; give plain numbers, or their `decimal` mark.")
     if column.dtype.kind == "f" and not (finite := np.isfinite(column.to_numpy())).all():
         raise InputError(f"{cell(column, ~finite)}; give a finite value, or drop the row.")
     return column.astype(bool) if column.dtype.kind == "b" else column
@@ -91,15 +89,21 @@ def as_typed(column: pd.Series) -> Floats:
 
 def categories(column: pd.Series) -> pd.Series:
     """Return a column as categories of text, in the order of its labels or else of its values."""
-    try:
-        codes, values = _factorised(column)
-    except TypeError:
-        raise InputError(
-            f"Column {column.name!r} holds lists or a mix of types; leave it out, or recode it."
-        ) from None
+    is_coded = isinstance(column.dtype, pd.CategoricalDtype)
+    if is_coded and column.head(10_000).nunique() == len(
+        column.cat.categories
+    ):  # its codes will do
+        codes, values = column.cat.codes.to_numpy(), column.cat.categories
+    else:
+        try:
+            codes, values = pd.factorize(column, sort=True)
+        except TypeError:
+            raise InputError(
+                f"Column {column.name!r} holds lists or a mix of types; leave it out, or recode it."
+            ) from None
     spelled = [level_text(value) for value in np.asarray(values)]
     levels = list(dict.fromkeys(spelled))
-    if not isinstance(column.dtype, pd.CategoricalDtype) and pd.api.types.is_string_dtype(values):
+    if not is_coded and pd.api.types.is_string_dtype(values):
         levels.sort(key=str.casefold)
     if levels != spelled:
         codes = pd.Index(levels).get_indexer(spelled)[codes]
@@ -127,8 +131,18 @@ def outcome(column: pd.Series, dropped: int = 0) -> tuple[Array, Any]:
         merged, distinct = pd.factorize(coded.categories.str.casefold())  # "Yes" is "yes"
         if len(distinct) < len(labels):
             codes, labels = merged[codes], labels[np.unique(merged, return_index=True)[1]]
+    start, classes = f"The outcome {column.name!r} has", some(map(repr, labels.tolist()))
+    if len(labels) == 1:
+        cause = f" once the {dropped:,} incomplete rows are dropped" * bool(dropped)
+        remedy = "leave out the columns that are missing for" if dropped else "add rows of"
+        raise InputError(f"{start} one class only ({classes}){cause}; {remedy} the other class.")
     if len(labels) != 2:
-        raise InputError(_not_binary(column, codes, labels.tolist(), dropped))
+        rarest = int(np.argmin(np.bincount(codes)))
+        row = column.index[np.argmax(codes == rarest)]
+        raise InputError(
+            f"{start} {len(labels):,} classes ({classes}), with {labels.item(rarest)!r} first in "
+            f"row {row}; recode it to two, or choose another `target`."
+        )
     return labels.take(codes), default_positive(labels.tolist())
 
 
@@ -139,31 +153,6 @@ def cell(column: pd.Series, where: Any) -> str:
     return f"Column {column.name!r} has {value!r:.60} in row {column.index[row]}"
 
 
-def _factorised(column: pd.Series) -> tuple[Array, pd.Index]:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, values = column.cat.codes.to_numpy(), column.cat.categories
-        if len(np.unique(codes[:10_000])) == len(values):  # all occur, so these codes will do
-            return codes, values
-    return pd.factorize(column, sort=True)
-
-
-def _not_binary(column: pd.Series, codes: Array, labels: list[Any], dropped: int) -> str:
-    start = f"The outcome {column.name!r} has"
-    if len(labels) == 1 and dropped:
-        return (
-            f"{start} one class only ({labels[0]!r}) once the {dropped:,} incomplete rows are "
-            "dropped; leave out the columns that are missing for the other class."
-        )
-    if len(labels) == 1:
-        return f"{start} one class only ({labels[0]!r}); add rows of the other outcome."
-    rarest = int(np.argmin(np.bincount(codes)))
-    row = column.index[np.argmax(codes == rarest)]
-    return (
-        f"{start} {len(labels):,} classes ({some(map(repr, labels))}), with {labels[rarest]!r} "
-        f"first in row {row}; recode it to two, or choose another `target`."
-    )
-
-
 def _refuse_numbers_as_text(column: pd.Series, coded: pd.Series) -> None:
     """One stray mark makes text of a column of numbers, which must not then become dummies."""
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -171,19 +160,19 @@ def _refuse_numbers_as_text(column: pd.Series, coded: pd.Series) -> None:
         # Labels may cover only some values, such as 99 for "refused" or 8 for "8 or more".
         if is_number.any() and 0 < is_number[column.cat.codes].mean() < 1:
             raise InputError(
-                f"{_first_non_number(column)} among unlabelled numbers; recode it, write "
+                f"{_non_number(column)} among unlabelled numbers; recode it, write "
                 f"I({column.name}) in `formula` to use its codes, or name it in `categorical`."
             )
         return
     numeric = np.array([bool(_LOOKS_NUMERIC.fullmatch(level)) for level in coded.cat.categories])
     if numeric[coded.cat.codes].mean() >= 0.5 or 2 * numeric.sum() > len(numeric):
         raise InputError(
-            f"{_first_non_number(column)}, so it reads as text; give plain numbers, name the "
+            f"{_non_number(column)}, so it reads as text; give plain numbers, name the "
             "`decimal` and `thousands` marks, or name the column in `categorical`."
         )
 
 
-def _first_non_number(column: pd.Series) -> str:
+def _non_number(column: pd.Series) -> str:
     """Point at a word if there is one, and else at a number written in another way."""
     text = column.astype(str)
     words = ~text.map(_LOOKS_NUMERIC.fullmatch).astype(bool)

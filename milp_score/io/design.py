@@ -1,40 +1,25 @@
-"""From a table and the choice of its columns to an `Instance`."""
+"""Which terms a table gives: those chosen for a fit, and the same again for its predictions."""
 
 import itertools
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from milp_score.base import Array, InputError, some
+from milp_score.base import Array, Floats, InputError, Integers, some
 from milp_score.io import columns
-from milp_score.io.encoding import Encoding
-from milp_score.io.instance import Instance
+from milp_score.io.instance import Choices, Instance, read_data
 from milp_score.io.matrix import Matrix, Term, Variable, complete_rows, stored_terms
+from milp_score.io.results import Encoding
 from milp_score.io.table import UNNAMED, Table
+from milp_score.model import Origin, Result, design_matrix
 
 _FIRST = UNNAMED.format(0)  # as R and pandas write row labels
 
 
-@dataclass(frozen=True)
-class Choices:
-    """The arguments of `read_instance` that choose among a table's columns and rows."""
-
-    target: str | None
-    formula: str | None
-    columns: tuple[str, ...]
-    drop: tuple[str, ...]
-    categorical: tuple[str, ...]
-    drop_missing: bool
-    recipes: Any
-
-
-def table_instance(
-    table: Table, choices: Choices, weights: Any, intercept: bool | None
-) -> Instance:
+def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any) -> Instance:
     """Build the design matrix of a formula, of a proof's recipes, or of each chosen column."""
-    notes, weights = list(table.notes), _weights(table, weights)
+    notes, weights = list(table.notes), None if weights is None else _weights(table, weights)
     for argument in ("columns", "drop", "categorical"):
         table.require(getattr(choices, argument), f"`{argument}`")
     left_out = {getattr(weights, "name", None), choices.target, *choices.drop, *table.row_labels}
@@ -44,14 +29,15 @@ def table_instance(
     if weights is not None and weights.name == outcome.name:
         raise InputError(f"`weights` names the outcome {outcome.name!r}; choose another column.")
     intercept = intercept is not False and (formula is None or formula.intercept)
-    terms = formula.terms if formula else _terms(table, available, outcome.name, choices, notes)
+    terms = formula.terms if formula else _terms(table, available, outcome.name, choices)
+    if _FIRST in table.frame and not (formula or choices.columns or _FIRST in choices.drop):
+        notes.append("The first column has no name and labels the rows, so it is left out.")
     used = [variable.values for term in (*terms, [outcome]) for variable in term]
     used += [] if weights is None else [weights]
     rows = complete_rows(table, used, bool(choices.drop_missing))
     if dropped := int(np.count_nonzero(~rows)):
         notes.append(f"Dropped {dropped:,} of {len(rows):,} rows for missing values.")
-    kept = rows if dropped else slice(None)
-    y, positive = columns.outcome(table.kept(outcome.values, rows if dropped else None), dropped)
+    y, positive = columns.outcome(table.kept(outcome.values, rows), dropped)
     matrix = Matrix(table, terms, intercept, rows)
     if not matrix.covariates:
         raise InputError(
@@ -63,20 +49,22 @@ def table_instance(
         f"Column {name!r} rises from row to row like an ID, and is used as a covariate."
         for name in itertools.compress(names, map(_rises_like_an_id, values))
     ]
-    X = pd.DataFrame(dict(enumerate(values)), index=table.frame.index[kept], copy=False)
+    kept = np.flatnonzero(rows) if dropped else None
+    index = table.frame.index[kept] if dropped else table.frame.index
+    X = pd.DataFrame(dict(enumerate(values)), index=index, copy=False)
     X.columns = names
+    if weights is not None and (negative := (weights := columns.numbers(weights[rows])) < 0).any():
+        raise InputError(f"{columns.cell(weights, negative)}; give nonnegative weights.")
     return Instance(
         X,
         y,
         names,
-        weights=None if weights is None else _nonnegative(weights[kept]),
+        weights=None if weights is None else weights.to_numpy(),
         intercept=intercept,
         positive=positive,
         terms={name: tuple(covariate.name for covariate in own) for name, own in matrix.terms},
-        encoding=_encoding(table, outcome.name, matrix, formula),
         notes=tuple(notes),
-        table=table.frame,
-        table_rows=np.flatnonzero(rows) if dropped else None,
+        origin=Origin(matrix.encoding(outcome.name, formula), table=table.frame, rows=kept),
     )
 
 
@@ -105,24 +93,18 @@ def _formula(table: Table, available: list[str], choices: Choices, intercept: bo
 
 
 def _target(table: Table, available: list[str], choices: Choices, notes: list[str]) -> Variable:
-    name = choices.target or _default_target(table, available, choices, notes)
-    if choices.recipes and name not in table.frame.columns:
-        raise InputError(f"The proof's outcome {name!r} is no column; pass `formula` again.")
-    table.require([name], "`target`")
-    return Variable(name, table.column(name))
-
-
-def _default_target(table: Table, available: list[str], choices: Choices, notes: list[str]) -> str:
     candidates = [name for name in available if name not in choices.columns]
-    named = [name for name in candidates if name.casefold() == "y"]
-    if len(named) == 1:
-        return named[0]
-    if candidates and _is_binary(table, candidates[-1]):
-        notes.append(f"No outcome was named, so it is the last column, {candidates[-1]!r}.")
-        return candidates[-1]
-    binary = [repr(name) for name in candidates if _is_binary(table, name)]
-    hint = f"two values are in {some(binary)}" if binary else "none has two values"
-    raise InputError(f"Name the outcome's column with `target`; {hint}.")
+    named = [choices.target] if choices.target else [c for c in candidates if c.casefold() == "y"]
+    if len(named) != 1:
+        named = candidates[-1:]
+        if not (named and _is_binary(table, named[0])):
+            binary = [repr(name) for name in candidates if _is_binary(table, name)]
+            hint = f"two values are in {some(binary)}" if binary else "none has two values"
+            raise InputError(f"Name the outcome's column with `target`; {hint}.")
+        notes.append(f"No outcome was named, so it is the last column, {named[0]!r}.")
+    if choices.recipes and named[0] not in table.frame.columns:
+        raise InputError(f"The proof's outcome {named[0]!r} is no column; pass `formula` again.")
+    return Variable(named[0], table.column(named[0], "`target`"))
 
 
 def _is_binary(table: Table, name: str) -> bool:
@@ -133,26 +115,19 @@ def _is_binary(table: Table, name: str) -> bool:
     return True
 
 
-def _terms(
-    table: Table, available: list[str], target: str, choices: Choices, notes: list[str]
-) -> list[Term]:
+def _terms(table: Table, available: list[str], target: str, choices: Choices) -> list[Term]:
     if choices.recipes:
         return stored_terms(table, choices.recipes, {}, "The proof")
     if target in choices.columns:
         raise InputError(f"`columns` names the outcome {target!r}; take it out.")
-    if _FIRST in table.frame.columns and _FIRST not in choices.drop and not choices.columns:
-        notes.append("The first column has no name and labels the rows, so it is left out.")
     chosen = [name for name in choices.columns or available if name not in (target, *choices.drop)]
     kinds: dict[str, Any] = dict.fromkeys(choices.categorical, "category")
     return [(Variable(name, table.column(name), kind=kinds.get(name)),) for name in chosen]
 
 
-def _weights(table: Table, weights: Any) -> pd.Series | None:
-    if weights is None:
-        return None
+def _weights(table: Table, weights: Any) -> pd.Series:
     if isinstance(weights, str):
-        table.require([weights], "`weights`")
-        return table.column(weights)
+        return table.column(weights, "`weights`")
     if np.shape(weights) != (len(table.frame),):
         raise InputError(
             f"`weights` has shape {np.shape(weights)} but the data have {len(table.frame)} rows; "
@@ -161,27 +136,70 @@ def _weights(table: Table, weights: Any) -> pd.Series | None:
     return columns.inferred(pd.Series(np.asarray(weights), table.frame.index, name="(weights)"))
 
 
-def _nonnegative(weights: pd.Series) -> Array:
-    values = columns.numbers(weights).to_numpy()
-    if (values < 0).any():
-        raise InputError(f"{columns.cell(weights, values < 0)}; give nonnegative weights.")
-    return values
-
-
-def _encoding(table: Table, target: str, matrix: Matrix, formula: Any) -> Encoding:
-    recipes = tuple(covariate.recipe for covariate in matrix.covariates)
-    coded = matrix.levels.items()
-    levels = {v.values.name: tuple(own) for v, own in coded if not (v.computed or v.contrasts)}
-    learnt = None
-    if None in recipes:
-        learnt = formula.expressions.learnt() | {"categories": {v.name: own for v, own in coded}}
-    used = {factor.column for recipe in recipes for factor in recipe or ()}
-    labels = {name: label for name, label in table.variable_labels.items() if name in used}
-    return Encoding(target, recipes, levels, learnt, labels, formula and formula.text)
-
-
 def _rises_like_an_id(values: Array) -> bool:
     first = values[:10].tolist()
     steps = sum(later - earlier == 1 for earlier, later in itertools.pairwise(first))
     # Dropped rows leave gaps, so most steps of 1 are enough.
     return len(first) == 10 and steps > 4 and bool((values[1:] > values[:-1]).all())
+
+
+def index_values(
+    result: Result, data: Any, formula: str | None, drop_missing: bool | None = None, **layout: Any
+) -> tuple[Floats, Integers]:
+    """Return `X @ coef + intercept` for an array, a frame or a file, and the rows that it is of."""
+    if not isinstance(data, np.ndarray | list | tuple) and not hasattr(data, "toarray"):
+        data = read_data(data, **layout)
+    if not isinstance(table := data, Table):
+        X, _, _ = design_matrix(data["X"] if isinstance(data, dict) else data)
+        _check_width(result, X.shape[1])
+        return X @ result.coef + result.intercept, np.arange(len(X))
+    encoding = _encoding(result, table)
+    recipes = [encoding.recipes[j] for j in result.support]  # a sparse fit reads only what it uses
+    names = [result.feature_names[j] for j in result.support]
+    if computed := [name for name, recipe in zip(names, recipes, strict=True) if recipe is None]:
+        if (formula := formula or encoding.formula) is None:
+            raise InputError(
+                f"A formula computed {some(computed, 2)}, and a saved fit keeps no formula "
+                "because one can run code; pass `formula` again."
+            )
+        from milp_score.io.formulas import Formula
+
+        parts = {p.partition("[")[0] for name in result.feature_names for p in name.split(":")}
+        dot = [c for c in table.frame.columns if c in parts or c in result.feature_names]
+        terms = Formula(formula, table, dot, learnt=encoding.learnt or {}).terms
+    else:
+        terms = stored_terms(table, recipes, encoding.levels, "The fit")
+    rows = complete_rows(table, [v.values for term in terms for v in term], drop_missing)
+    covariates = Matrix(table, terms, result.spec.intercept, rows).covariates
+    if computed:
+        made = {covariate.name: covariate for covariate in covariates}
+        if not made.keys() >= set(names):
+            raise InputError(
+                f"`formula` gives the columns {some(made)}, but the fit has {some(names)}; "
+                "pass the formula that it was fitted with."
+            )
+        covariates = [made[name] for name in names]
+    index = np.zeros(rows.sum())
+    for j, covariate in zip(result.support, covariates, strict=True):
+        index += result.coef[j] * covariate.values.astype(float)
+    return index + result.intercept, np.flatnonzero(rows)
+
+
+def _encoding(result: Result, table: Table) -> Encoding:
+    """Return the fit's encoding, unless the table is a design matrix already."""
+    names = list(result.feature_names)
+    present = [name for name in table.frame.columns if name not in table.row_labels]
+    if result.encoding is not None and not set(names) <= set(present):
+        return result.encoding
+    unnamed = result.encoding is None and names == [f"x{j}" for j in range(len(names))]
+    if unnamed and set(names).isdisjoint(present):  # the fit was of an array
+        _check_width(result, len(names := present))
+    return Encoding("", tuple(((name, None),) for name in names), {})
+
+
+def _check_width(result: Result, width: int) -> None:
+    if width != len(result.coef):
+        raise InputError(
+            f"The data have {width} columns but the fit has {len(result.coef)} "
+            f"({some(result.feature_names)}); pass those, one row per observation."
+        )

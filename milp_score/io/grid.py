@@ -9,7 +9,7 @@ import itertools
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -20,9 +20,8 @@ import pandas as pd
 from pandas.io.common import get_handle
 
 from milp_score.base import InputError
-from milp_score.io import cells
 from milp_score.io.layout import Layout
-from milp_score.io.table import Table
+from milp_score.io.table import NUMBER, Table, decimal_mark, missing_spellings, parsed, spellings
 
 PACKED = ".gz", ".bz2", ".xz", ".zip"
 MAX_UNPACKED_BYTES = 2**30  # only unpacking shows the size, so a higher limit would refuse slowly
@@ -34,26 +33,8 @@ _VALUE = re.compile(r"\d|^(true|false|[-+]?inf)$", re.IGNORECASE)
 _IS_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 _SHAPES = bytes.maketrans(b"123456789E", b"000000000e")
 
-Rows = Sequence[Sequence[str]]
-
-
-def read_text(path: Path, layout: Layout) -> Table:
-    """Read a CSV or TSV file, which may be compressed."""
-    try:
-        return _read_text(path, layout)
-    except UnicodeError:
-        raise InputError(
-            f"{path} is not {layout.encoding.removesuffix('-sig')} text; save it as UTF-8, or "
-            "name its `encoding`, such as cp1252 or utf-16."
-        ) from None
-    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-        line = re.search(r"in line (\d+), saw", str(error))
-        if line is None and isinstance(error, pd.errors.ParserError):
-            raise
-        raise InputError(
-            f"{f'Row {line[1]}' if line else 'The first row'} of {path} has more fields than the "
-            "header; quote values that contain the delimiter, or name the `delimiter`."
-        ) from None
+Row = Sequence[str]
+Rows = Sequence[Row]
 
 
 def read_workbook(path: Path, layout: Layout) -> Table:
@@ -74,16 +55,14 @@ def read_workbook(path: Path, layout: Layout) -> Table:
     rows = [[str(cell).strip() for cell in row] for row in grid.head(_HEAD_ROWS).to_numpy()]
     header = _header_row(rows, layout, f"sheet {sheet!r} of {path}")
     body = grid.iloc[header + 1 :]
-    mark = cells.decimal_mark(cells.spellings(body.to_numpy().ravel()), layout)
-    layout = replace(layout, decimal=mark)
-    table = _table(
-        body.mask(body == "").infer_objects(), rows[header], header, layout, lambda: body
-    )
+    layout = replace(layout, decimal=decimal_mark(spellings(body.to_numpy().ravel()), layout))
+    table = _table(body.mask(body == "").infer_objects(), rows[header], header, layout, body.copy)
     notes = (f"The data are from {sheet!r}, the first of {len(sheets)} sheets.",)
     return replace(table, notes=notes) if is_guess else table
 
 
-def _read_text(path: Path, layout: Layout) -> Table:
+def read_text(path: Path, layout: Layout) -> Table:
+    """Read a CSV or TSV file, which may be compressed."""
     unpacked = _unpacked(path) if path.suffix.lower() in PACKED else None
 
     def source() -> Path | io.BytesIO:
@@ -113,9 +92,9 @@ def _read_text(path: Path, layout: Layout) -> Table:
         keep_default_na=False,
     )
     first_cells = list(itertools.chain(*head))
-    mark = cells.decimal_mark(first_cells, layout)
+    mark = decimal_mark(first_cells, layout)
     layout = replace(layout, decimal=mark or ("." if delimiter == "," else None))
-    gaps = cells.missing_spellings(layout)
+    gaps = missing_spellings(layout)
     seen = itertools.islice(itertools.zip_longest(*head, fillvalue=""), len(names))
     words = [j for j, column in enumerate(seen) if _is_words(set(column) - gaps)]
     with warnings.catch_warnings():
@@ -132,7 +111,7 @@ def _read_text(path: Path, layout: Layout) -> Table:
         levels = sorted(body[j].cat.categories, key=lambda level: level.strip().casefold())
         ordered = body[j].cat.reorder_categories(levels)
         body[j] = ordered if _is_words(set(levels) - gaps) else ordered.astype(object)
-    return _table(body, names, header, layout, cache(lambda: read(source(), dtype=str)))
+    return _table(body, names, header, layout, lambda: read(source(), dtype=object))
 
 
 def _unpacked(path: Path) -> bytes:
@@ -162,9 +141,7 @@ def _split(lines: list[str], delimiter: str) -> Rows:
 
 def _delimiter(lines: list[str]) -> str:
     """Return the first delimiter that splits most lines."""
-    for delimiter in _DELIMITERS:
-        if not any(delimiter in line for line in lines):
-            continue
+    for delimiter in (mark for mark in _DELIMITERS if any(mark in line for line in lines)):
         widths = [len(row) for row in _split(lines, delimiter) if any(row)]
         if 2 * sum(width > 1 for width in widths) > len(widths):
             return delimiter
@@ -182,12 +159,11 @@ def _header_row(rows: Rows, layout: Layout, place: str) -> int:
         raise InputError(f"There are no rows of data in {place}; give a header and rows below it.")
     width = max(Counter(filled.values()).items(), key=lambda item: item[::-1])[0]
     for row, below in itertools.pairwise(filled):
-        numbers = [j for j, cell in enumerate(rows[below]) if cells.NUMBER.fullmatch(cell)]
+        numbers = [j for j, cell in enumerate(rows[below]) if NUMBER.fullmatch(cell)]
         # A header may leave one column unnamed; a title of that length has the header below it.
         if filled[row] >= width or (filled[row] == width - 1 > 1 and (numbers or not rows[row][0])):
-            if numbers and all(
-                cells.NUMBER.fullmatch("".join(rows[row][j : j + 1])) for j in numbers
-            ):
+            above = ["".join(rows[row][j : j + 1]) for j in numbers]
+            if numbers and all(map(NUMBER.fullmatch, above)):
                 raise InputError(
                     f"Row {row + 1} of {place} holds numbers where column names should be; add a "
                     "header, or say which row it is with `header_row`."
@@ -196,21 +172,15 @@ def _header_row(rows: Rows, layout: Layout, place: str) -> int:
     raise InputError(f"No header is evident in {place}; say which row it is with `header_row`.")
 
 
-def _table(
-    body: pd.DataFrame,
-    names: Sequence[str],
-    header: int,
-    layout: Layout,
-    written: Callable[[], Any],
-) -> Table:
+def _table(body: pd.DataFrame, names: Row, header: int, layout: Layout, written: Any) -> Table:
     """Parse, name and number the cells below the header, and leave out empty rows and columns."""
-    body.index = pd.RangeIndex(header + 2, header + 2 + len(body))
+    body.index = numbers = pd.RangeIndex(header + 2, header + 2 + len(body))
     unparsed = [j for j, dtype in body.dtypes.items() if dtype.kind == "O" or layout.missing]
     # A footnote or a total must not make text of a column of numbers.
     filled = body.tail(_FOOT_ROWS).count(axis=1)[::-1] if unparsed else pd.Series()
     foot = filled.index[(2 * filled <= filled.max()).cummin()]
     for j in unparsed:
-        body[j] = cells.parsed(body[j], layout, foot)
+        body[j] = parsed(body[j], layout, foot)
     if len(foot) and body[0].dtype.kind == "O":  # nor be taken for a category
         alone = foot[filled[foot] == 1]
         body = body.drop(
@@ -222,10 +192,11 @@ def _table(
     used = [j for j, name in enumerate(names) if name or body[j].notna().any()]
     frame = body if len(used) == len(names) else body[used]
     frame.columns = [names[j] for j in used]
-    return Table(frame, written=lambda position: written()[used[position]], layout=layout)
+    as_written = cache(lambda: written().set_axis(numbers).loc[frame.index, used])
+    return Table(frame, written=as_written, layout=layout)
 
 
-def _has_row_names(header: Sequence[str], body: Rows) -> bool:
+def _has_row_names(header: Row, body: Rows) -> bool:
     """R's write.table numbers the rows, and leaves no field for that in the header."""
     body = [row for row in body if any(row)]
     if not all(len(row) == len(header) + 1 and row[-1] and row[0].isdecimal() for row in body):

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 
 from milp_score.base import Array, Booleans, InputError, some
 from milp_score.io import columns
-from milp_score.io.encoding import Factor, Recipe
+from milp_score.io.results import Encoding, Recipe
 from milp_score.io.table import Table
 
 
@@ -42,14 +43,11 @@ class Covariate(NamedTuple):
 
 def stored_terms(table: Table, recipes: Sequence[Any], levels: Any, argument: str) -> list[Term]:
     """Return a term of one covariate for each recipe. `levels` are the fit's, if known."""
-    names = list(dict.fromkeys(factor.column for recipe in recipes for factor in recipe))
-    table.require(names, argument)
-    values = {name: table.column(name) for name in names}
+    column = cache(lambda name: table.column(name, argument))
 
     def variable(name: str, level: str | None) -> Variable:
-        if level is None:
-            return Variable(name, values[name], kind="number")
-        return Variable(name, values[name], kind="category", levels=levels.get(name), only=level)
+        kind: Any = "number" if level is None else "category"
+        return Variable(name, column(name), kind=kind, levels=levels.get(name), only=level)
 
     return [tuple(itertools.starmap(variable, recipe)) for recipe in recipes]
 
@@ -59,9 +57,6 @@ def complete_rows(table: Table, used: Sequence[Any], drop_missing: bool | None) 
     frames = [v if v.ndim == 1 else v.iloc[:, 0] for v in {id(v): v for v in used}.values()]
     missing = {v.name: mask for v in frames if (mask := pd.isna(v.array)).any()}
     rows = ~np.logical_or.reduce([np.zeros(len(table.frame), dtype=bool), *missing.values()])
-    for name, mask in missing.items():
-        if mask.all():
-            raise InputError(f"Column {name!r} has no values; fill it in, or leave it out.")
     if missing and not (drop_missing and rows.any()):
         places = [
             f"{name!r} (row{'s' * int(mask.sum() > 1)} {some(table.frame.index[mask])})"
@@ -78,29 +73,34 @@ def complete_rows(table: Table, used: Sequence[Any], drop_missing: bool | None) 
 class Matrix:
     """The covariates of some terms on the chosen rows, with dummies coded as R's formulas do."""
 
-    def __init__(
-        self, table: Table, terms: Sequence[Term], intercept: bool, rows: Booleans
-    ) -> None:
-        self._table, self._rows = table, None if rows.all() else rows
-        self._prepared: dict[tuple[str, str | None], Any] = {}
+    def __init__(self, table: Table, terms: list[Term], intercept: bool, rows: Booleans) -> None:
+        self._table, self._rows = table, rows
+        variables = {(v.name, v.kind): v for term in terms for v in term}
+        self._values = {key: self._checked(variable) for key, variable in variables.items()}
         self._spanned: set[frozenset[str]] = {frozenset()} if intercept else set()
-        self.levels: dict[Variable, list[str]] = {}
+        self._levels: dict[Variable, list[str]] = {}
         self.terms = [(":".join(v.name for v in term), [*self._expanded(term)]) for term in terms]
         self.covariates = [covariate for _, own in self.terms for covariate in own]
 
-    def _values(self, variable: Variable) -> Any:
-        """Return a variable's chosen rows, checked, as numbers or as categories."""
-        key = variable.name, variable.kind
-        if key not in self._prepared:
-            self._prepared[key] = self._checked(variable)
-        return self._prepared[key]
+    def encoding(self, target: str, formula: Any) -> Encoding:
+        """Return what rebuilds these covariates from new rows."""
+        recipes = tuple(covariate.recipe for covariate in self.covariates)
+        coded = self._levels.items()
+        levels = {v.values.name: tuple(own) for v, own in coded if not (v.computed or v.contrasts)}
+        learnt = None
+        if None in recipes:
+            learnt = formula.expressions.learnt() | {"categories": {v.name: c for v, c in coded}}
+        used = {name for recipe in recipes for name, _ in recipe or ()}
+        labels = {c: label for c, label in self._table.variable_labels.items() if c in used}
+        return Encoding(target, recipes, levels, learnt, labels, formula and formula.text)
 
     def _checked(self, variable: Variable) -> Any:
+        """Return a variable's chosen rows, as numbers or as categories."""
         if variable.values.ndim == 2:
             return variable.values.apply(lambda v: columns.numbers(self._table.kept(v, self._rows)))
         values = self._table.kept(variable.values, self._rows)
         if variable.kind == "category" and not variable.computed:
-            self._table.check_codes(values)
+            self._table.check_codes(values, self._rows)
         if variable.kind == "number":
             return columns.numbers(values)
         if variable.levels is None:
@@ -115,7 +115,7 @@ class Matrix:
 
     def _codings(self, term: Term) -> list[_Coding]:
         """Choose the dummies that add what earlier terms lack, so that none is redundant."""
-        spans = [v.only is None and _is_coded(self._values(v)) for v in term]
+        spans = [v.only is None and _is_coded(self._values[v.name, v.kind]) for v in term]
         options = itertools.product(*[(True, None) if s else (False,) for s in spans])
         codings: list[_Coding] = []
         for coding in sorted(options, key=_size):
@@ -135,17 +135,17 @@ class Matrix:
                 yield Covariate(":".join(names), values[0], sum(own, ()) if all(own) else None)
 
     def _own(self, variable: Variable, reduced: bool) -> Iterator[Covariate]:
-        values, name = self._values(variable), variable.name
+        values, name = self._values[variable.name, variable.kind], variable.name
         if values.ndim == 2:
             yield from (Covariate(part, values[part].to_numpy(), None) for part in values)
             return
         source = None if variable.computed else values.name
         if not _is_coded(values):
             numbers = values.to_numpy(np.int8 if values.dtype == bool else None)
-            yield Covariate(name, numbers, source and (Factor(source),))
+            yield Covariate(name, numbers, source and ((source, None),))
             return
         codes, levels = values.cat.codes.to_numpy(), list(values.cat.categories)
-        self.levels[variable] = levels
+        self._levels[variable] = levels
         if variable.contrasts:
             for part, scores in variable.contrasts(levels, reduced).items():
                 yield Covariate(part, scores.to_numpy(dtype=float)[codes], None)
@@ -154,7 +154,7 @@ class Matrix:
         for level in [variable.only] if variable.only else levels[reduced:]:
             dummy = (codes == (levels.index(level) if level in levels else -1)).view(np.int8)
             label = f"{name}[{'T.' * reduced}{as_fitted.get(level, level)}]"
-            yield Covariate(label, dummy, source and (Factor(source, level),))
+            yield Covariate(label, dummy, source and ((source, level),))
 
 
 def _is_coded(values: Any) -> bool:

@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from milp_score.base import Array, FilePath, InputError, reading
-from milp_score.io.cells import parsed
 from milp_score.io.columns import level_text
 from milp_score.io.grid import PACKED, read_text, read_workbook
 from milp_score.io.layout import Layout
-from milp_score.io.table import Table
+from milp_score.io.table import Table, parsed
 
 _TEXT = ".csv", ".tsv", ".tab", ".txt", ".dat", ""
 
@@ -28,34 +27,42 @@ def read_table(path: FilePath, layout: Layout) -> Table | dict[str, Array]:
     if suffix in PACKED and Path(Path(path).stem).suffix.lower() in _FORMATS.keys() - _TEXT:
         raise InputError(f"Only text is read compressed; unpack {path}.")
     with reading(path, f"a {suffix or 'text'} file") as source:
-        table: Table | dict[str, Array] = _FORMATS[suffix](source, layout)
+        try:
+            table: Table | dict[str, Array] = _FORMATS[suffix](source, layout)
+        except InputError:
+            raise
+        except Exception as error:  # say so where an option mends a library's failure
+            if isinstance(error, UnicodeError) or re.search("codec|encoding", str(error)):
+                raise InputError(
+                    f"{path} is not {layout.encoding.removesuffix('-sig')} text; save it as UTF-8, "
+                    "or name its `encoding`, such as cp1252, latin1 or utf-16."
+                ) from None
+            line = re.search(r"in line (\d+), saw", str(error))
+            if line or isinstance(error, pd.errors.ParserWarning):
+                raise InputError(
+                    f"{f'Row {line[1]}' if line else 'The first row'} of {path} has more fields "
+                    "than the header; name the `delimiter`, or quote the values that hold it."
+                ) from None
+            raise
+    if isinstance(table, Table) and not table.layout:  # a grid numbers its own rows
+        table.frame.index = pd.RangeIndex(1, len(table.frame) + 1)
     if isinstance(table, Table) and table.frame.empty:
         raise InputError(f"There are no rows of data in {path}; give a header and rows below it.")
     return table
 
 
 def frame_table(data: Any, layout: Layout, **facts: Any) -> Table:
-    """Wrap a pandas or polars frame, or a dict of columns. `facts` are fields of the table."""
+    """Wrap a pandas or polars frame. `facts` are fields of the table."""
     if hasattr(data, "to_pandas"):
         data = data.to_pandas()
-    elif isinstance(data, dict):
-        try:
-            data = pd.DataFrame(data)
-        except ValueError as error:
-            raise InputError(f"`data` is no table ({error}); give equally long columns.") from None
     if not isinstance(data, pd.DataFrame):
         raise InputError(f"`data` is a {type(data).__name__}; pass a data frame or a file's path.")
     keys = [key for key in data.index.names if isinstance(key, str) and key not in data.columns]
     frame = data.assign(**{key: data.index.get_level_values(key) for key in keys})
     if layout.decimal or layout.thousands or layout.missing:  # else a typed cell is what it says
+        facts["written"] = frame.copy
         frame = frame.apply(parsed, layout=replace(layout, missing=layout.missing or ()))
     return Table(frame, row_labels=tuple(keys), **facts)
-
-
-def _numbered(frame: pd.DataFrame, layout: Layout, **facts: Any) -> Table:
-    table = frame_table(frame, layout, **facts)
-    table.frame.index = pd.RangeIndex(1, len(frame) + 1)
-    return table
 
 
 def _read_labelled(path: Path, layout: Layout) -> Table:
@@ -64,14 +71,7 @@ def _read_labelled(path: Path, layout: Layout) -> Table:
     kind = path.suffix.lower()[1:].replace("zsav", "sav").replace("xpt", "xport")
     read = getattr(pyreadstat, f"read_{kind}")
     given = {} if layout.encoding == Layout.encoding else {"encoding": layout.encoding}
-    try:
-        frame, about = read(str(path), metadataonly=kind == "dta", **given)
-    except (UnicodeError, pyreadstat.ReadstatError) as error:
-        if not re.search("codec|encoding", str(error)):
-            raise
-        raise InputError(
-            f"{path} has unreadable text; name its `encoding`, such as latin1."
-        ) from None
+    frame, about = read(str(path), metadataonly=kind == "dta", **given)
     if kind == "dta":  # pandas reads the cells twenty times faster
         frame = pd.read_stata(path, convert_categoricals=False)
         for name, shown in about.original_variable_types.items():
@@ -82,20 +82,14 @@ def _read_labelled(path: Path, layout: Layout) -> Table:
         if gaps := [code for code, text in own.items() if text.strip() in (layout.missing or ())]:
             frame[name] = frame[name].mask(frame[name].isin(gaps))
     titles = {name: title for name, title in about.column_names_to_labels.items() if title}
-    return _numbered(frame, layout, value_labels=value_labels, variable_labels=titles)
+    return frame_table(frame, layout, value_labels=value_labels, variable_labels=titles)
 
 
 def _distinct(labels: dict[Any, str]) -> dict[Any, str]:
     """Codes may share a label, and are still different categories."""
     texts = {code: text.strip() for code, text in labels.items() if text.strip()}
     times = Counter(texts.values())
-    return {
-        c: text if times[text] == 1 else f"{text} ({level_text(c)})" for c, text in texts.items()
-    }
-
-
-def _read_parquet(path: Path, layout: Layout) -> Table:
-    return _numbered(pd.read_parquet(path), layout)
+    return {c: t if times[t] == 1 else f"{t} ({level_text(c)})" for c, t in texts.items()}
 
 
 def _read_matlab(path: Path, layout: Layout) -> Table | dict[str, Array]:
@@ -130,7 +124,7 @@ def _read_matlab(path: Path, layout: Layout) -> Table | dict[str, Array]:
         else:
             others.append(name)
     notes = (f"Left out for not having {length} rows: {', '.join(others)}.",) if others else ()
-    return _numbered(pd.DataFrame(columns), layout, notes=notes)
+    return frame_table(pd.DataFrame(columns), layout, notes=notes)
 
 
 def _matlab_array(value: Any) -> Array:
@@ -142,6 +136,6 @@ _FORMATS: dict[str, Any] = {
     **dict.fromkeys((*_TEXT, *PACKED), read_text),
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), read_workbook),
     **dict.fromkeys((".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt"), _read_labelled),
-    **dict.fromkeys((".parquet", ".pq"), _read_parquet),
+    **dict.fromkeys((".parquet", ".pq"), lambda path, how: frame_table(pd.read_parquet(path), how)),
     ".mat": _read_matlab,
 }

@@ -1,29 +1,55 @@
-"""A result as JSON, which is what `--json` prints and what `Result.save` writes."""
+"""A result and its encoding as JSON, which `--json` prints and `Result.save` writes."""
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from milp_score.base import FilePath, InputError, check_version, plain, reading
-from milp_score.io.encoding import Encoding, recipes_of
 from milp_score.model import Result, Status, model_document, model_specification
 
 FORMAT = "milp-score result"
 VERSION = 2  # version 1 lacks the labels and the learnt constants of an encoding
 _ENCODING = "target", "recipes", "levels", "learnt", "labels"
-_NUMBERS = (
-    "intercept",
-    "errors",
-    "lower_bound",
-    "seconds",
-    "heuristic_errors",
-    "heuristic_seconds",
-    "total_weight",
-)
+_HEURISTIC = "heuristic_errors", "heuristic_seconds"
+_NUMBERS = ("intercept", "errors", "lower_bound", "seconds", *_HEURISTIC, "total_weight")
+_FACTS = "gap", "score", "support", "method", "engine", "rows"
+
+# A product of (column, level) factors, where a level stands for that category's dummy.
+Recipe = tuple[tuple[str, str | None], ...] | None  # None where a formula computes the covariate
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How a table's columns became covariates, in a form that is data and never code."""
+
+    target: str
+    recipes: tuple[Recipe, ...]
+    levels: Mapping[str, Sequence[str]]  # every category seen, the reference included
+    # What a formula learnt from the rows, such as the mean in center(x), as plain JSON.
+    learnt: Mapping[str, Any] | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)  # the file's variable labels
+    formula: str | None = field(default=None, compare=False)  # the caller's own; never saved
+
+    def titles(self, names: Sequence[str]) -> dict[str, str]:
+        """Spell the covariates that have a recipe with their variables' labels."""
+        return {
+            name: " \u00d7 ".join(
+                self.labels.get(column, column) + ("" if level is None else f": {level}")
+                for column, level in recipe
+            )
+            for name, recipe in zip(names, self.recipes, strict=True)
+            if recipe
+        }
+
+
+def recipes_of(stored: Any) -> tuple[Recipe, ...]:
+    """Return the recipes that JSON holds."""
+    return tuple(r and tuple((str(c), level and str(level)) for c, level in r) for r in stored)
 
 
 def result_document(result: Result) -> dict[str, Any]:
@@ -33,13 +59,7 @@ def result_document(result: Result) -> dict[str, Any]:
         "version": VERSION,
         "status": result.status,
         "coef": dict(zip(result.feature_names, result.coef.tolist(), strict=True)),
-        **{key: getattr(result, key) for key in _NUMBERS},
-        "gap": result.gap,
-        "score": result.score,
-        "support": result.support,
-        "method": result.method,
-        "engine": result.engine,
-        "rows": result.rows,
+        **{key: getattr(result, key) for key in (*_NUMBERS, *_FACTS)},
         "labels": {"negative": result.labels[0], "positive": result.labels[1]},
         "notes": result.notes,
         "model": model_document(result.spec),
@@ -115,8 +135,8 @@ def _result(document: Mapping[str, Any]) -> Result:
 def _loaded_encoding(stored: Mapping[str, Any], columns: int) -> Encoding:
     recipes = recipes_of(stored["recipes"])
     levels = {name: tuple(values) for name, values in stored["levels"].items()}
-    dummies = [f for recipe in recipes for f in recipe or () if f.level is not None]
-    if len(recipes) != columns or any(f.level not in levels[f.column] for f in dummies):
+    dummies = [(c, level) for recipe in recipes for c, level in recipe or () if level is not None]
+    if len(recipes) != columns or any(level not in levels[c] for c, level in dummies):
         raise ValueError("its encoding does not match its coefficients")
     labels = {name: str(label) for name, label in stored.get("labels", {}).items()}
     return Encoding(str(stored["target"]), recipes, levels, stored["learnt"], labels)

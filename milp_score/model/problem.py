@@ -1,8 +1,9 @@
 """Validated data with its specification: the input of every engine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,8 @@ class Origin:
     quantile: float = 0.5  # whose factors the weights include
     table: Any = field(default=None, repr=False)  # a pandas frame; for arrays, their index alone
     rows: Integers | None = None  # the problem's rows in `table`, unless they are all of them
+    file: Path | None = None  # that was read, and that no output may replace
+    flags: Mapping[str, Any] = field(default_factory=dict)  # of the command, kept by its proof
 
     def __getstate__(self) -> dict[str, Any]:
         """Keep the columns that the model does not use out of pickles, and so from workers."""

@@ -148,8 +148,9 @@ class Result:
 
     def save(self, path: FilePath) -> None:
         """Write the fit, without its data, as JSON that `load_result` reads."""
-        from milp_score.base import write_json
+        from milp_score.base import check_outputs, write_json
 
+        check_outputs([path], [self.problem.origin.file] if self.problem else [])
         write_json(path, self.to_dict())
 
     def _repr_html_(self) -> str:

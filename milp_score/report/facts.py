@@ -93,7 +93,7 @@ def _reference_levels(result: Result) -> str:
         return ""
     recipes = result.encoding.recipes
     dummies = {factor for recipe in recipes for factor in recipe or ()}
-    used = {f.column for j in result.support for f in recipes[j] or () if f.level is not None}
+    used = {name for j in result.support for name, level in recipes[j] or () if level is not None}
     firsts = [(name, levels[0]) for name, levels in result.encoding.levels.items() if name in used]
     return some([f"{name} = {level}" for name, level in firsts if (name, level) not in dummies])
 

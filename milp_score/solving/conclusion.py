@@ -72,7 +72,8 @@ def with_proof(
     errors = int(problem.counts @ (2 * problem.losses(result.coefficients)).astype(np.int64))
     shown = problem.weight_of(recorder.bound)
     try:
-        write_proof(path, recorder.proof(problem, result.coefficients, result.status))
+        proof = recorder.proof(problem, result.coefficients, result.status)
+        write_proof(path, replace(proof, flags=problem.origin.flags))
     except InputError as error:
         shortfall = f"{error} The fit stands, but it has no proof file."
     else:

@@ -1,7 +1,6 @@
 """The one path from data to result: validate, warm-start, prove, centre and recount."""
 
 import inspect
-import os
 import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,7 +12,6 @@ from milp_score.base import (
     Floats,
     UnprovedWarning,
     check_outputs,
-    check_writable,
     is_interrupt,
     on_compile,
 )
@@ -132,10 +130,10 @@ def solve_problem(
     run = Run(problem, options, started)
     stopped = Status.HEURISTIC if options.method == "heuristic" else None
     check_engine(problem, options)
+    check_outputs([options.proof, options.checkpoint], [problem.origin.file])
     heuristic = None
     records: list[ProofRecorder] | None = None
     if options.proof is not None:
-        check_writable(options.proof)
         records = []
     watching = on_compile.set(lambda: run.report("compiling"))
     try:
@@ -172,8 +170,6 @@ def solve_table(data: Any, formula: str | None = None, **options: Any) -> Result
     `solve`. Columns go by name in `keep`, `groups`, `fix`, `bounds` and `weights`, and a
     categorical's dummies are selected together. The result predicts from tables like `data`.
     """
-    records = options.get("proof"), options.get("checkpoint")
-    check_outputs(records, [data] if isinstance(data, str | os.PathLike) else [])
     known = (*inspect.signature(read_instance).parameters, *inspect.signature(Layout).parameters)
     reading = options.keys() & known
     instance = read_instance(data, formula=formula, **{key: options.pop(key) for key in reading})

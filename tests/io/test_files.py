@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from milp_score import InputError, solve_table
+from milp_score import InputError, solve, solve_table
 from milp_score.base.files import atomic, check_writable
+from milp_score.io import read_instance
 
 
 def test_atomic_replaces_the_file_and_leaves_nothing_else(tmp_path):
@@ -64,4 +65,16 @@ def test_a_fit_never_overwrites_its_data(tmp_path, output, name):
     os.link(data, tmp_path / "same.csv")
     with pytest.raises(InputError, match="would be overwritten"):
         solve_table(data, **{output: tmp_path / name})
+    with pytest.raises(InputError, match="would be overwritten"):
+        solve(**read_instance(data).arguments(), **{output: tmp_path / name})
+    assert data.read_text() == "x,y\n1,0\n2,1\n"
+
+
+def test_saving_never_overwrites_the_data(tmp_path, monkeypatch):
+    (data := tmp_path / "a.csv").write_text("x,y\n1,0\n2,1\n")
+    monkeypatch.chdir(tmp_path)
+    fit = solve_table("a.csv", method="heuristic", time_limit=5)
+    monkeypatch.chdir(tmp_path.parent)
+    with pytest.raises(InputError, match="would be overwritten"):
+        fit.save(data)
     assert data.read_text() == "x,y\n1,0\n2,1\n"

@@ -256,3 +256,36 @@ def test_the_size_limit_is_on_what_a_file_unpacks_to(tmp_path, monkeypatch):
         assert path.stat().st_size < 50_000
         with pytest.raises(InputError, match=r"over .* GiB"):
             read_instance(path)
+
+
+@pytest.mark.parametrize("twin", ["01", "1.0", "1e0"])
+@pytest.mark.parametrize("model", [{"categorical": "g"}, {"formula": "y ~ C(g)"}])
+def test_two_spellings_of_a_number_are_not_one_category(text, twin, model):
+    content = f"g,y\n1,0\n2,1\n{twin},1\n"
+    with pytest.raises(InputError, match=f"'1' and '{twin}', which read as one number"):
+        text(content, **model)
+    assert text(content).g.tolist() == [1, 2, 1]
+
+
+def test_only_the_codes_of_kept_rows_must_differ(text):
+    content = "title\n\ng,y\n01,0\n\n02,1\n1,\n 02 ,0\n"
+    assert text(content, categorical="g", drop_missing=True)["g[T.2]"].tolist() == [0, 1, 1]
+
+
+def test_codes_stay_apart_in_workbooks_and_parsed_frames(tmp_path):
+    table = pd.DataFrame({"g": [1, "01", 2], "y": [0, 1, 1]})
+    table.to_excel(tmp_path / "a.xlsx", index=False)
+    for data in (table, tmp_path / "a.xlsx"):
+        with pytest.raises(InputError, match="'1' and '01'"):
+            read_instance(data, categorical="g", missing=-99)
+
+
+def test_long_ids_beside_a_gap_are_not_merged(text):
+    ids = [10**16, 10**16 + 1]
+    content = f"g,y\n{ids[0]},0\n{ids[1]},1\n"
+    assert list(text(content, categorical="g")) == [f"g[T.{ids[1]}]"]
+    with pytest.raises(InputError, match="too long to read exactly"):
+        text(content + ",1\n", categorical="g", drop_missing=True)
+    frame = pd.DataFrame({"g": pd.array([*ids, None], "Int64"), "y": [0, 1, 1]})
+    with pytest.raises(InputError, match="too long to read exactly"):
+        read_instance(frame, categorical="g", drop_missing=True)
