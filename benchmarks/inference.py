@@ -29,8 +29,8 @@ MROZ = {
     "inlf ~ nwifeinc + educ + exper + expersq + age + kidslt6 + kidsge6": 120,
 }
 HEADER = (
-    "| Design | Runs | Smaller side | Refused | Open end | Coverage by coefficient | Ratio "
-    "| Single test | Joint test |\n" + "|---" * 9 + "|"
+    "| Design | Runs | Smaller side | Refused | Open end | Coverage by coefficient | Length "
+    "| Ratio | Single test | Joint test |\n" + "|---" * 10 + "|"
 )
 
 
@@ -76,11 +76,15 @@ def coverage(design: Design | OneSlope, given: argparse.Namespace) -> bool:
     covered = ((lows <= truths[0][1:]) & (truths[0][1:] <= highs)).mean(axis=0)
     refused = np.array([run.resamples == 0 for run in runs])
     opened = np.isinf(highs - lows).any(axis=1) & ~refused
+    # Against the shortest interval of one fixed length that would have covered 95% of the time.
+    errors = np.abs([run.estimate - truths[0] for run in runs])[~refused, 1:]
+    excess = np.median((highs - lows)[~refused], axis=0) / (2 * np.quantile(errors, 0.95, axis=0))
     others = [""] * 3
     if len(covered) > 1:
         others = [f"{share:.3f}" for share in np.mean(list(map(inferences, runs, truths)), axis=0)]
     cells = [design.name, len(runs), round(np.mean(sides)), f"{refused.mean():.0%}"]
-    cells += [f"{opened.mean():.0%}", " ".join(f"{share:.3f}" for share in covered), *others]
+    cells += [f"{opened.mean():.0%}", " ".join(f"{share:.3f}" for share in covered)]
+    cells += [f"{np.median(excess):.1f}", *others]
     print("|", " | ".join(map(str, cells)), "|", flush=True)
     error = np.sqrt(LEAST_COVERAGE * (1 - LEAST_COVERAGE) / len(runs))
     ample = refused[np.array(sides) >= AMPLE_SIDE]

@@ -94,7 +94,7 @@ def weak_scale(sample: Sample) -> str | None:
     )
 
 
-def open_ends(sample: Sample, share_drawn: float = 1.0) -> OpenEnds:
+def open_ends(sample: Sample, share_drawn: float) -> OpenEnds:
     """Find the coefficients that too few rows inform, when a resample has this share of them.
 
     Resamples cannot reveal these: one that misses the rows makes the coefficient look precise.

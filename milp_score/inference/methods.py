@@ -91,9 +91,11 @@ def conf_int(
     if reason := refusal(sample):
         unlimited = OpenEnds(sample.free, sample.free, (f"The intervals are infinite. {reason}",))
     else:
+        share_drawn = 1.0
         if method in _SMALLER_SAMPLES:
             subsample_size = _subsample_size(sample, subsample_size)
-        unlimited = open_ends(sample, (subsample_size or 0) / sample.clusters.count or 1.0)
+            share_drawn = subsample_size / sample.clusters.count
+        unlimited = open_ends(sample, share_drawn)
         new_draw: Callable[[], Draw]
         try:
             if subsample_size is not None:
