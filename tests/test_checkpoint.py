@@ -15,6 +15,7 @@ import pytest
 from benchmarks.instances import draw
 from milp_score import InputError, heuristics, select, solve, verify
 from milp_score.base.archive import read_archive, write_archive
+from milp_score.base.deadline import OutOfTime
 from milp_score.base.files import atomic
 from milp_score.cli import main
 from milp_score.engines.enumeration import (
@@ -25,7 +26,7 @@ from milp_score.engines.enumeration import (
     supports,
 )
 from milp_score.engines.enumeration.search import Search
-from milp_score.runtime.run import OutOfTime, Run
+from milp_score.runtime.run import Run
 from tests.cases import recount
 from tests.conditioning import coded_age
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from milp_score import solve
-from milp_score.engines import table as engines
 from tests.cases import medium_case, real_data, recount, small_case
 from tests.oracle import errors_by_support, fewest_errors
 
@@ -91,16 +90,6 @@ def test_more_columns_than_rows(method):
     X, y = rng.normal(size=(12, 60)), np.resize([1, -1], 12)
     X[1] = X[0]
     check(solve(X, y, method=method), X, y, {}, 1)
-
-
-def test_auto_hands_many_dummies_over_to_highs(monkeypatch):
-    monkeypatch.setattr(engines, "_WORK_BEFORE_HIGHS", 0)
-    rng = np.random.default_rng(0)
-    X = rng.integers(0, 2, (90, 8))
-    y = np.sign(X @ rng.normal(size=8) + rng.normal(size=90))
-    result = solve(X, y, intercept=True)
-    assert result.engine == "milp"
-    check(result, X, y, {}, solve(X, y, intercept=True, method="enumerate").errors)
 
 
 # The optima were found independently, by Gurobi, by `e01loss` or by a plain search.

@@ -3,7 +3,15 @@ from .archive import (
     read_archive as read_archive,
     write_archive as write_archive,
 )
-from .arrays import Array as Array, Booleans as Booleans, Floats as Floats, Integers as Integers
+from .arrays import (
+    Array as Array,
+    Booleans as Booleans,
+    Count as Count,
+    Floats as Floats,
+    HalfCounts as HalfCounts,
+    Integers as Integers,
+)
+from .deadline import Deadline as Deadline, OutOfTime as OutOfTime
 from .errors import (
     InputError as InputError,
     UnprovedWarning as UnprovedWarning,
@@ -20,12 +28,7 @@ from .files import (
     remove_leftovers as remove_leftovers,
     write_json as write_json,
 )
-from .jit import (
-    compile_clock as compile_clock,
-    kernel as kernel,
-    on_compile as on_compile,
-    subroutine as subroutine,
-)
+from .jit import kernel as kernel, on_compile as on_compile, subroutine as subroutine
 from .precise import (
     accumulate as accumulate,
     divide as divide,

@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from milp_score.base import InputError
+from milp_score.engines import METHODS
 from milp_score.io import Instance, Layout, read_instance
-from milp_score.model import INTERCEPT, METHODS
+from milp_score.model import INTERCEPT
 
 _NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
 

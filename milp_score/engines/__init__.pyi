@@ -1,1 +1,2 @@
-from .table import check_engine as check_engine, prove as prove
+from .table import METHODS as METHODS, engine_for as engine_for, prove as prove
+from .trimming import trim_quickly as trim_quickly

@@ -1,61 +1,59 @@
-"""Choose and combine the exact engines for a run that has its warm start."""
+"""The table of engines, and the order in which a run uses them."""
 
-from milp_score.engines.enumeration import (
-    Checkpoint,
-    ProofRecorder,
-    solve_by_enumeration,
-    suits_highs,
-)
-from milp_score.model import Options, Problem
-from milp_score.runtime import Run
+from collections.abc import Callable
 
-_WORK_BEFORE_HIGHS = 3e8
+from milp_score import heuristics
+from milp_score.base import HalfCounts, InputError
+from milp_score.engines import enumeration, milp
+from milp_score.engines.trimming import trim_exactly
+from milp_score.model import Options
+from milp_score.runtime import Engine, Run
 
-
-def check_engine(problem: Problem, options: Options) -> None:
-    """Refuse now, not after the heuristic, a problem that the chosen engine cannot take."""
-    if options.method == "milp":
-        from milp_score.engines.milp import check_size  # Pyomo is slow to import
-
-        check_size(problem)
+# Each engine is imported on first use, since Pyomo takes longer to load than most fits.
+METHODS: dict[str, Callable[[], type[Engine]]] = {
+    "auto": lambda: enumeration.Enumeration,
+    "milp": lambda: milp.Milp,
+    "enumerate": lambda: enumeration.Enumeration,
+    "heuristic": lambda: heuristics.Heuristic,
+}
 
 
-def prove(run: Run, checkpoint: Checkpoint | None, records: list[ProofRecorder] | None) -> None:
-    """Raise the run's bound to its errors. `records` receives the record of the best bound."""
+def engine_for(options: Options) -> type[Engine]:
+    """Return the engine of a method, or refuse options that it cannot serve."""
+    method = options.method
+    if not isinstance(method, str) or method not in METHODS:
+        raise InputError(f"`method` is {method!r}; choose from {', '.join(METHODS)}.")
+    engine = METHODS[method]()
+    for name in ("proof", "checkpoint", "client"):
+        if getattr(options, name) is not None and name not in engine.takes:
+            raise InputError(
+                f"`{name}` works with an enumeration, not with method {method!r}; "
+                "drop it, or use method 'auto'."
+            )
+    return engine
+
+
+def prove(engine: Engine) -> None:
+    """Have an exact engine close the gap of its run, and add what only the enumeration can do."""
+    run = engine.run
     if not run.counted:
-        run.offer(run.best)
-    if checkpoint is not None:
-        with checkpoint.saving():
-            solve_by_enumeration(run, checkpoint, None if checkpoint.resumed else records)
-    elif run.proved:
-        return
-    elif run.options.method == "milp":
-        _solve_by_highs(run)
-        if not run.proved and run.inexpressible is not None:  # look for a tie that is expressible
-            solve_by_enumeration(run, records=records)
-    else:
-        plain = run.options.method == "auto" and records is None and run.options.client is None
-        if plain and suits_highs(run.problem, run.errors):
-            solve_by_enumeration(run, budget=_WORK_BEFORE_HIGHS)
-            _solve_by_highs(run)
-        if not run.proved:
-            solve_by_enumeration(run, records=records)
-    if records == [] and run.bound > 0:
-        _record_again(run, records)
+        run.offer(run.incumbent)
+    if not run.proved or run.options.checkpoint is not None:
+        run.begin(run.options.method)
+        engine.search()
+    if not run.proved and run.inexpressible is not None and run.engine != "enumerate":
+        enumeration.enumerate_all(run)  # it also looks for a tie that float64 can express
+    if run.options.proof is not None and run.record is None and run.dual_bound > 0:
+        _record_again(run)
+    if run.proved and run.problem.spec.sparsity is not None:
+        trim_exactly(run)
 
 
-def _solve_by_highs(run: Run) -> None:
-    if not run.proved:
-        from milp_score.engines.milp import solve_milp
-
-        solve_milp(run)
-
-
-def _record_again(run: Run, records: list[ProofRecorder]) -> None:
+def _record_again(run: Run) -> None:
     """Search once more, since HiGHS records nothing and a resumed search has lost its records."""
-    bound, engine, run.bound = run.bound, run.engine, 0
+    bound, engine, run.dual_bound = run.dual_bound, run.engine, HalfCounts(0)
     try:
-        solve_by_enumeration(run, records=records)
+        enumeration.enumerate_all(run)
     finally:
-        if run.bound < bound <= run.errors:
-            run.bound, run.engine = bound, engine
+        if run.dual_bound < bound <= run.errors:
+            run.dual_bound, run.engine = bound, engine

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from milp_score.base import RECOUNTED_MARGIN, SEARCHED_MARGIN, Floats, evaluation_error
+from milp_score.base import RECOUNTED_MARGIN, SEARCHED_MARGIN, Floats, HalfCounts, evaluation_error
 from milp_score.geometry.presolve import Cone, make_cone
 from milp_score.geometry.separation import Cell, can_decide, widest_direction
 from milp_score.geometry.simplex import separate_exactly
@@ -22,22 +22,19 @@ def is_quick_to_centre(problem: Problem, coefficients: Floats) -> bool:
     return bool(n * size * max(8, min(size, n)) <= _MAX_WORK)
 
 
-def finished(problem: Problem, coefficients: Floats, errors: int | None) -> Floats:
+def finished(problem: Problem, coefficients: Floats, errors: HalfCounts | None) -> Floats:
     """Return coefficients as users get them: of unit length unless one is fixed, and centred.
 
-    `errors` is their half-counts, or None to save the time of centring.
+    Without their `errors`, the time of centring is saved.
     """
     if errors is not None:
-        coefficients = centre(problem, coefficients, errors)[0]
+        coefficients = centre(problem, coefficients, errors)
     scale = 1.0 if problem.spec.fixed else np.hypot.reduce(coefficients, initial=0.0)
     return coefficients / scale + 0.0  # adding 0.0 turns -0.0 into 0.0
 
 
-def centre(problem: Problem, coefficients: Floats, errors: int) -> tuple[Floats, int]:
-    """Return coefficients as far from every row and bound as their cell allows, and their errors.
-
-    `errors` is in half-counts and never grows.
-    """
+def centre(problem: Problem, coefficients: Floats, errors: HalfCounts) -> Floats:
+    """Move coefficients as far from every row and bound as their cell allows."""
     # Opposite and weightless rows cancel in the search, but must stay off the plane all the same.
     cone = make_cone(space_around(problem, coefficients), netted=False)
     rows, point = cone.frame.rows, cone.point(coefficients)
@@ -53,9 +50,9 @@ def centre(problem: Problem, coefficients: Floats, errors: int) -> tuple[Floats,
         widest = widest_direction(rows * sides)[0]
         if widest is not None:
             centred = cone.coefficients(widest)
-            if _is_fit(centred) and (count := half_counts(problem, centred)) <= errors:
-                return centred, count
-    return coefficients, errors
+            if _is_fit(centred) and half_counts(problem, centred) <= errors:
+                return centred
+    return coefficients
 
 
 def express(cone: Cone, cell: Cell, poll: Callable[[], None]) -> tuple[Floats, bool]:
@@ -63,7 +60,7 @@ def express(cone: Cone, cell: Cell, poll: Callable[[], None]) -> tuple[Floats, b
 
     They are not only where float64 cannot express the cell in the caller's columns.
     """
-    problem, errors = cone.space.problem, cone.offset + 2 * cone.count(cell.right)
+    problem, errors = cone.space.problem, cone.half_counts(cone.count(cell.right))
 
     def holds(coefficients: Floats) -> bool:
         return _is_fit(coefficients) and half_counts(problem, coefficients) <= errors
@@ -72,7 +69,7 @@ def express(cone: Cone, cell: Cell, poll: Callable[[], None]) -> tuple[Floats, b
     if holds(rough):
         return rough, True
     # The search never saw the rows that cancel, so it may have left them on the plane.
-    if _is_fit(rough) and holds(centred := centre(problem, rough, errors)[0]):
+    if _is_fit(rough) and holds(centred := centre(problem, rough, errors)):
         return centred, True
     if not can_decide(cone.frame):
         return rough, False

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from milp_score.base import Booleans, Floats, Integers
+from milp_score.base import Booleans, Count, Floats, HalfCounts, Integers
 from milp_score.geometry.frames import Frame, frame_of
 from milp_score.geometry.netting import net_rows
 from milp_score.geometry.scaling import Scaling, reach_within, scaling_of
@@ -18,8 +18,8 @@ class Cone:
     """Find the vector of a space with the least count on the rows that it does not get right.
 
     The last `constraints` rows stand for `fix` and `bounds`. Each outweighs all the data, so an
-    engine needs no other notion of a constraint. A vector's errors in half-counts are
-    `offset + 2 * count`.
+    engine needs no other notion of a constraint. `offset` is the half-counts of the rows that
+    presolve has settled.
     """
 
     space: Space
@@ -34,18 +34,16 @@ class Cone:
     def frame(self) -> Frame:
         return frame_of(self.rows, self.scaling)
 
-    @property
-    def heavy(self) -> int:
-        """A count above that of all the data."""
-        return int(self.space.problem.counts.sum()) + 1
+    def count(self, right: Booleans) -> Count:
+        return Count(int(self.counts @ ~right))
 
-    def count(self, right: Booleans) -> int:
-        return int(self.counts @ ~right)
+    def half_counts(self, count: Count) -> HalfCounts:
+        return HalfCounts(self.offset + 2 * count)
 
-    def cutoff(self, half_counts: int) -> int:
+    def cutoff(self, half_counts: HalfCounts) -> Count:
         """Return the count that a vector must stay below to beat `half_counts`."""
         cutoff = (half_counts - self.offset + 1) // 2
-        return min(cutoff, int(self.counts[-1])) if self.constraints else cutoff
+        return Count(min(cutoff, self.space.problem.heavy) if self.constraints else cutoff)
 
     def point(self, coefficients: Floats) -> Floats:
         """Project a coefficient vector into the frame."""
@@ -57,7 +55,10 @@ class Cone:
 
     def walled(self, wall: Floats) -> "Cone":
         """Return the part of the cone where `wall @ vector > 0`."""
-        rows, counts = self.rows.joined(wall[:, None]), np.append(self.counts, self.heavy)
+        rows, counts = (
+            self.rows.joined(wall[:, None]),
+            np.append(self.counts, self.space.problem.heavy),
+        )
         return replace(self, rows=rows, counts=counts, constraints=self.constraints + 1)
 
     def blurred(self) -> "Cone":
@@ -91,5 +92,5 @@ def make_cone(space: Space, netted: bool = True) -> Cone:
     walls = space.walls.shape[1]
     if walls:
         rows = rows.joined(space.walls)
-        counts = np.append(counts, np.full(walls, space.problem.counts.sum() + 1))
+        counts = np.append(counts, np.full(walls, space.problem.heavy))
     return Cone(space, rows, counts, walls, offset, scaling, twins)

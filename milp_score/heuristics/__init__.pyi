@@ -4,11 +4,7 @@ from .sigmoid import (
     linear_index as linear_index,
     row_blocks as row_blocks,
 )
-from .stages import (
-    improvements as improvements,
-    search_thoroughly as search_thoroughly,
-    warm_start as warm_start,
-)
+from .stages import Heuristic as Heuristic, improvements as improvements, warm_start as warm_start
 from .stumps import (
     MAX_THRESHOLDS as MAX_THRESHOLDS,
     Bins as Bins,

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from milp_score.base import Booleans, Floats
+from milp_score.base import Floats
 from milp_score.heuristics.effort import quick_work
 from milp_score.heuristics.local_search import LocalSearch
 from milp_score.heuristics.sigmoid import unit
 from milp_score.heuristics.sphere import Sphere
-from milp_score.heuristics.start import boosted_fit
+from milp_score.heuristics.stumps import boosted_fit
 from milp_score.heuristics.swaps import Swaps
 from milp_score.runtime import Run
 
@@ -69,13 +69,13 @@ class MultiStart:
 
     def follow(self) -> bool:
         """Take the lead from the run's best fit, if that is new; say whether it was."""
-        best, spec = self.run.best, self.spec
+        best, spec = self.run.incumbent, self.spec
         if best is self._followed:
             return False
         self._followed = best
         fixed = {j: float(best[j]) for j in spec.fixed}
         columns = spec.columns_of(spec.groups_of(best))
-        fixed |= {j: 0.0 for j in columns if self._bounded_at_zero[j] and best[j] == 0}
+        fixed |= {j: 0.0 for j in columns if self.spec.ends_at_zero[j] and best[j] == 0}
         sphere = self._leader.sphere if self._leader else None
         if sphere is None or (tuple(sphere.columns), sphere.fixed) != (columns, fixed):
             sphere = self._sphere(columns, fixed)
@@ -121,7 +121,7 @@ class MultiStart:
     def finished(self) -> bool:
         """Whether the leader is known to be unbeatable."""
         only_sphere = not (self.selects or self._has_other_pins)
-        return self.leader.errors <= self.run.bound or (only_sphere and self.leader.perfect)
+        return self.leader.errors <= self.run.dual_bound or (only_sphere and self.leader.perfect)
 
     @contextmanager
     def offering(self) -> Iterator[None]:
@@ -133,7 +133,7 @@ class MultiStart:
             if leader and leader.errors < self.run.errors and leader.best is not self._offered:
                 self._offered = leader.best
                 self.run.offer(_fit_of(leader))
-                self._followed = self.run.best
+                self._followed = self.run.incumbent
 
     @property
     def leader(self) -> LocalSearch:
@@ -149,12 +149,8 @@ class MultiStart:
         return list(self.spec.fixed_choices())
 
     @cached_property
-    def _bounded_at_zero(self) -> Booleans:
-        return (self.spec.low == 0) != (self.spec.high == 0)
-
-    @cached_property
     def _has_other_pins(self) -> bool:
-        return len(self._choices) > 1 or bool(self._bounded_at_zero.any())
+        return len(self._choices) > 1 or bool(self.spec.ends_at_zero.any())
 
     def _random_pins(self, columns: Sequence[int]) -> dict[int, float]:
         """Draw values for `fix`, and put some coefficients exactly on a bound of 0.
@@ -162,7 +158,7 @@ class MultiStart:
         There, a row with no other entries costs half, which may beat the side that is allowed.
         """
         share = self.rng.uniform(-0.3, 1.0)
-        zeros = {j: 0.0 for j in columns if self._bounded_at_zero[j] and self.rng.random() < share}
+        zeros = {j: 0.0 for j in columns if self.spec.ends_at_zero[j] and self.rng.random() < share}
         return self._choices[self.rng.integers(len(self._choices))] | zeros
 
     def _likely_choices(self, start: Floats) -> list[dict[int, float]]:

@@ -46,11 +46,8 @@ class Sphere:
     ) -> None:
         spec, n = problem.spec, len(problem.X)
         self.problem, self.columns, self.fixed, self.poll = problem, list(columns), fixed, poll
-        pinned = dict(fixed)
-        if fixed:
-            pinned |= {j: float(spec.low[j]) for j in columns if spec.low[j] == spec.high[j]}
-        self._space = Space(problem, columns, pinned)
-        self._wall_count = int(problem.counts.sum()) + 1
+        self._space = Space(problem, columns, spec.pinned_by_bounds(columns) | dict(fixed))
+        self._wall_count = problem.heavy
         self.complete = n * len(columns) <= MAX_HELD_ENTRIES
         sample = None
         if not self.complete:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from milp_score.heuristics.effort import STEP_WORK, thorough_work, warm_work, worthwhile_work
 from milp_score.heuristics.multistart import MultiStart
-from milp_score.runtime import Run
+from milp_score.runtime import Engine, Run
 
 _THOROUGH_STEPS = 8
 _FIRST_WORK = 1e6
@@ -26,25 +26,27 @@ def warm_start(run: Run) -> None:
             starts.polish(0.15 * work)
 
 
-def search_thoroughly(run: Run) -> None:
-    """Continue from the run's best fit for as long as `method="heuristic"` warrants."""
-    if run.proved:
-        return
-    starts, work = MultiStart(run, stream=1), thorough_work(run.problem)
-    with starts.offering():
-        starts.follow()
-        starts.refit(0.4 * work if not starts.selects else 0.05 * work)
-    while starts.spent < 0.9 * work and not starts.finished:
+class Heuristic(Engine):
+    """Continues from the warm start for as long as `method="heuristic"` warrants."""
+
+    def search(self) -> None:
+        if self.run.proved:
+            return
+        starts, work = MultiStart(self.run, stream=1), thorough_work(self.run.problem)
         with starts.offering():
-            starts.advance(work / _THOROUGH_STEPS)
-    with starts.offering():
-        starts.polish(0.1 * work)
+            starts.follow()
+            starts.refit(0.4 * work if not starts.selects else 0.05 * work)
+        while starts.spent < 0.9 * work and not starts.finished:
+            with starts.offering():
+                starts.advance(work / _THOROUGH_STEPS)
+        with starts.offering():
+            starts.polish(0.1 * work)
 
 
 def improvements(run: Run) -> Iterator[None]:
     """LocalSearch for ever, yielding after about 10 ms of work, or the few passes that X allows.
 
-    Each step starts from `run.best`, and polishes it first if someone else has changed it.
+    Each step starts from `run.incumbent`, and polishes it first if someone else has changed it.
     """
     starts = MultiStart(run, stream=2)
     while True:

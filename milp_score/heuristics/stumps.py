@@ -1,18 +1,24 @@
 """AdaBoost on decision stumps, its early stopping, and the linear fit that it suggests."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from milp_score.base import Array, Booleans, Floats, Integers, kernel, subroutine
+from milp_score.heuristics.sphere import sample_rows
+from milp_score.model import Problem
 
 MAX_THRESHOLDS = 65_536
 _SORTED_ROWS = 16_384  # quantiles come from at least this many rows
 _BLOCK_ENTRIES = 1 << 20
 _WORK_PER_CALL = 1 << 27  # Ctrl-C is seen only between calls of a kernel
 _LEAST_ERROR = 1e-10  # a perfect stump gets a large vote, not an infinite one
+_THRESHOLDS = 16
+_MAX_ROWS = 3000
+_MAX_ENTRIES = 1 << 20
+_MAX_WORK = 1 << 25
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,3 +213,34 @@ def _boost(
         for i in range(n):
             signed[i] *= agreeing if (chosen[i] > cut) == (signed[i] > 0) else other
     return len(votes)
+
+
+def boosted_fit(
+    problem: Problem,
+    columns: Sequence[int],
+    rounds: int,
+    rng: np.random.Generator,
+    penalty: float = 0.0,
+    exempt: Booleans | None = None,
+) -> Floats:
+    """Return the coefficient vector of linearly smoothed AdaBoost on these ascending entries.
+
+    A third of the rows decide when to stop. The vector may be zero, and ignores `fix` and `bounds`.
+    """
+    p = problem.X.shape[1]
+    coefficients = np.zeros(problem.spec.size)
+    real = np.array([j for j in columns if j < p], dtype=np.int64)
+    if not len(real):
+        return coefficients
+    size = min(_MAX_ROWS, 100 + 40 * len(real), 3 + _MAX_ENTRIES // len(real))
+    rows = sample_rows(problem, size, rng)
+    X, signs, weights = problem.X[rows[:, None], real], problem.signs[rows], problem.weights[rows]
+    held_out, training = slice(len(rows) // 3), slice(len(rows) // 3, None)
+    bins = make_bins(X[training], _THRESHOLDS)
+    rounds = min(rounds, _MAX_WORK // X.size)
+    exempt = None if exempt is None else exempt[real]
+    stumps = boost(bins, signs[training], weights[training], rounds, penalty, exempt)
+    errors = stumps.errors_by_round(X[held_out], signs[held_out], weights[held_out])
+    coefficients[real], constant = stumps.first(stop_early(errors)).linear_fit(X, weights)
+    coefficients[p:] = constant
+    return coefficients

@@ -3,5 +3,4 @@ from .horowitz import SmoothedFit as SmoothedFit, smoothed_maximum_score as smoo
 from .hypotheses import HypothesisTest as HypothesisTest, Ratio as Ratio
 from .intervals import Intervals as Intervals, parse_hypothesis as parse_hypothesis
 from .methods import check_request as check_request, conf_int as conf_int
-from .sample import take_rows as take_rows
 from .splitting import SplitInference as SplitInference, split_conf_int as split_conf_int

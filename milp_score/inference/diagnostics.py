@@ -52,7 +52,7 @@ def _thin_side(sample: Sample) -> str | None:
     """Near a constant rule the score is flat, and nothing like the quadratic of the theory."""
     clusters = sample.clusters
     for label, side in zip(
-        sample.problem.labels, (sample.index <= 0, sample.index > 0), strict=True
+        sample.problem.origin.labels, (sample.index <= 0, sample.index > 0), strict=True
     ):
         rows, effective = side.sum(), round(_effective_count(sample.weights[side]))
         groups = np.count_nonzero(clusters.totals(side))

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import InputError, UnprovedWarning
+from milp_score.base import Deadline, InputError, OutOfTime, UnprovedWarning
 from milp_score.inference.curvature import chosen_bandwidth, curvature_of
 from milp_score.inference.diagnostics import OpenEnds, open_ends, refusal
 from milp_score.inference.hypotheses import fewest_exceeding
 from milp_score.inference.intervals import METHODS, Intervals, check_level
 from milp_score.inference.refits import SmallerSamples, SmoothedBootstrap
-from milp_score.inference.resampling import INTERRUPTION, TIME_LIMIT, Clock, Draw, Draws, resample
+from milp_score.inference.resampling import INTERRUPTION, TIME_LIMIT, Draw, Draws, resample
 from milp_score.inference.reshaped import ReshapedBootstrap
 from milp_score.inference.sample import Sample, sample_of
 from milp_score.model import Options, Progress, Result, whole_number
-from milp_score.runtime import OutOfTime
+from milp_score.runtime import Run
 
 DEFAULT_METHOD = "reshaped"
 DEFAULT_RESAMPLES = 500
@@ -75,18 +75,11 @@ def conf_int(
     Warns:
         UnprovedWarning: The time limit or Ctrl-C cut the resampling short.
     """
-    clock = Clock(time_limit)
     options = Options("auto", time_limit, n_jobs, seed, progress, client=client)
+    clock = Deadline(time_limit)
     check_request(level, method, resamples, bandwidth, subsample_size, clusters, prove)
     sample = sample_of(result, frequency_weights, clusters)
-
-    def report(seconds: float, share: float) -> None:
-        if progress is not None:
-            left = seconds * (1 - share) / share if share else None
-            progress(
-                Progress("resampling", result.errors, result.lower_bound, seconds, share, left)
-            )
-
+    run = Run.beside(result, options, clock)
     draws, notes = Draws([], 0, None), list(sample.notes)
     if reason := refusal(sample):
         unlimited = OpenEnds(sample.free, sample.free, (f"The intervals are infinite. {reason}",))
@@ -108,7 +101,7 @@ def conf_int(
                     curvature = curvature_of(sample, bandwidth)
                     clock.check()
                     new_draw = ReshapedBootstrap(sample, curvature, prove)
-            draws = resample(new_draw, resamples, options, report, clock)
+            draws = resample(new_draw, resamples, run)
         except OutOfTime:
             draws = Draws([], 0, TIME_LIMIT)
     if shortfalls := _shortfalls(draws, resamples, level, method):

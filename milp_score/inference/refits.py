@@ -8,21 +8,22 @@ import numpy as np
 
 from milp_score.base import Floats
 from milp_score.inference.curvature import normal_density
-from milp_score.inference.resampling import Draw, Limits
-from milp_score.inference.sample import Sample, is_continuous, take_rows
+from milp_score.inference.resampling import Draw
+from milp_score.inference.sample import Sample, is_continuous
 from milp_score.inference.smooth_score import climb
 from milp_score.model import Options, Problem, Progress, Status
+from milp_score.runtime import is_dropped
 from milp_score.solving import solve_problem
 
 
-def _refit(problem: Problem, rng: np.random.Generator, limits: Limits) -> tuple[Floats, bool]:
+def _refit(problem: Problem, rng: np.random.Generator, seconds: float) -> tuple[Floats, bool]:
     """Fit from scratch with a fresh seed, so that no tie is broken toward the first estimate."""
 
     def check(_: Progress) -> None:
-        if limits.stop.is_set():
+        if is_dropped():
             raise KeyboardInterrupt
 
-    time_limit = limits.seconds if math.isfinite(limits.seconds) else None
+    time_limit = seconds if math.isfinite(seconds) else None
     options = Options("auto", time_limit, 1, int(rng.integers(2**31)), check)
     fit = solve_problem(problem, options)
     return fit.coefficients, fit.status == Status.OPTIMAL
@@ -40,10 +41,10 @@ class SmallerSamples:
     def __call__(self) -> Draw:
         return self._draw
 
-    def _draw(self, rng: np.random.Generator, limits: Limits) -> tuple[Floats, bool]:
+    def _draw(self, rng: np.random.Generator, seconds: float) -> tuple[Floats, bool]:
         sample = self._sample
         rows = sample.clusters.rows(rng, self._size, self._with_replacement)
-        coefficients, proved = _refit(take_rows(sample.problem, rows), rng, limits)
+        coefficients, proved = _refit(sample.problem.take_rows(rows), rng, seconds)
         return self._shrink * (coefficients - sample.estimate), proved
 
 
@@ -87,9 +88,9 @@ class SmoothedBootstrap:
 
         return sample.estimate + sample.axes @ climb(score, sample, bandwidth, bounded=False)
 
-    def _draw(self, rng: np.random.Generator, limits: Limits) -> tuple[Floats, bool]:
+    def _draw(self, rng: np.random.Generator, seconds: float) -> tuple[Floats, bool]:
         n = self._sample.rows
-        problem = take_rows(self._sample.problem, rng.integers(n, size=n))
+        problem = self._sample.problem.take_rows(rng.integers(n, size=n))
         X = problem.X + rng.standard_normal((n, len(self._noise))) @ self._noise
-        coefficients, proved = _refit(replace(problem, X=X, stored_X=X), rng, limits)
+        coefficients, proved = _refit(replace(problem, X=X, stored_X=X), rng, seconds)
         return coefficients - self.centre, proved

@@ -5,8 +5,9 @@ import numpy as np
 from milp_score.base import Floats
 from milp_score.inference.boxes import BoxSearch
 from milp_score.inference.curvature import Curvature
-from milp_score.inference.resampling import Draw, Limits
+from milp_score.inference.resampling import Draw
 from milp_score.inference.sample import Sample
+from milp_score.runtime import is_dropped
 
 # Limiting work, not time, gives the same answer on a busy machine.
 _WORK_PER_SECOND = 2e8
@@ -39,11 +40,11 @@ class ReshapedBootstrap:
     def __call__(self) -> Draw:
         search = BoxSearch(*self._planes)
 
-        def draw(rng: np.random.Generator, limits: Limits) -> tuple[Floats, bool]:
+        def draw(rng: np.random.Generator, seconds: float) -> tuple[Floats, bool]:
             extra_copies = self._clusters.copies(rng) - 1
             gains = np.asarray(np.bincount(self._plane_of_row, extra_copies * self._stakes), float)
-            work = np.inf if self._must_prove else limits.seconds * _WORK_PER_SECOND
-            point, proved = search.maximise(gains, self._may_prove, work, limits.stop.is_set)
+            work = np.inf if self._must_prove else seconds * _WORK_PER_SECOND
+            point, proved = search.maximise(gains, self._may_prove, work, is_dropped)
             return self._axes @ point, proved
 
         return draw

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Array, Booleans, Floats, InputError
+from milp_score.base import Booleans, Floats, InputError
 from milp_score.geometry import collinear_entries
 from milp_score.inference.clusters import Clusters, clusters_of
-from milp_score.model import Problem, Result, Status, entry_names, quantile_factors, whole_counts
+from milp_score.model import Problem, Result, Status, entry_names, quantile_factors
 
 CONTINUOUS_VALUES = 20  # a covariate with fewer distinct values is discrete
 ROWS_PER_COEFFICIENT = 10
@@ -60,16 +60,6 @@ def is_continuous(values: Floats) -> bool:
     return len(np.unique(values)) >= CONTINUOUS_VALUES
 
 
-def take_rows(problem: Problem, rows: Array, weights: Floats | None = None) -> Problem:
-    """Return the same model on these rows, which may repeat."""
-    weights = problem.weights[rows] if weights is None else weights
-    counts, unit = whole_counts(weights)
-    X, stored_X, signs = problem.X[rows], problem.stored_X[rows], problem.signs[rows]
-    origin = problem.origin
-    origin = replace(origin, rows=rows if origin.rows is None else origin.rows[rows])
-    return Problem(X, stored_X, signs, weights, counts, unit, problem.labels, problem.spec, origin)
-
-
 def data_of(result: Result) -> Problem:
     """Return a fit's data, provided that its coefficients have a scale."""
     if not isinstance(result, Result):
@@ -94,8 +84,7 @@ def sample_of(result: Result, frequency_weights: bool = False, clusters: Any = N
             "part of the rows and infers on the other."
         )
     names = entry_names(spec)
-    free = spec.low < spec.high
-    free[list(spec.fixed)] = False
+    free = spec.is_free
     problem, clusters = observations(problem, frequency_weights, clusters)
     _check_size(len(problem.X), int(free.sum()))
     design = problem.design(range(spec.size)).T
@@ -149,7 +138,7 @@ def observations(
     weights, clusters = _own_weights(problem), clusters_of(problem, clusters)
     if not frequency_weights:
         rows = np.flatnonzero(weights)
-        return problem if weights.all() else take_rows(problem, rows), clusters.take(rows)
+        return problem if weights.all() else problem.take_rows(rows), clusters.take(rows)
     if (fractional := weights[~np.isclose(weights, np.rint(weights), 1e-14, 0)]).size:
         raise InputError(
             f"`frequency_weights` needs whole numbers, but one weight is {fractional[0]:g}; "
@@ -158,7 +147,7 @@ def observations(
     _check_size(int(weights.sum()), 1)
     rows = np.repeat(np.arange(len(weights)), np.rint(weights).astype(np.int64))
     factors = quantile_factors(problem.signs[rows], problem.origin.quantile)
-    return take_rows(problem, rows, factors), clusters.take(rows)
+    return problem.take_rows(rows, factors), clusters.take(rows)
 
 
 def _own_weights(problem: Problem) -> Floats:

@@ -10,8 +10,8 @@ import numpy as np
 from milp_score.base import InputError, Integers, Printable
 from milp_score.inference.intervals import Intervals
 from milp_score.inference.methods import check_request, conf_int
-from milp_score.inference.sample import data_of, observations, take_rows
-from milp_score.model import Options, Problem, Result, Specification, Status
+from milp_score.inference.sample import data_of, observations
+from milp_score.model import Options, Problem, Result, Status
 from milp_score.solving import solve_problem
 
 
@@ -57,10 +57,11 @@ def split_conf_int(result: Result, share: float = 0.5, **settings: Any) -> Split
             f"With `share` {share:g}, one part of the {clusters.description} lacks an outcome; "
             "choose a share nearer 0.5, or use more rows."
         )
-    selection = _solve(take_rows(problem, selecting), options)
+    selection = _solve(problem.take_rows(selecting), options)
     entries = problem.spec.columns_of(problem.spec.groups_of(selection.coefficients))
     columns = [j for j in entries if j < problem.X.shape[1]]
-    fit = _solve(_narrowed(take_rows(problem, held_out), entries, columns), options)
+    narrowed = problem.take_rows(held_out).take_entries(entries)
+    fit = _solve(narrowed.with_spec(sparsity=None, keep=(), joint_groups=()), options)
     intervals = conf_int(
         fit, **settings | {"clusters": clusters.take(held_out) if clusters.given else None}
     )
@@ -79,23 +80,3 @@ def _solve(problem: Problem, options: Options) -> Result:
     if fit.status == Status.INTERRUPTED:  # no interval exists yet, so there is nothing to keep
         raise KeyboardInterrupt
     return fit
-
-
-def _narrowed(problem: Problem, entries: tuple[int, ...], columns: list[int]) -> Problem:
-    spec = problem.spec
-    dense = Specification(
-        names=tuple(spec.names[j] for j in columns),
-        intercept=spec.intercept,
-        fixed={columns.index(j): values for j, values in spec.fixed.items()},
-        low=spec.low[list(entries)],
-        high=spec.high[list(entries)],
-        sparsity=None,
-        keep=(),
-        joint_groups=(),
-    )
-    X, stored_X = (np.take(values, columns, axis=1) for values in (problem.X, problem.stored_X))
-    origin = problem.origin
-    if origin.encoding is not None:
-        recipes = tuple(origin.encoding.recipes[j] for j in columns)
-        origin = replace(origin, encoding=replace(origin.encoding, recipes=recipes))
-    return replace(problem, X=X, stored_X=stored_X, spec=dense, origin=origin)

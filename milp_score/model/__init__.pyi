@@ -1,5 +1,5 @@
 from .counting import half_counts as half_counts
-from .decimals import typed_values as typed_values, whole_counts as whole_counts
+from .decimals import typed_values as typed_values
 from .inputs import (
     check_same_index as check_same_index,
     design_matrix as design_matrix,
@@ -8,7 +8,7 @@ from .inputs import (
     quantile_weights as quantile_weights,
     row_weights as row_weights,
 )
-from .options import METHODS as METHODS, Options as Options, Progress as Progress
+from .options import Options as Options, Progress as Progress
 from .outcomes import (
     default_positive as default_positive,
     matching_label as matching_label,

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from milp_score.base import CANCELLING_NUDGE, RECOUNTED_MARGIN, Floats, evaluation_error
+from milp_score.base import CANCELLING_NUDGE, RECOUNTED_MARGIN, Floats, HalfCounts, evaluation_error
 from milp_score.model.problem import Problem
 
 _BLOCK_ENTRIES = 1 << 18
 
 
-def half_counts(problem: Problem, coefficients: Floats) -> int:
+def half_counts(problem: Problem, coefficients: Floats) -> HalfCounts:
     """Count a coefficient vector's errors, with rows that rounding could flip counted as wrong.
 
     A row on the plane that no admissible change of these coefficients can move costs half.
     """
-    spec, used = problem.spec, np.flatnonzero(coefficients)
+    used = np.flatnonzero(coefficients)
     terms, columns = coefficients[used], used.tolist()
     margin = evaluation_error(len(used)) + RECOUNTED_MARGIN * problem.whole.computed[used]
     total, step = 0, max(1, _BLOCK_ENTRIES // len(used))
@@ -25,11 +25,10 @@ def half_counts(problem: Problem, coefficients: Floats) -> int:
         halves = 2 * ~(index > (margin * np.abs(terms)) @ sizes)
         tied = np.flatnonzero(np.abs(index) <= (CANCELLING_NUDGE * np.abs(terms)) @ sizes)
         if len(tied):
-            movable = [j not in spec.fixed and spec.low[j] < spec.high[j] for j in columns]
-            stuck = tied[~sizes[:, tied][movable].any(axis=0)]
+            stuck = tied[~sizes[:, tied][problem.spec.is_free[used]].any(axis=0)]
             halves[stuck] = np.minimum(halves[stuck], 1)
         total += int(problem.counts[block] @ halves)
-    return total
+    return HalfCounts(total)
 
 
 def cancelling_entries(problem: Problem, coefficients: Floats) -> list[int]:

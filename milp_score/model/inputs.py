@@ -1,4 +1,4 @@
-"""Validate the data of a binary choice model, and turn them into a `Problem`."""
+"""Validate the data of a binary choice model, and reduce them to signed rows."""
 
 import re
 from collections.abc import Sequence
@@ -35,10 +35,10 @@ def make_problem(
     counts, unit = whole_counts(weights)
     typed = typed_values(stored, single_precision)
     spec = specify(names, **model)
-    origin = origin or Origin()
+    origin = replace(origin or Origin(), labels=labels)
     if origin.table is None and (indexed := [given for given in (X, y) if hasattr(given, "iloc")]):
         origin = replace(origin, table=indexed[0].index.to_frame().iloc[:, :0])
-    return Problem(typed, stored, signs, weights, counts, unit, labels, spec, origin)
+    return Problem(typed, stored, signs, weights, counts, unit, spec, origin)
 
 
 def check_same_index(**given: Any) -> None:

@@ -9,8 +9,6 @@ from typing import Any
 from milp_score.base import InputError
 from milp_score.model.specification import whole_number
 
-METHODS = ("auto", "milp", "enumerate", "heuristic")
-
 
 @dataclass(frozen=True)
 class Progress:
@@ -39,8 +37,6 @@ class Options:
     client: Any = None  # a `distributed.Client`
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise InputError(f"`method` is {self.method!r}; choose from {', '.join(METHODS)}.")
         limit = self.time_limit
         if limit is not None and not (isinstance(limit, Real) and limit > 0):
             raise InputError(f"`time_limit` is {limit!r}; give positive seconds, or None.")
@@ -56,14 +52,6 @@ class Options:
         for name in ("proof", "checkpoint"):
             if not isinstance(getattr(self, name), str | os.PathLike | None):
                 raise InputError(f"`{name}` is {getattr(self, name)!r}; give the path of a file.")
-        if self.proof is not None and self.method == "heuristic":
-            raise InputError("The heuristic proves nothing; drop `proof`, or use method 'auto'.")
-        for name in ("checkpoint", "client"):
-            if getattr(self, name) is not None and self.method in ("milp", "heuristic"):
-                raise InputError(
-                    f"`{name}` works with an enumeration, not with method {self.method!r}; "
-                    "drop it, or use method 'auto'."
-                )
         paths = [
             os.path.realpath(path) for path in (self.proof, self.checkpoint) if path is not None
         ]

@@ -1,15 +1,15 @@
-"""Validated data with its specification: the input of every engine."""
+"""Weighted signed rows with their admissible set: the input of every engine."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from milp_score.base import Array, Floats, Integers
-from milp_score.model.decimals import WholeColumns, whole_columns
+from milp_score.base import Array, Count, Floats, HalfCounts, Integers
+from milp_score.model.decimals import WholeColumns, whole_columns, whole_counts
 from milp_score.model.specification import Specification
 
 MAX_ROWS = 20_000_000
@@ -21,7 +21,7 @@ _CONTINUOUS = 10  # distinct values
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """How the arrays of a problem were made from the user's data. No engine reads it."""
+    """How the user's data were reduced to a problem's rows. No engine reads it."""
 
     encoding: Any = None  # how a table's columns became X
     quantile: float = 0.5  # whose factors the weights include
@@ -29,6 +29,7 @@ class Origin:
     rows: Integers | None = None  # the problem's rows in `table`, unless they are all of them
     file: Path | None = None  # that was read, and that no output may replace
     flags: Mapping[str, Any] = field(default_factory=dict)  # of the command, kept by its proof
+    labels: tuple[Any, Any] = (-1, 1)  # the outcomes that gave the rows their signs
 
     def __getstate__(self) -> dict[str, Any]:
         """Keep the columns that the model does not use out of pickles, and so from workers."""
@@ -37,8 +38,8 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """One instance. Engines count errors in *half-counts*: a wrong row costs twice its entry of
-    `counts`, and a row on the plane costs it once.
+    """Find the admissible b with the least weight on the rows `signs[i] * X[i]` that are negative
+    under it. A row on the plane costs half. The signs stand apart so that X needs no copy.
     """
 
     X: Floats  # (n, p) as typed, without a column for the intercept
@@ -47,7 +48,6 @@ class Problem:
     weights: Floats
     counts: Integers  # weights / unit
     unit: float
-    labels: tuple[Any, Any]  # the outcomes coded -1 and +1
     spec: Specification
     origin: Origin = Origin()
 
@@ -55,6 +55,40 @@ class Problem:
     def whole(self) -> WholeColumns:
         """The columns as every bound reads them."""
         return whole_columns(self.X, self.counts)
+
+    @cached_property
+    def most_errors(self) -> HalfCounts:
+        return HalfCounts(2 * int(self.counts.sum()))
+
+    @property
+    def heavy(self) -> Count:
+        """The count of a row that must be right: more than that of all the data."""
+        return Count(self.most_errors // 2 + 1)
+
+    def take_rows(self, rows: Array, weights: Floats | None = None) -> "Problem":
+        """Return the same model on these rows, which may repeat."""
+        weights, known = self.weights[rows] if weights is None else weights, self.origin.rows
+        origin = replace(self.origin, rows=rows if known is None else known[rows])
+        arrays = self.X[rows], self.stored_X[rows], self.signs[rows], weights
+        return Problem(*arrays, *whole_counts(weights), self.spec, origin)
+
+    def take_entries(self, entries: Sequence[int]) -> "Problem":
+        """Return the problem on these ascending entries, which leave out whole groups only."""
+        columns, origin = [j for j in entries if j < self.X.shape[1]], self.origin
+        X = self.X.take(columns, axis=1)
+        stored = X if self.stored_X is self.X else self.stored_X.take(columns, axis=1)
+        if origin.encoding is not None:
+            recipes = tuple(origin.encoding.recipes[j] for j in columns)
+            origin = replace(origin, encoding=replace(origin.encoding, recipes=recipes))
+        return replace(
+            self, X=X, stored_X=stored, spec=self.spec.restricted(entries), origin=origin
+        )
+
+    def with_spec(self, **changes: Any) -> "Problem":
+        """Return the same rows under another admissible set."""
+        other = replace(self, spec=replace(self.spec, **changes))
+        other.__dict__["whole"] = self.whole  # so that the data are not copied again
+        return other
 
     def design(
         self, columns: Sequence[int], rows: slice | Array = slice(None), whole: bool = False
@@ -84,6 +118,6 @@ class Problem:
         """Return the weight of the rows that `losses` finds wrong."""
         return float(self.weights @ self.losses(coefficients))
 
-    def weight_of(self, half_counts: int) -> float:
+    def weight_of(self, half_counts: HalfCounts) -> float:
         """Convert half-counts to the units of the caller's weights."""
         return half_counts * self.unit / 2

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from milp_score.base import Array, Floats, Integers
+from milp_score.base import Array, Deadline, Floats, Integers
 from milp_score.model.problem import Problem
 from milp_score.model.specification import Specification
 
@@ -28,6 +28,13 @@ class Status(StrEnum):
     INTERRUPTED = "interrupted"
     HEURISTIC = "heuristic"
     NUMERICAL_LIMIT = "numerical_limit"
+
+    @classmethod
+    def stopping(cls, deadline: Deadline, method: str) -> Status | None:
+        """Return why a search ended before its proof, or None if nothing stopped it."""
+        if deadline.interrupted or deadline.timed_out:
+            return cls.INTERRUPTED if deadline.interrupted else cls.TIME_LIMIT
+        return cls.HEURISTIC if method == "heuristic" else None
 
 
 @dataclass(frozen=True, eq=False)

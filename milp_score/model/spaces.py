@@ -78,14 +78,13 @@ class Space:
     def _walls(self) -> tuple[Floats, bool]:
         if not self.pinned:
             return np.zeros((self.dimension, 0)), True
-        spec, exact, walls = self.problem.spec, True, [np.eye(1, self.dimension)[0]]
-        for position, (j, scale) in enumerate(zip(self.free, self._scales, strict=True), 1):
-            for sign, end in ((1.0, spec.low[j]), (-1.0, spec.high[j])):
-                if math.isfinite(end):
-                    on_t, on_entry, is_exact = _wall(sign * float(end), float(scale), self._unit)
-                    walls.append(np.zeros(self.dimension))
-                    walls[-1][0], walls[-1][position] = on_t, sign * on_entry
-                    exact &= is_exact
+        exact, walls = True, [np.eye(1, self.dimension)[0]]
+        for j, sign, end in self.problem.spec.inequalities(self.free):
+            position = self.free.index(j)
+            on_t, on_entry, is_exact = _wall(end, float(self._scales[position]), self._unit)
+            walls.append(np.zeros(self.dimension))
+            walls[-1][0], walls[-1][1 + position] = on_t, sign * on_entry
+            exact &= is_exact
         return np.ascontiguousarray(np.array(walls).T), exact
 
     def rows(self, chosen: slice | Array = slice(None)) -> SignedRows:
@@ -155,17 +154,15 @@ class Space:
             return coefficients
         with np.errstate(all="ignore"):  # what is not finite is not admitted
             free = vector[1:] / vector[0] * self._scales * float(self._unit)
-        coefficients[self.free] = np.clip(free, spec.low[self.free], spec.high[self.free])
+        coefficients[self.free] = spec.clipped(free, self.free)
         coefficients[list(self.pinned)] = list(self.pinned.values())
         return coefficients
 
 
 def spaces_of(problem: Problem, columns: Sequence[int]) -> Iterator[Space]:
     """Yield spaces that together hold every admissible fit on these coefficient entries."""
-    spec = problem.spec
-    single = {j: float(spec.low[j]) for j in columns if spec.low[j] == spec.high[j]}
-    for choice in spec.fixed_choices():
-        pinned = single | choice
+    for choice in problem.spec.fixed_choices():
+        pinned = problem.spec.pinned_by_bounds(columns) | choice
         for zeros in _faces_at_zero(problem, columns, pinned):
             yield Space(problem, columns, pinned | dict.fromkeys(zeros, 0.0))
 
@@ -192,9 +189,8 @@ def _faces_at_zero(
     bound allows may not match. Any other row is off the plane already, or can be nudged both ways.
     """
     yield ()
-    spec = problem.spec
     free = [j for j in columns if j not in pinned] if pinned else []
-    one_sided = np.array([0 in (spec.low[j], spec.high[j]) for j in free], dtype=bool)
+    one_sided = problem.spec.ends_at_zero[free]
     if not one_sided.any():
         return
     entered = problem.design(free) != 0

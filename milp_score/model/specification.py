@@ -3,13 +3,13 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from milp_score.base import Floats, InputError, some
+from milp_score.base import Booleans, Floats, InputError, some
 
 Column = int | str
 INTERCEPT = "intercept"
@@ -81,21 +81,82 @@ class Specification:
             coefficients[j] in values for j, values in self.fixed.items()
         )
 
+    @cached_property
+    def is_free(self) -> Booleans:
+        """Which entries have a range of values: those not fixed, by `fix` or by equal bounds."""
+        return (self.low < self.high) & (np.bincount(list(self.fixed), minlength=self.size) == 0)
+
+    @cached_property
+    def ends_at_zero(self) -> Booleans:
+        """Which entries have a range that begins or ends at 0."""
+        return (self.low == 0) != (self.high == 0)
+
+    @cached_property
+    def admits_zero(self) -> Booleans:
+        """Which groups may be selected and still be 0."""
+        allowed = ((self.low <= 0) & (self.high >= 0)).tolist()
+        return np.array([all(allowed[j] for j in group) for group in self.groups], dtype=bool)
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether a larger support holds a smaller one's fits, as it does without `bounds`."""
+        return not self.fixed or bool(self.admits_zero.all())
+
+    @property
+    def sizes(self) -> range:
+        """The numbers of groups whose supports together hold every admissible fit."""
+        largest = min(self.sparsity or 0, len(self.groups))
+        return range(largest if self.is_nested else 0, largest + 1)
+
+    def inequalities(self, columns: Iterable[int]) -> Iterator[tuple[int, float, float]]:
+        """Yield each finite bound on these entries as (j, sign, end), for `sign * b[j] >= end`."""
+        for j in columns if self.fixed else ():
+            ends = (1.0, float(self.low[j])), (-1.0, -float(self.high[j]))
+            yield from ((j, sign, end) for sign, end in ends if math.isfinite(end))
+
+    def clipped(self, values: Floats, columns: Sequence[int]) -> Floats:
+        """Return the nearest values within the bounds of these entries."""
+        return np.clip(values, self.low[list(columns)], self.high[list(columns)])
+
+    def any_point(self) -> Floats:
+        """Return coefficients to fall back on, away from the bounds where they leave room."""
+        columns = self.always or self.groups[0]
+        nearest = self.clipped(np.zeros(len(columns)), columns)
+        low, high = (self.clipped(nearest + s * (1 + np.abs(nearest)), columns) for s in (-1, 1))
+        # Unrelated irrational entries keep rows of whole numbers off the plane.
+        share = 0.55 + 0.4 * np.modf(np.sqrt(np.pi * np.arange(1, len(columns) + 1)))[0]
+        coefficients = np.zeros(self.size)
+        coefficients[list(columns)] = low + share * (high - low)
+        coefficients[list(self.fixed)] = [values[0] for values in self.fixed.values()]
+        return coefficients
+
+    def restricted(self, entries: Sequence[int]) -> "Specification":
+        """Return the model on these ascending entries, which leave out whole groups only."""
+        moved = {j: position for position, j in enumerate(entries)}
+        return replace(
+            self,
+            names=tuple(self.names[j] for j in entries if j < len(self.names)),
+            fixed={moved[j]: values for j, values in self.fixed.items()},
+            low=self.low[list(entries)],
+            high=self.high[list(entries)],
+            keep=tuple(moved[j] for j in self.keep),
+            joint_groups=tuple(
+                tuple(map(moved.__getitem__, g)) for g in self.joint_groups if g[0] in moved
+            ),
+        )
+
+    def pinned_by_bounds(self, columns: Iterable[int]) -> dict[int, float]:
+        """Return the values of those entries whose two bounds are equal."""
+        return {
+            j: float(self.low[j]) for j in columns if self.fixed and self.low[j] == self.high[j]
+        }
+
     def pinned_in(self, coefficients: Floats, columns: Iterable[int]) -> dict[int, float]:
         """Return the entries that a fit cannot nudge: fixed, with equal bounds, or at one of 0."""
         if not self.fixed:
             return {}
-        return {
-            j: float(coefficients[j])
-            for j in columns
-            if j in self.fixed
-            or self.low[j] == self.high[j]
-            or (coefficients[j] == 0 and 0 in (self.low[j], self.high[j]))
-        }
-
-    def admits_zero(self, columns: Iterable[int]) -> bool:
-        """Say whether `bounds` allow all these coefficients to be 0."""
-        return all(self.low[j] <= 0 <= self.high[j] for j in columns)
+        stuck = ~self.is_free | (self.ends_at_zero & (coefficients == 0))
+        return {j: float(coefficients[j]) for j in columns if stuck[j]}
 
     def index_of(self, column: Column, argument: str) -> int:
         """Return the position of a column given by name or number in `argument`."""

@@ -1,17 +1,19 @@
 """Decide the status. Every `optimal` comes from here, whichever search or proof gave the bound."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from milp_score.base import HIDDEN_ERRORS, Floats
+from milp_score.base import HIDDEN_ERRORS, Floats, HalfCounts
 from milp_score.model.counting import cancelling_entries, half_counts
 from milp_score.model.decimals import MAX_TOTAL_COUNT
 from milp_score.model.problem import Problem
-from milp_score.model.result import Status
+from milp_score.model.result import Result, Status
 from milp_score.model.specification import INTERCEPT
 
 _UNEVEN = "The largest weights dwarf the errors, which rounding then hides; cap those weights."
+_OPEN = "Rounding kept the bound from meeting the errors; centre the columns, or use fewer."
 _INEXPRESSIBLE = (
     "The best rule needs more digits than the numbers hold, because the terms of {} nearly cancel. "
     "Subtract a typical value before taking powers or products, recode a missing-value code to 0 "
@@ -27,16 +29,48 @@ class Certified(NamedTuple):
     status: Status
     notes: tuple[str, ...]  # why the status is `numerical_limit`, if it is
 
+    def result(
+        self,
+        problem: Problem,
+        coefficients: Floats,
+        seconds: float,
+        method: str,
+        engine: str,
+        notes: Sequence[str],
+        history: Sequence[tuple[float, float, float]] = (),
+    ) -> Result:
+        """Return the fit that this is about, as if it had needed no warm start."""
+        p = problem.X.shape[1]
+        return Result(
+            coef=coefficients[:p],
+            intercept=float(coefficients[p:].sum()),
+            errors=self.errors,
+            lower_bound=self.lower_bound,
+            status=self.status,
+            seconds=seconds,
+            heuristic_errors=self.errors,
+            heuristic_seconds=seconds,
+            method=method,
+            engine=engine,
+            rows=len(problem.X),
+            total_weight=float(problem.weights.sum()),
+            labels=problem.origin.labels,
+            notes=(*notes, *self.notes),
+            spec=problem.spec,
+            history=np.array([*history, (seconds, self.errors, self.lower_bound)]),
+            problem=problem,
+        )
+
 
 def certify(
     problem: Problem,
     coefficients: Floats,
-    bound: int,
+    bound: HalfCounts,
     stopped: Status | None = None,
     resolution: float = 0.0,
     inexpressible: Floats | None = None,
 ) -> Certified:
-    """Recount final coefficients, and compare them with a bound in half-counts.
+    """Recount final coefficients, and compare them with a dual bound.
 
     Args:
         stopped: Why the search ended early, if it did.
@@ -51,8 +85,8 @@ def certify(
     status = status_of(closed and recounts and not hidden, None if closed else stopped)
     if status is Status.OPTIMAL:
         return Certified(errors, errors, status, ())
-    notes = [_UNEVEN] if hidden else []
-    if not hidden and (status is Status.NUMERICAL_LIMIT or inexpressible is not None):
+    notes = [_UNEVEN] if hidden else [_OPEN] * (status is Status.NUMERICAL_LIMIT)
+    if not hidden and ((closed and not recounts) or inexpressible is not None):
         entries = cancelling_entries(
             problem, coefficients if inexpressible is None else inexpressible
         )
@@ -82,4 +116,4 @@ def tie_width(problem: Problem) -> int:
 
 def blurred_ties(problem: Problem, errors: float) -> float:
     """Like `hidden_weight`, for an analysis that takes fits within `tie_width` as equal."""
-    return hidden_weight(problem, errors, problem.weight_of(tie_width(problem)))
+    return hidden_weight(problem, errors, problem.weight_of(HalfCounts(tie_width(problem))))

@@ -61,7 +61,7 @@ class Fitting:
         problem = make_problem(X, y, weights=weights, intercept=intercept)
         self.sample = Observations(problem.stored_X, problem.signs, problem.weights)
         self.intercept, self.size = problem.spec.intercept, problem.spec.size
-        self._labels = problem.labels
+        self._labels = problem.origin.labels
         self._test = None if test is None else self.held_out(test, "test")
 
     def held_out(self, data: Data, argument: str) -> Observations:

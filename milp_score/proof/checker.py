@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from milp_score.base import Floats, Integers
+from milp_score.base import Floats, HalfCounts, Integers
 from milp_score.model import Problem
 from milp_score.proof.boxes import check_boxes
 from milp_score.proof.conflicts import check_conflicts
@@ -23,7 +23,8 @@ def check_fit(problem: Problem, claim: Proof) -> None:
         raise ProofRejected("the coefficients break the proof's own `fix`, `bounds` or `sparsity`")
     counted = int(problem.counts @ recount(problem, claim.coefficients))
     if counted != claim.errors or claim.bound > counted:
-        errors, claimed, bound = map(problem.weight_of, (counted, claim.errors, claim.bound))
+        counts = counted, claim.errors, claim.bound
+        errors, claimed, bound = (problem.weight_of(HalfCounts(count)) for count in counts)
         raise ProofRejected(
             f"the coefficients make {errors:g} errors, but the proof claims {claimed:g} and a "
             f"bound of {bound:g}"
@@ -40,10 +41,7 @@ def check_bound(problem: Problem, claim: Proof, threads: int) -> None:
 def _check_supports(problem: Problem, claim: Proof, threads: int) -> None:
     spec, p = problem.spec, problem.X.shape[1]
     integers, reals = Cursor(claim.integers), Cursor(claim.reals)
-    # A larger support holds a smaller one's fits, unless a column's bounds exclude 0.
-    largest = min(spec.sparsity or 0, len(spec.groups))
-    nested = all(spec.low[j] <= 0 <= spec.high[j] for group in spec.groups for j in group)
-    sizes = range(largest if nested else 0, largest + 1)
+    sizes = spec.sizes
     screened = [size for size in sizes if 0 < size < len(spec.groups)]
     hinted = p if screened else 0
     hints = reals.take(hinted), reals.take(hinted), integers.one()
@@ -54,7 +52,10 @@ def _check_supports(problem: Problem, claim: Proof, threads: int) -> None:
             if len(support) not in sizes:
                 raise ProofRejected("the number of columns does not match `sparsity`")
             for rows in cones(problem, spec.columns_of(support), integers):
-                if rows.offset + 2 * _check_lemmas(rows, integers, reals, threads) < claim.bound:
+                if (
+                    rows.offset + 2 * _check_lemmas(rows, problem.heavy, integers, reals, threads)
+                    < claim.bound
+                ):
                     raise ProofRejected("what is shown falls short of the claimed bound")
         except ProofRejected as failure:
             raise ProofRejected(f"on {_describe(problem, support)}, {failure}") from None
@@ -70,7 +71,7 @@ def _check_supports(problem: Problem, claim: Proof, threads: int) -> None:
                 raise ProofRejected(f"the proof skips {_describe(problem, support)}")
 
 
-def _check_lemmas(rows: Rows, integers: Cursor, reals: Cursor, threads: int) -> int:
+def _check_lemmas(rows: Rows, heavy: int, integers: Cursor, reals: Cursor, threads: int) -> int:
     """Check one cone's lemmas, each of which may cite those before it; return the highest floor."""
     floors: list[Integers] = []
     (d, n), highest = rows.signed.entries.shape, 0
@@ -79,7 +80,7 @@ def _check_lemmas(rows: Rows, integers: Cursor, reals: Cursor, threads: int) -> 
         members, fence = integers.indices(n, "rows"), integers.indices(n, "rows")
         members = members if len(members) or len(fence) else np.arange(n)
         numbers, counts = np.union1d(members, fence), rows.counts.copy()
-        counts[fence] = rows.heavy
+        counts[fence] = heavy
         is_disjoint = len(numbers) == len(members) + len(fence)
         if not (0 < floor < 2**52 and 0 <= rank <= _MAX_RANK and len(numbers) and is_disjoint):
             raise ProofRejected("a lemma is malformed")

@@ -29,19 +29,17 @@ class Rows:
     signed: SignedRows
     counts: Integers
     offset: int
-    heavy: int  # the count of a row that must be right: more than all the data
 
 
 def cones(problem: Problem, columns: Sequence[int], integers: Cursor) -> Iterator[Rows]:
     """Yield one set of rows for each way to pin a support's coefficients."""
-    heavy = int(problem.counts.sum()) + 1
     for space in spaces_of(problem, columns):
         rows = space.rows()
         moves, offset = space.movable(rows, problem.counts)
         kept = np.flatnonzero(moves & (problem.counts > 0))
         rows, net, lost = _merged(rows.take(kept), problem.counts[kept], integers)
-        counts = np.append(net, np.full(space.walls.shape[1], heavy))
-        yield Rows(rows.joined(space.walls), counts, offset + lost, heavy)
+        counts = np.append(net, np.full(space.walls.shape[1], problem.heavy))
+        yield Rows(rows.joined(space.walls), counts, offset + lost)
 
 
 def _merged(

@@ -1,6 +1,6 @@
 """`coefficient_ranges`, and what it returns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,8 @@ from milp_score.model import (
     blurred_ties,
     entry_names,
 )
-from milp_score.ranges.widening import SIGNS, RangeSearch
+from milp_score.ranges.range_search import SIGNS, RangeSearch
+from milp_score.runtime import Run
 from milp_score.solving import Budget, warn_if_unfinished
 
 if TYPE_CHECKING:
@@ -75,15 +76,13 @@ def coefficient_ranges(
     """
     problem, options = _data_of(result), Options("enumerate", time_limit, n_jobs, 0, progress)
     held, spec = _reference(problem, result.coefficients, reference), problem.spec
-    budget, widening = Budget(problem, options), RangeSearch(problem, result.coefficients, held)
-    budget.run.offer(result.coefficients)
-    budget.run.prove(budget.run.errors)
+    budget = Budget(Run.beside(result, options))
+    search = RangeSearch(problem, result.coefficients, held)
     with budget.walk("ranges", 1.0) as workers:
-        widening.own_cell()
-        for _ in widening.other_cells(workers):
-            workers.poll()
-    low, high = (sign * widening.ends[sign] + 0.0 for sign in SIGNS)  # adding 0.0 removes -0.0
-    exact, names = widening.is_exact(-1) & widening.is_exact(1), entry_names(spec)
+        search.own_cell()
+        search.other_cells(workers, budget.run)
+    low, high = (sign * search.ends[sign] + 0.0 for sign in SIGNS)  # adding 0.0 removes -0.0
+    exact, names = search.is_exact(-1) & search.is_exact(1), entry_names(spec)
     exact &= not blurred_ties(problem, result.errors)
     at_low, at_high = np.isfinite(low) & (low == spec.low), np.isfinite(high) & (high == spec.high)
     infinite = np.isinf(low) | np.isinf(high)
@@ -95,18 +94,22 @@ def coefficient_ranges(
             f"With no fixed coefficient, the ranges hold that of {names[held]} at its fitted "
             "size, of either sign."
         )
-    if held is not None and widening.lacks_reference:
+    if held is not None and search.lacks_reference:
         notes.append(
             f"Some optimal models leave out {names[held]}, which makes their coefficients "
             "infinite on that scale; another `reference` may avoid that."
         )
     findings = {
         "A bound is active for {}: an optimal fit reaches it.": at_low | at_high,
-        "Not identified, as collinear in an optimal model: {}.": widening.collinear,
-        "Not identified, as the range is infinite: {}.": infinite & ~widening.collinear,
+        "Not identified, as collinear in an optimal model: {}.": search.collinear,
+        "Not identified, as the range is infinite: {}.": infinite & ~search.collinear,
         f"The search ended early ({status}), so the range may be wider for {{}}.": ~exact,
     }
-    notes += [note.format(_some(names, which)) for note, which in findings.items() if which.any()]
+    notes += [
+        note.format(some(np.compress(which, names)))
+        for note, which in findings.items()
+        if which.any()
+    ]
     if not exact.all():
         warn_if_unfinished(status, "The search for the ranges")
     return Ranges(
@@ -116,11 +119,11 @@ def coefficient_ranges(
         exact=exact,
         low_at_bound=at_low,
         high_at_bound=at_high,
-        identified=~(infinite | widening.collinear),
+        identified=~(infinite | search.collinear),
         reference=None if held is None else names[held],
         notes=tuple(notes),
         status=status,
-        seconds=budget.seconds,
+        seconds=budget.deadline.seconds,
     )
 
 
@@ -150,7 +153,3 @@ def _reference(problem: Problem, fit: Floats, given: Column | None) -> int | Non
             raise InputError(f"`reference` is {given!r}, which the fit does not use; name another.")
         return column
     return None if spec.fixed else problem.by_influence(fit)[0]
-
-
-def _some(names: Sequence[str], which: Booleans) -> str:
-    return some(np.compress(which, names))

@@ -8,4 +8,4 @@ from .pool import (
     Workers as Workers,
     is_dropped as is_dropped,
 )
-from .run import OutOfTime as OutOfTime, Run as Run
+from .run import Engine as Engine, Run as Run

@@ -69,14 +69,20 @@ def _timed(
 
 def is_dropped() -> bool:
     """Say, inside a piece, whether its outcome will never be read, so that it may as well stop."""
-    return bool(_running.dropped())
+    dropped = getattr(_running, "dropped", None)
+    return dropped is not None and bool(dropped())
 
 
 class Workers:
-    """Threads, started only when two pieces wait at once, and the workers of a Dask `client`."""
+    """Threads and the workers of a Dask `client`. `poll` is called while waiting for them.
 
-    def __init__(self, threads: int, poll: Callable[[], None], client: Any = None) -> None:
-        self.poll, self._threads = poll, threads
+    A lone piece runs in the calling thread if pieces are `short`, so that `poll` need not wait.
+    """
+
+    def __init__(
+        self, threads: int, poll: Callable[[], None], client: Any = None, short: bool = True
+    ) -> None:
+        self.poll, self._threads, self._short = poll, threads, short
         self.cluster = None if client is None else Cluster(client)
         self._pool: ThreadPoolExecutor | None = None
         self._out: set[_Piece] = set()
@@ -113,7 +119,7 @@ class Workers:
 
     def start(self, pieces: deque[_Piece], seconds: float) -> None:
         """Start the pieces that wait, given how long recent ones took."""
-        if self.cluster is None and (self._threads == 1 or len(pieces) == 1):
+        if self._short and self.cluster is None and (self._threads == 1 or len(pieces) == 1):
             return
         # A search with few pieces out would hold up the others if it had to queue.
         cores = self.cores
@@ -189,8 +195,8 @@ class Pipeline(Generic[Value]):
     Leaving its `with` block drops the pieces that are still out.
     """
 
-    def __init__(self, workers: Workers) -> None:
-        self._workers = workers
+    def __init__(self, workers: Workers, window: int = 0) -> None:
+        self._workers, self._window = workers, window
         self._pieces: deque[_Piece] = deque()
         self._finished = 0
         self._seconds = 0.0
@@ -207,7 +213,7 @@ class Pipeline(Generic[Value]):
     @property
     def room(self) -> int:
         """How many more pieces to submit."""
-        return self._workers.window(self._finished) - len(self._pieces)
+        return (self._window or self._workers.window(self._finished)) - len(self._pieces)
 
     def submit(self, function: Callable[..., Value], *arguments: Any) -> None:
         """Queue a call. `function` must be importable, and must not change its arguments."""

@@ -1,69 +1,60 @@
-"""The state that engines share during one fit: best answer, bound, clock and progress."""
+"""The state that engines share during one fit, and what an engine has to do with it."""
 
-import math
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-import numpy as np
-
-from milp_score.base import Floats, compile_clock
-from milp_score.model import Options, Problem, Progress, half_counts
+from milp_score.base import Deadline, Floats, HalfCounts, OutOfTime, on_compile
+from milp_score.model import Options, Problem, Progress, Result, half_counts
 
 _REPORT_SECONDS = 0.1
 
 
-class OutOfTime(Exception):
-    """Unwinds an engine at the time limit. The `Run` already holds all that it found."""
-
-
 class Run:
-    """Engines `offer` coefficients, `prove` bounds, and call `poll` several times a second.
+    """Engines `offer` coefficients, `raise_bound`, and call `poll` several times a second.
 
-    `errors` and `bound` are in half-counts. Only the thread that made the run may use it.
+    Only the thread that made the run may use it.
     """
 
-    def __init__(self, problem: Problem, options: Options, started: float | None = None) -> None:
-        self.problem = problem
-        self.options = options
-        self.started = time.perf_counter() if started is None else started
-        self._compiled_before = compile_clock.seconds()
-        self.stage = "heuristic"
-        self.engine = "heuristic"
-        self.share_done: float | None = None
-        self.seconds_left: float | None = None
+    def __init__(
+        self, problem: Problem, options: Options, deadline: Deadline | None = None
+    ) -> None:
+        self.problem, self.options = problem, options
+        self.deadline = deadline or Deadline(options.time_limit)
+        self.engine = "heuristic"  # the one that the dual bound rests on
         self.notes: list[str] = []
         self.history: list[tuple[float, float, float]] = []
-        self.best = _any_admissible(problem)
-        self.errors = 2 * int(problem.counts.sum()) + 1  # until something has been counted
-        self.bound = 0
+        self.incumbent = problem.spec.any_point()
+        self.errors = HalfCounts(problem.most_errors + 1)  # until something has been counted
+        self.dual_bound = HalfCounts(0)
         self.inexpressible: Floats | None = None  # a better fit, spoilt by rounding to float64
-        self._next_report = self.started + _REPORT_SECONDS
+        self.record: Any = None  # of the search for the best bound, if a proof is to be written
+        self._next_report = _REPORT_SECONDS
+        self.begin("heuristic")
+
+    @classmethod
+    def beside(cls, result: Result, options: Options, deadline: Deadline | None = None) -> "Run":
+        """Return a run that reports a finished fit's errors and bound while other work goes on."""
+        assert result.problem is not None
+        run, unit = cls(result.problem, options, deadline), result.problem.unit / 2
+        run.errors, run.dual_bound = (
+            HalfCounts(round(weight / unit)) for weight in (result.errors, result.lower_bound)
+        )
+        return run
 
     @property
     def counted(self) -> bool:
-        """Whether any coefficients have been offered; until then `best` is a placeholder."""
+        """Whether any coefficients have been offered; until then the incumbent is a placeholder."""
         return bool(self.history)
 
     @property
     def proved(self) -> bool:
-        return self.bound >= self.errors
+        return self.dual_bound >= self.errors
 
-    @property
-    def seconds_compiling(self) -> float:
-        return compile_clock.seconds() - self._compiled_before
-
-    @property
-    def seconds(self) -> float:
-        """The time spent so far, apart from compiling."""
-        return max(0.0, time.perf_counter() - self.started - self.seconds_compiling)
-
-    @property
-    def deadline(self) -> float:
-        """When the time limit falls. Compiling, which happens once, does not count."""
-        return self.started + (self.options.time_limit or math.inf) + self.seconds_compiling
-
-    @property
-    def time_left(self) -> float:
-        return self.deadline - time.perf_counter()
+    def begin(self, stage: str) -> None:
+        """Name the stage for progress reports. It may keep `share_done` up to date."""
+        self.stage, self._stage_began = stage, self.deadline.seconds
+        self.share_done: float | None = None
 
     def offer(self, coefficients: Floats, ties: bool = False) -> bool:
         """Keep admissible coefficients that are better, or with `ties` as good; say if kept."""
@@ -72,24 +63,33 @@ class Run:
         errors = half_counts(self.problem, coefficients)
         if errors >= self.errors + ties:
             return False
-        self.best, self.errors = coefficients.copy(), errors
-        self._record()
+        self.incumbent, self.errors = coefficients.copy(), errors
+        self.history.append(self._state())
         return True
 
-    def prove(self, bound: int) -> None:
-        """Record that the current stage has shown no admissible fit to beat `bound`."""
-        if bound > self.bound:
-            self.bound, self.engine = bound, self.stage
-            self._record()
+    def raise_bound(self, bound: HalfCounts, engine: str) -> None:
+        """Record that an engine has shown no admissible fit to beat `bound`."""
+        if bound > self.dual_bound:
+            self.dual_bound, self.engine = bound, engine
+            self.history.append(self._state())
 
     def poll(self) -> None:
         """Report progress when it is due, and raise `OutOfTime` at the limit."""
-        now = time.perf_counter()
-        if now >= self._next_report:
-            self._next_report = now + _REPORT_SECONDS
+        if (seconds := self.deadline.seconds) >= self._next_report:
+            self._next_report = seconds + _REPORT_SECONDS
             self.report()
-        if now >= self.deadline:
+        if seconds >= self.deadline.limit:
             raise OutOfTime
+
+    @contextmanager
+    def searching(self) -> Iterator[None]:
+        """Report any compiling in a block, and end it quietly at the time limit or on Ctrl-C."""
+        watching = on_compile.set(lambda: self.report("compiling"))
+        try:
+            with self.deadline.catching():
+                yield
+        finally:
+            on_compile.reset(watching)
 
     def note(self, message: str) -> None:
         """Tell the user something now, and again in the result."""
@@ -100,33 +100,25 @@ class Run:
     def report(self, stage: str | None = None, message: str | None = None) -> None:
         """Call the user's progress function, if there is one."""
         if self.options.progress is not None:
-            seconds, errors, bound = self._state()
-            remaining = self.share_done, self.seconds_left
-            self.options.progress(
-                Progress(stage or self.stage, errors, bound, seconds, *remaining, message)
-            )
+            (seconds, errors, bound), share = self._state(), self.share_done
+            left = (seconds - self._stage_began) * (1 / share - 1) if share else None
+            progress = Progress(stage or self.stage, errors, bound, seconds, share, left, message)
+            self.options.progress(progress)
 
     def _state(self) -> tuple[float, float, float]:
-        errors = min(self.errors, 2 * int(self.problem.counts.sum()))
-        weight_of = self.problem.weight_of
-        return self.seconds, weight_of(errors), weight_of(min(self.bound, errors))
-
-    def _record(self) -> None:
-        self.history.append(self._state())
+        errors, weight_of = min(self.errors, self.problem.most_errors), self.problem.weight_of
+        return self.deadline.seconds, weight_of(errors), weight_of(min(self.dual_bound, errors))
 
 
-def _any_admissible(problem: Problem) -> Floats:
-    """Return coefficients to fall back on, away from the bounds where they leave room."""
-    spec = problem.spec
-    columns = list(spec.always or spec.groups[0])
-    low, high = spec.low[columns], spec.high[columns]
-    # Unrelated irrational entries keep rows of whole numbers off the plane.
-    share = 0.55 + 0.4 * np.modf(np.sqrt(np.pi * np.arange(1, len(columns) + 1)))[0]
-    nearest = np.clip(0.0, low, high)
-    reach = 1 + np.abs(nearest)
-    low, high = np.maximum(low, nearest - reach), np.minimum(high, nearest + reach)
-    coefficients = np.zeros(spec.size)
-    coefficients[columns] = low + share * (high - low)
-    for column, values in spec.fixed.items():
-        coefficients[column] = values[0]
-    return coefficients
+class Engine:
+    """A method of search. It is made before the warm start, and may refuse the run then."""
+
+    takes: tuple[str, ...] = ()  # those of the options `proof`, `checkpoint` and `client` it serves
+    resolution = 0.0  # the weight below which it does not tell two fits apart
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    def search(self) -> None:
+        """Improve the run's incumbent and dual bound, until they meet or `run.poll` raises."""
+        raise NotImplementedError

@@ -3,100 +3,95 @@
 import itertools
 from dataclasses import replace
 
-from milp_score.engines.enumeration import INFINITE_COUNT, Incumbent, Support
-from milp_score.runtime import Steps
-from milp_score.selection.families import RestrictedFits
+from milp_score.engines.enumeration import INFINITE_COUNT, Enumerator, Support
 from milp_score.selection.models import UNKNOWN, Scored, best_of
-from milp_score.selection.walking import SupportSearch
+from milp_score.selection.restricted import RestrictedFits
 
 _VERDICT_SHARE = 0.6
 
 
-def worst_containing(families: RestrictedFits, true: Support, best: Scored, share: float) -> Scored:
+def worst_containing(fits: RestrictedFits, true: Support, best: Scored, share: float) -> Scored:
     """Return the worst support of full size that contains the truth.
 
     Its lower bound holds for the support returned. Its upper bound holds for all of them.
     """
-    spare = families.size - len(true)
+    spare = fits.size - len(true)
     if not spare:
         return best
-    ceiling = 2 * int(families.problem.counts.sum())
-    if families.nested:
-        ceiling = min(ceiling, families.containing(true, share).high)
-    others = [group for group in range(len(families.spec.groups)) if group not in true]
+    ceiling = int(fits.problem.most_errors)
+    if fits.spec.is_nested:
+        ceiling = min(ceiling, fits.containing(true, share).high)
+    others = [group for group in range(len(fits.spec.groups)) if group not in true]
     supports = (tuple(sorted(true + extra)) for extra in itertools.combinations(others, spare))
-    worst = families.containing(next(supports), share)
+    worst = fits.containing(next(supports), share)
     highest = worst.high
-    with families.budget.walk("worst model", share) as workers:
-        walker = SupportSearch(families, workers)
+    with fits.budget.walk("worst model", share) as workers:
+        enumerator = Enumerator(fits.problem, workers)
         for support in supports:
             if worst.low >= ceiling:
                 break
-            goal = Incumbent(lambda: INFINITE_COUNT)
-            for _ in walker.support(support, goal):
-                workers.poll()
-                if goal.count <= worst.low:  # one fit that good shows that it is no worse
-                    break
-            highest = max(highest, goal.count)
-            if goal.bound > worst.low:
-                worst = Scored(support, goal.bound, goal.count, goal.direction)
+            # One fit as good as the worst so far shows that a support is no worse.
+            hint = fits.hint_on(support)
+            found = enumerator.best_on(support, lambda: INFINITE_COUNT, hint, enough=worst.low)
+            highest = max(highest, found.errors)
+            if found.dual_bound > worst.low:
+                worst = Scored(support, found.dual_bound, found.errors, found.coefficients)
         ceiling = min(ceiling, highest)
     return worst if ceiling <= worst.high else Scored(worst.support, worst.low, ceiling)
 
 
-def best_lacking(families: RestrictedFits, true: Support, to_beat: int, later: int) -> Scored:
+def best_lacking(fits: RestrictedFits, true: Support, to_beat: int, later: int) -> Scored:
     """Return the best support that lacks a true group.
 
     The verdicts need only know of supports below `to_beat`, and ruling those out is far quicker
     than finding the best one. So that comes first, unless the ranking has done it.
     """
     first = UNKNOWN
-    if families.unranked_bound < to_beat:
-        largest = min(families.size, len(families.spec.groups) - 1)
-        sizes = range(largest if families.nested else 0, largest + 1)
-        first = _walk_lacking(families, true, sizes, to_beat, _VERDICT_SHARE)
+    if fits.unranked_bound < to_beat:
+        largest = min(fits.size, len(fits.spec.groups) - 1)
+        sizes = range(largest if fits.spec.is_nested else 0, largest + 1)
+        first = _walk_lacking(fits, true, sizes, to_beat, _VERDICT_SHARE)
         if first.exact:
             return first
-    remaining = len(true) + later + (not families.nested)
-    solved = best_of(families.without(g, 1 / (remaining - k)) for k, g in enumerate(true))
+    remaining = len(true) + later + (not fits.spec.is_nested)
+    solved = best_of(fits.without(g, 1 / (remaining - k)) for k, g in enumerate(true))
     return replace(best_of([solved, first]), low=max(solved.low, first.low))
 
 
-def of_full_size(families: RestrictedFits, true: Support, best: Scored, share: float) -> Scored:
+def of_full_size(fits: RestrictedFits, true: Support, best: Scored, share: float) -> Scored:
     """Return the best support that lacks a true group and is large enough for the theorem."""
-    if not families.nested and len(best.support) < families.size:
-        sizes = range(families.size, families.size + 1)
-        found = _walk_lacking(families, true, sizes, INFINITE_COUNT, share)
+    if not fits.spec.is_nested and len(best.support) < fits.size:
+        sizes = range(fits.size, fits.size + 1)
+        found = _walk_lacking(fits, true, sizes, INFINITE_COUNT, share)
         return replace(found, low=max(found.low, best.low))
     if best.coefficients is None:
         return best
     # Nested supports lose nothing by more columns.
     taken = {next(group for group in true if group not in best.support), *best.support}
-    others = (group for group in range(len(families.spec.groups)) if group not in taken)
-    extra = itertools.islice(others, families.size - len(best.support))
+    others = (group for group in range(len(fits.spec.groups)) if group not in taken)
+    extra = itertools.islice(others, fits.size - len(best.support))
     return replace(best, support=tuple(sorted((*best.support, *extra))))
 
 
 def _walk_lacking(
-    families: RestrictedFits, true: Support, sizes: range, to_beat: int, share: float
+    fits: RestrictedFits, true: Support, sizes: range, to_beat: int, share: float
 ) -> Scored:
     """Search the supports of these sizes that lack a true group, for a count below `to_beat`."""
-    best, low = UNKNOWN, families.best.low
-    with families.budget.walk("models lacking", share) as workers:
-        walker, undecided = SupportSearch(families, workers), INFINITE_COUNT
+    best, low = UNKNOWN, fits.best.low
+    with fits.budget.walk("models lacking", share) as workers:
+        enumerator, bound = Enumerator(fits.problem, workers), INFINITE_COUNT
 
         def limit() -> int:
             return min(to_beat, best.high)
 
-        def visit(support: Support) -> Steps:
-            nonlocal best, undecided
+        def visit(support: Support) -> None:
+            nonlocal best, bound
             if not set(true) <= set(support):
-                goal = Incumbent(limit)
-                yield from walker.support(support, goal)
-                undecided = min(undecided, goal.undecided)
-                if goal.direction is not None:
-                    best = Scored(support, 0, goal.count, goal.direction)
+                found = enumerator.best_on(support, limit, fits.hint_on(support))
+                bound = min(bound, found.dual_bound)
+                if found.coefficients is not None:
+                    best = Scored(support, 0, found.errors, found.coefficients)
 
-        walker.visit_all(sizes, limit, visit)
-        low = max(low, min(undecided, limit()))
+        enumerator.visit_supports(sizes, limit, visit, fits.budget.run)
+        low = max(low, min(bound, limit()))
     return replace(best, low=low)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Floats
+from milp_score.base import Floats, HalfCounts
 from milp_score.engines.enumeration import INFINITE_COUNT, Support
 from milp_score.geometry import finished, is_quick_to_centre
 from milp_score.model import Problem, Specification, Status, certify, entry_names
@@ -73,7 +73,7 @@ def selected_columns(spec: Specification, support: Iterable[int]) -> tuple[int, 
 
 def weight_of(problem: Problem, half_counts: int) -> float:
     """Convert half-counts to the units of the weights, and `INFINITE_COUNT` to infinity."""
-    return math.inf if half_counts >= INFINITE_COUNT else problem.weight_of(half_counts)
+    return math.inf if half_counts >= INFINITE_COUNT else problem.weight_of(HalfCounts(half_counts))
 
 
 def model_of(problem: Problem, scored: Scored) -> Model:
@@ -86,9 +86,9 @@ def model_of(problem: Problem, scored: Scored) -> Model:
         return Model(names, columns, weight_of(problem, high), weight_of(problem, low), {})
     centred = scored.exact or is_quick_to_centre(problem, coefficients)
     coefficients, entries = (
-        finished(problem, coefficients, scored.high if centred else None),
+        finished(problem, coefficients, HalfCounts(scored.high) if centred else None),
         entry_names(spec),
     )
     named = {entries[j]: float(coefficients[j]) for j in np.flatnonzero(coefficients)}
-    verdict = certify(problem, coefficients, scored.low, Status.TIME_LIMIT)
+    verdict = certify(problem, coefficients, HalfCounts(scored.low), Status.TIME_LIMIT)
     return Model(names, columns, verdict.errors, verdict.lower_bound, named)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from milp_score.base import Printable
 from milp_score.model import Column, Result, Status, blurred_ties, whole_number
 from milp_score.selection import text
-from milp_score.selection.families import RestrictedFits
 from milp_score.selection.models import Model, Scored, model_of
 from milp_score.selection.ranking import Ranking
+from milp_score.selection.restricted import RestrictedFits
 from milp_score.selection.theorem import TheoremCheck, decide
 from milp_score.selection.truth import read_truth
 from milp_score.solving import prepare, warn_if_unfinished
@@ -106,18 +106,18 @@ def select(
         whole_number(next_best, "next_best", 0),
         whole_number(max_ties, "max_ties", 1),
     )
-    families = RestrictedFits(*prepare(X, y, {"sparsity": sparsity, **arguments}))
-    problem, given = families.problem, (true_support, beta_true, pair, constants)
+    fits = RestrictedFits(*prepare(X, y, {"sparsity": sparsity, **arguments}))
+    problem, given = fits.problem, (true_support, beta_true, pair, constants)
     truth = None if all(value is None for value in given) else read_truth(problem, *given)
-    fit = families.fit(1.0 if truth is None else _FIT_SHARE_BESIDE_THEOREM)
-    chosen = families.best.support
-    ranking = Ranking(families, max_ties)
-    ties_complete = families.best.exact and ranking.fill(0, _TIES_SHARE)
+    fit = fits.fit(1.0 if truth is None else _FIT_SHARE_BESIDE_THEOREM)
+    chosen = fits.best.support
+    ranking = Ranking(fits, max_ties)
+    ties_complete = fits.best.exact and ranking.fill(0, _TIES_SHARE)
     complete = ties_complete and ranking.fill(max(1, next_best), _NEXT_SHARE)  # margin takes one
     theorem = None
     if truth is not None:
-        theorem = decide(families, truth, later=len(set(chosen) - set(truth.support)))
-    omissions = [families.without(g, 1 / (len(chosen) - k)) for k, g in enumerate(chosen)]
+        theorem = decide(fits, truth, later=len(set(chosen) - set(truth.support)))
+    omissions = [fits.without(g, 1 / (len(chosen) - k)) for k, g in enumerate(chosen)]
 
     others = tuple(model_of(problem, scored) for scored in ranking.others)
     complete = complete and all(scored.exact for scored in ranking.others)
@@ -125,7 +125,7 @@ def select(
     if complete:
         margin = others[0].errors - fit.errors if others else math.inf
     tied = tuple(model_of(problem, scored) for scored in ranking.tied)
-    without = tuple(_omission(families, *both) for both in zip(chosen, omissions, strict=True))
+    without = tuple(_omission(fits, *both) for both in zip(chosen, omissions, strict=True))
     proved = fit.status is Status.OPTIMAL and complete and not blurred_ties(problem, fit.errors)
     proved &= all(model.exact for model in (*tied, *others, *(each.best for each in without)))
     proved &= theorem is None or theorem.status is Status.OPTIMAL
@@ -139,19 +139,19 @@ def select(
         margin=margin,
         without=without,
         theorem=theorem,
-        status=families.budget.status(proved),
-        seconds=families.budget.seconds,
+        status=fits.budget.status(proved),
+        seconds=fits.budget.deadline.seconds,
     )
     warn_if_unfinished(selection.status, "The selection")
     return selection
 
 
-def _omission(families: RestrictedFits, group: int, without: Scored) -> Omission:
-    spec, best, slack = families.spec, families.best, families.slack
+def _omission(fits: RestrictedFits, group: int, without: Scored) -> Omission:
+    spec, best, slack = fits.spec, fits.best, fits.slack
     needed = None
     if without.low > best.high + slack:
         needed = True
     elif without.high <= best.low + slack:
         needed = False
     names = tuple(spec.names[j] for j in spec.groups[group])
-    return Omission(names, model_of(families.problem, without), needed)
+    return Omission(names, model_of(fits.problem, without), needed)

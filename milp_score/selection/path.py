@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from milp_score.base import Printable
 from milp_score.model import Problem, Result, Status, whole_number
+from milp_score.runtime import Run
 from milp_score.selection import text
-from milp_score.solving import Budget, prepare, warn_if_unfinished, with_sparsity
+from milp_score.solving import Budget, prepare, warn_if_unfinished
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,7 +63,7 @@ def sparsity_path(X: Any, y: Any, sparsity: int, **arguments: Any) -> SparsityPa
     """
     size = whole_number(sparsity, "sparsity", minimum=1)
     problem, options = prepare(X, y, {"sparsity": size, **arguments})
-    path = trace(problem, Budget(problem, options))
+    path = trace(problem, Budget(Run(problem, options)))
     warn_if_unfinished(path.status, "The path")
     return path
 
@@ -72,12 +73,12 @@ def trace(problem: Problem, budget: Budget) -> SparsityPath:
     last = max(1, min(problem.spec.sparsity or 0, len(problem.spec.groups)))
     fits: dict[int, Result] = {}
     for size in range(1, last + 1):
-        sized, previous = with_sparsity(problem, size), fits.get(size - 1)
+        sized, previous = problem.with_spec(sparsity=size), fits.get(size - 1)
         if previous is not None and previous.errors == 0:
             fits[size] = replace(previous, spec=sized.spec, problem=sized)
             continue
-        if previous is not None and budget.run.time_left <= 0:
-            budget.timed_out = True
+        if previous is not None and budget.deadline.left <= 0:
+            budget.deadline.timed_out = True
             unproved = replace(previous, lower_bound=0.0, status=budget.status(proved=False))
             fits[size] = replace(unproved, spec=sized.spec, problem=sized)
             continue
@@ -86,7 +87,7 @@ def trace(problem: Problem, budget: Budget) -> SparsityPath:
             share = 1 / (1 + last - size)
         start = None if previous is None else previous.coefficients
         fits[size] = budget.solve(sized, share, start)
-        if budget.interrupted:
+        if budget.deadline.interrupted:
             break
     proved = all(fit.status is Status.OPTIMAL for fit in fits.values())
-    return SparsityPath(fits, budget.status(proved), budget.seconds)
+    return SparsityPath(fits, budget.status(proved), budget.deadline.seconds)

@@ -6,8 +6,8 @@ from numbers import Real
 from typing import Any
 
 from milp_score import heuristics
-from milp_score.base import Floats, InputError, Printable
-from milp_score.engines.enumeration import INFINITE_COUNT, Incumbent, Search
+from milp_score.base import Floats, HalfCounts, InputError, Printable
+from milp_score.engines.enumeration import INFINITE_COUNT, Enumerator
 from milp_score.model import (
     MAX_COLUMNS,
     MAX_MAGNITUDE,
@@ -19,7 +19,7 @@ from milp_score.model import (
 )
 from milp_score.runtime import Run, Workers
 from milp_score.selection import text
-from milp_score.solving import Budget, prepare, warn_if_unfinished, with_sparsity
+from milp_score.solving import Budget, prepare, warn_if_unfinished
 
 _PATIENCE = 3  # sizes that the warm starts try beyond the best so far
 _SEARCH_SHARE = 0.9  # the rest is for the final fit
@@ -58,23 +58,25 @@ def solve_penalised(
         raise InputError(f"`penalty` is {penalty!r}; give a finite number of errors, at least 0.")
     limit = MAX_COLUMNS if sparsity is None else sparsity
     problem, options = prepare(X, y, {"sparsity": limit, **arguments})
-    budget, contest = Budget(problem, options), _Sizes(problem, float(penalty))
+    budget, sizes = Budget(Run(problem, options)), _BestOfAllSizes(problem, float(penalty))
     with budget.walk("penalised", _SEARCH_SHARE) as workers:
-        contest.warm_start(budget)
+        sizes.warm_start(budget)
         if options.method != "heuristic":
-            contest.prove(budget, workers)
-    fit = budget.solve(with_sparsity(problem, contest.size), 1.0, contest.coefficients)
+            sizes.prove(budget, workers)
+    fit = budget.solve(problem.with_spec(sparsity=sizes.size), 1.0, sizes.coefficients)
     size = len(problem.spec.groups_of(fit.coefficients))
     objective = fit.errors + penalty * size
     hidden = blurred_ties(problem, objective) if objective else 0.0
-    proved = contest.open_size is None and fit.status is Status.OPTIMAL and not hidden
-    bound = objective if proved else max(0.0, min(objective, contest.lower_bound()) - hidden)
+    proved = sizes.open_size is None and fit.status is Status.OPTIMAL and not hidden
+    bound = objective if proved else max(0.0, min(objective, sizes.lower_bound()) - hidden)
     status = budget.status(proved)
     warn_if_unfinished(status, "The penalised fit")
-    return PenalisedFit(fit, float(penalty), size, objective, bound, status, budget.seconds)
+    return PenalisedFit(
+        fit, float(penalty), size, objective, bound, status, budget.deadline.seconds
+    )
 
 
-class _Sizes:
+class _BestOfAllSizes:
     """The best fit over all sizes, and what a fit of another size must achieve to beat it."""
 
     def __init__(self, problem: Problem, penalty: float) -> None:
@@ -107,15 +109,15 @@ class _Sizes:
         for size in self.sizes:
             if size > self.size + _PATIENCE or self.cutoff(size) <= 0:
                 break
-            run = Run(with_sparsity(self.problem, size), budget.share(_SEARCH_SHARE))
+            run = Run(self.problem.with_spec(sparsity=size), budget.share(_SEARCH_SHARE))
             try:
                 if previous is not None:
                     run.offer(previous)
                 heuristics.warm_start(run)
             finally:
                 if run.counted:
-                    self.offer(run.best, run.errors)
-            previous = run.best
+                    self.offer(run.incumbent, run.errors)
+            previous = run.incumbent
 
     def prove(self, budget: Budget, workers: Workers) -> None:
         """Search each size only for fits that would win, which is far less than solving it."""
@@ -128,19 +130,17 @@ class _Sizes:
         self.open_size = None
 
     def _rule_out(self, size: int, run: Run, workers: Workers) -> bool:
-        def report(coefficients: Floats, errors: int) -> None:
+        def report(coefficients: Floats, errors: HalfCounts) -> None:
             self.offer(coefficients, errors)
             run.offer(coefficients)
 
         if self.coefficients is not None:
             run.offer(self.coefficients)
-        run.stage = f"size {size}"
-        goal = Incumbent(lambda: self.cutoff(size), report)
-        search = Search(with_sparsity(self.problem, size), workers, lambda: self.coefficients)
-        for _ in search.everything(goal):
-            workers.poll()
-        return goal.bound >= self.cutoff(size)
+        run.begin(f"size {size}")
+        enumerator = Enumerator(self.problem.with_spec(sparsity=size), workers)
+        found = enumerator.best_anywhere(lambda: self.cutoff(size), self.coefficients, report)
+        return found.dual_bound >= self.cutoff(size)
 
     def lower_bound(self) -> float:
-        best = self.problem.weight_of(self.errors) + self.penalty * self.size
+        best = self.problem.weight_of(HalfCounts(self.errors)) + self.penalty * self.size
         return best if self.open_size is None else min(best, self.penalty * self.open_size)

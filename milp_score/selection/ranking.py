@@ -6,14 +6,11 @@ tied one, so the first of those gives the margin.
 
 import bisect
 import itertools
-from collections.abc import Generator
 from functools import partial
 
-from milp_score.engines.enumeration import INFINITE_COUNT, Incumbent, Support
-from milp_score.runtime import Steps
-from milp_score.selection.families import RestrictedFits
+from milp_score.engines.enumeration import INFINITE_COUNT, Enumerator, Support
 from milp_score.selection.models import Scored
-from milp_score.selection.walking import SupportSearch
+from milp_score.selection.restricted import RestrictedFits
 
 
 class Ranking:
@@ -23,9 +20,9 @@ class Ranking:
     the board alone says which count the support must beat to be irreducible too.
     """
 
-    def __init__(self, families: RestrictedFits, max_ties: int) -> None:
-        self._families, self._max_ties, self._next_best = families, max_ties, 0
-        self._tie = families.best.high + families.slack  # the most errors that count as optimal
+    def __init__(self, fits: RestrictedFits, max_ties: int) -> None:
+        self._fits, self._max_ties, self._next_best = fits, max_ties, 0
+        self._tie = fits.best.high + fits.slack  # the most errors that count as optimal
         self.tied: list[Scored] = []
         self.others: list[Scored] = []
         self.cut = False
@@ -37,43 +34,39 @@ class Ranking:
         The screen refutes supports far faster against the optimum than against a runner-up. So a
         first call with no others secures the ties at about the cost of the fit.
         """
-        families, walked = self._families, False
+        fits, walked = self._fits, False
         self._next_best = next_best
-        with families.budget.walk("next best" if next_best else "ties", share) as workers:
-            walker = SupportSearch(families, workers)
-            walker.visit_all(range(families.size + 1), self._limit, partial(self._visit, walker))
+        with fits.budget.walk("next best" if next_best else "ties", share) as workers:
+            enumerator = Enumerator(fits.problem, workers)
+            visit = partial(self._visit, enumerator)
+            enumerator.visit_supports(range(fits.size + 1), self._limit, visit, fits.budget.run)
             walked = True
         if not walked or self._undecided < self._limit():
             return False
-        families.ranked = [*self.tied] if self.cut else self.tied + self.others
-        families.unranked_bound = 0 if self.cut else self._limit()
+        fits.ranked = [*self.tied] if self.cut else self.tied + self.others
+        fits.unranked_bound = 0 if self.cut else self._limit()
         return True
 
     def _limit(self) -> int:
         if len(self.others) < self._next_best:
             return INFINITE_COUNT
-        last = self.others[-1].high - self._families.slack if self.others else 0
+        last = self.others[-1].high - self._fits.slack if self.others else 0
         return max(self._tie + 1, last)
 
-    def _visit(self, walker: SupportSearch, support: Support) -> Steps:
-        members, slack = set(support), self._families.slack
+    def _visit(self, enumerator: Enumerator, support: Support) -> None:
+        fits, members = self._fits, set(support)
         if any(members.issuperset(scored.support) for scored in self.tied):
-            yield 0
             return
-        subsets = [s.high - slack for s in self.others if members.issuperset(s.support)]
-        goal = Incumbent(lambda: min([self._limit(), *subsets]))
-        for work in walker.support(support, goal):
-            yield work
-            if goal.count <= self._families.best.low:
-                break
-        if goal.undecided < goal.cutoff and goal.count > self._tie:
-            self._undecided = min(self._undecided, goal.undecided)
-        if goal.direction is None:
+        subsets = [s.high - fits.slack for s in self.others if members.issuperset(s.support)]
+        hint, least = fits.hint_on(support), fits.best.low
+        found = enumerator.best_on(support, lambda: min([self._limit(), *subsets]), hint, least)
+        if not found.is_complete and found.errors > self._tie:
+            self._undecided = min(self._undecided, found.dual_bound)
+        if found.coefficients is None:
             return
-        low = max(goal.bound, self._families.best.low)
-        scored = Scored(support, low, goal.count, goal.direction)
-        if goal.count > self._tie:
-            if not (yield from self._holds_unlisted_tie(walker, support)):
+        scored = Scored(support, max(found.dual_bound, least), found.errors, found.coefficients)
+        if found.errors > self._tie:
+            if not self._holds_unlisted_tie(enumerator, support):
                 bisect.insort(self.others, scored, key=lambda s: s.high)
                 del self.others[self._next_best :]
         elif len(self.tied) < self._max_ties:
@@ -81,16 +74,11 @@ class Ranking:
         else:
             self.cut = True
 
-    def _holds_unlisted_tie(
-        self, walker: SupportSearch, support: Support
-    ) -> Generator[int, None, bool]:
+    def _holds_unlisted_tie(self, enumerator: Enumerator, support: Support) -> bool:
         """Where supports are not nested, one that is not optimal can contain one that is."""
-        if self._families.nested or not self.cut:
+        if self._fits.spec.is_nested or not self.cut:
             return False
-        for size in range(len(support)):
-            for subset in itertools.combinations(support, size):
-                goal = Incumbent(lambda: self._tie + 1)
-                yield from walker.support(subset, goal)
-                if goal.direction is not None:
-                    return True
-        return False
+        subsets = (s for size in range(len(support)) for s in itertools.combinations(support, size))
+        return any(
+            enumerator.best_on(s, lambda: self._tie + 1).errors <= self._tie for s in subsets
+        )

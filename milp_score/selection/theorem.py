@@ -10,8 +10,15 @@ from milp_score.engines.enumeration import INFINITE_COUNT
 from milp_score.model import Column, Status, blurred_ties
 from milp_score.selection import text
 from milp_score.selection.extremes import best_lacking, of_full_size, worst_containing
-from milp_score.selection.families import RestrictedFits
-from milp_score.selection.models import IMPOSSIBLE, Model, Scored, model_of, selected_columns
+from milp_score.selection.models import (
+    IMPOSSIBLE,
+    Model,
+    Scored,
+    model_of,
+    selected_columns,
+    weight_of,
+)
+from milp_score.selection.restricted import RestrictedFits
 from milp_score.selection.truth import ASSUMED, PROVED, Theory, Truth, read_truth
 from milp_score.solving import prepare, warn_if_unfinished
 
@@ -130,9 +137,9 @@ def decide(families: RestrictedFits, truth: Truth, later: int = 0) -> TheoremChe
     second = contest(Verdict.VACUOUS if vacuous else _inequality(worst, rival, slack), worst, rival)
     third = contest(_optimal_models(best, lacking, slack), best, lacking)
     proved = all(scored.exact for scored in (*(pair or ()), best, worst, lacking, rival))
-    proved &= not blurred_ties(families.problem, families.problem.weight_of(families.best.high))
+    proved &= not blurred_ties(families.problem, weight_of(families.problem, families.best.high))
     names = tuple(families.spec.names[j] for j in selected_columns(families.spec, true))
-    status, seconds = families.budget.status(proved), families.budget.seconds
+    status, seconds = families.budget.status(proved), families.budget.deadline.seconds
     return TheoremCheck(names, size, first, second, third, theory, status, seconds)
 
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from milp_score.base import Floats, InputError, Integers, Printable
 from milp_score.model import Problem, Result, Status, whole_number
+from milp_score.runtime import Run
 from milp_score.selection import text
 from milp_score.selection.path import trace
-from milp_score.solving import Budget, prepare, warn_if_unfinished, with_sparsity
+from milp_score.solving import Budget, prepare, warn_if_unfinished
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -76,21 +77,21 @@ def cross_validate(
         KeyboardInterrupt: Only if it comes before the first fold is done.
     """
     # The package is slow to import.
-    from milp_score.inference import clusters_of, take_rows
+    from milp_score.inference import clusters_of
 
     size = whole_number(sparsity, "sparsity", minimum=1)
     problem, options = prepare(X, y, {"sparsity": size, **arguments})
     clusters = clusters_of(problem, clusters)
     fold_of_row = _assign_folds(problem, clusters, folds, options.seed)
-    budget, count = Budget(problem, options), int(fold_of_row.max()) + 1
+    budget, count = Budget(Run(problem, options)), int(fold_of_row.max()) + 1
     errors, weights, proofs, starts = [], [], [], []
     for fold in range(count):
-        training = take_rows(problem, np.flatnonzero(fold_of_row != fold))
-        part = Budget(training, budget.share(1 / (1 + count - fold)))
+        training = problem.take_rows(np.flatnonzero(fold_of_row != fold))
+        part = Budget(Run(training, budget.share(1 / (1 + count - fold))))
         fits = trace(training, part).fits.values()
-        budget.timed_out |= part.timed_out
-        if part.interrupted:
-            budget.interrupted = True
+        budget.deadline.timed_out |= part.deadline.timed_out
+        if part.deadline.interrupted:
+            budget.deadline.interrupted = True
             break
         starts = [fit.coefficients for fit in fits]
         held_out = problem.weights * (fold_of_row == fold)
@@ -102,7 +103,7 @@ def cross_validate(
     rate, standard_error = _pooled(np.array(errors), np.array(weights))
     best = int(np.argmax(rate <= rate.min() + _ROUNDING))
     close = int(np.argmax(rate <= rate[best] + np.nan_to_num(standard_error[best]) + _ROUNDING))
-    fit = budget.solve(with_sparsity(problem, best + 1), 1.0, starts[best])
+    fit = budget.solve(problem.with_spec(sparsity=best + 1), 1.0, starts[best])
     status = budget.status(bool(np.all(proofs)) and fit.status is Status.OPTIMAL)
     warn_if_unfinished(status, "The cross-validation")
     return CrossValidation(
@@ -116,7 +117,7 @@ def cross_validate(
         folds_done=len(errors),
         fold_of_row=fold_of_row,
         status=status,
-        seconds=budget.seconds,
+        seconds=budget.deadline.seconds,
         independent=clusters.description,
     )
 

@@ -1,9 +1,4 @@
-from .budget import (
-    Budget as Budget,
-    prepare as prepare,
-    warn_if_unfinished as warn_if_unfinished,
-    with_sparsity as with_sparsity,
-)
+from .budget import Budget as Budget, prepare as prepare, warn_if_unfinished as warn_if_unfinished
 from .fit import (
     solve as solve,
     solve_problem as solve_problem,

@@ -3,81 +3,50 @@
 import warnings
 from dataclasses import replace
 
-import numpy as np
-
-from milp_score.base import OBJECTIVE_RESOLUTION, FilePath, InputError, UnprovedWarning
-from milp_score.engines.enumeration import (
-    EXACT_FOR_HIGHS,
-    OUT_OF_REACH,
-    ProofRecorder,
-    trim_quickly,
-)
+from milp_score.base import FilePath, HalfCounts, InputError, UnprovedWarning
+from milp_score.engines import trim_quickly
+from milp_score.engines.enumeration import OUT_OF_REACH, ProofRecorder
 from milp_score.geometry import finished, is_quick_to_centre
-from milp_score.model import Problem, Result, Status, certify
+from milp_score.model import Result, Status, certify
 from milp_score.proof import write_proof
 from milp_score.runtime import Run
 
 
-def conclude(run: Run, stopped: Status | None, heuristic: tuple[int, float] | None) -> Result:
-    """Return the run's result. `stopped` is why it ended early, if it did.
-
-    `heuristic` is the warm start's half-counts and seconds, if it was followed by anything.
-    """
-    problem, p = run.problem, run.problem.X.shape[1]
+def conclude(run: Run, warm_start: tuple[HalfCounts, float] | None, resolution: float) -> Result:
+    """Return the run's result. `warm_start` has its errors and seconds, if anything followed it."""
+    problem, stopped = run.problem, Status.stopping(run.deadline, run.options.method)
     if not run.counted:
-        run.offer(run.best)
+        run.offer(run.incumbent)
     if not run.proved or stopped:  # the exact trim did not finish
         trim_quickly(run)
-    in_a_hurry = stopped is Status.INTERRUPTED and run.seconds_compiling > 0
-    centred = not in_a_hurry and (run.proved or is_quick_to_centre(problem, run.best))
-    coefficients, resolution = finished(problem, run.best, run.errors if centred else None), 0.0
-    if run.engine == "milp" and problem.counts.sum() > EXACT_FOR_HIGHS:
-        resolution = OBJECTIVE_RESOLUTION * float(problem.weights.sum())
-    errors, lower_bound, status, notes = certify(
-        problem, coefficients, run.bound, stopped, resolution, run.inexpressible
-    )
-    if status is Status.OPTIMAL:
-        run.notes = [note for note in run.notes if note != OUT_OF_REACH]
+    in_a_hurry = stopped is Status.INTERRUPTED and run.deadline.seconds_compiling > 0
+    centred = not in_a_hurry and (run.proved or is_quick_to_centre(problem, run.incumbent))
+    coefficients = finished(problem, run.incumbent, run.errors if centred else None)
+    known = certify(problem, coefficients, run.dual_bound, stopped, resolution, run.inexpressible)
+    notes = run.notes
+    if known.status is Status.OPTIMAL:
+        notes = [note for note in notes if note != OUT_OF_REACH]
         if stopped and problem.spec.sparsity:
-            notes = ("The run ended before checking that each selected column is needed.",)
-    seconds = run.seconds
-    started_at, started_after = heuristic or (0, seconds)
-    improved = started_at > run.errors
-    return Result(
-        coef=coefficients[:p],
-        intercept=float(coefficients[p:].sum()),
-        errors=errors,
-        lower_bound=lower_bound,
-        status=status,
-        seconds=seconds,
-        heuristic_errors=problem.weight_of(started_at) if improved else errors,
-        heuristic_seconds=started_after,
-        method=run.options.method,
-        engine=run.engine,
-        rows=len(problem.X),
-        total_weight=float(problem.weights.sum()),
-        labels=problem.labels,
-        notes=(*run.notes, *notes),
-        spec=problem.spec,
-        history=np.array([*run.history, (seconds, errors, lower_bound)]),
-        problem=problem,
-    )
+            notes.append("The run ended before checking that each selected column is needed.")
+    seconds, grounds = run.deadline.seconds, (run.options.method, run.engine)
+    result = known.result(problem, coefficients, seconds, *grounds, notes, run.history)
+    if warm_start is None:
+        return result
+    errors = problem.weight_of(warm_start[0]) if warm_start[0] > run.errors else result.errors
+    return replace(result, heuristic_errors=errors, heuristic_seconds=warm_start[1])
 
 
-def with_proof(
-    result: Result, problem: Problem, path: FilePath, records: list[ProofRecorder]
-) -> Result:
+def with_proof(result: Result, run: Run, path: FilePath) -> Result:
     """Write the best proof that the run completed, and say so if it shows less than the result."""
-    recorder = records[0] if records else ProofRecorder()
-    errors = int(problem.counts @ (2 * problem.losses(result.coefficients)).astype(np.int64))
-    shown = problem.weight_of(recorder.bound)
+    problem, recorder = run.problem, run.record or ProofRecorder()
+    shown = problem.weight_of(HalfCounts(recorder.bound))
     try:
         proof = recorder.proof(problem, result.coefficients, result.status)
         write_proof(path, replace(proof, flags=problem.origin.flags))
     except InputError as error:
         shortfall = f"{error} The fit stands, but it has no proof file."
     else:
-        if recorder.bound >= errors or shown >= result.lower_bound:
+        if recorder.bound >= run.errors or shown >= result.lower_bound:
             return result
         shortfall = (
             f"The proof file shows a bound of {shown:g} only, because the rest was not recorded "

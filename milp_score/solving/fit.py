@@ -1,22 +1,13 @@
 """The one path from data to result: validate, warm-start, prove, centre and recount."""
 
 import inspect
-import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from milp_score import heuristics
-from milp_score.base import (
-    FilePath,
-    Floats,
-    UnprovedWarning,
-    check_outputs,
-    is_interrupt,
-    on_compile,
-)
-from milp_score.engines import check_engine, prove
-from milp_score.engines.enumeration import Checkpoint, ProofRecorder, trim_exactly
+from milp_score.base import Deadline, FilePath, Floats, UnprovedWarning, check_outputs
+from milp_score.engines import engine_for, prove
 from milp_score.io import Layout, read_instance
 from milp_score.model import (
     Column,
@@ -28,7 +19,7 @@ from milp_score.model import (
     Status,
     make_problem,
 )
-from milp_score.runtime import OutOfTime, Run
+from milp_score.runtime import Run
 from milp_score.solving.conclusion import conclude, with_proof
 
 
@@ -88,8 +79,8 @@ def solve(
     Warns:
         UnprovedWarning: An exact method ended without a proof.
     """
-    started = time.perf_counter()
     options = Options(method, time_limit, n_jobs, seed, progress, proof, checkpoint, client)
+    deadline = Deadline(time_limit)
     problem = make_problem(
         X,
         y,
@@ -104,7 +95,7 @@ def solve(
         keep=keep,
         groups=groups,
     )
-    result = solve_problem(problem, options, started)
+    result = solve_problem(problem, options, deadline)
     warn_if_unproved(result)
     return result
 
@@ -121,46 +112,31 @@ def warn_if_unproved(result: Result) -> None:
 
 
 def solve_problem(
-    problem: Problem, options: Options, started: float | None = None, start: Floats | None = None
+    problem: Problem,
+    options: Options,
+    deadline: Deadline | None = None,
+    start: Floats | None = None,
 ) -> Result:
     """Solve a validated problem, without warning. Ctrl-C ends it with status `interrupted`.
 
     `start` is a coefficient vector to begin from, if it is admissible.
     """
-    run = Run(problem, options, started)
-    stopped = Status.HEURISTIC if options.method == "heuristic" else None
-    check_engine(problem, options)
+    run, kind, warm_start = Run(problem, options, deadline), engine_for(options), None
     check_outputs([options.proof, options.checkpoint], [problem.origin.file])
-    heuristic = None
-    records: list[ProofRecorder] | None = None
-    if options.proof is not None:
-        records = []
-    watching = on_compile.set(lambda: run.report("compiling"))
-    try:
-        try:
-            if start is not None:
-                run.offer(start)
-            checkpoint = None if options.checkpoint is None else Checkpoint(options.checkpoint, run)
-            heuristics.warm_start(run)
-            if options.method == "heuristic":
-                heuristics.search_thoroughly(run)
-            else:
-                heuristic = run.errors, run.seconds
-                prove(run, checkpoint, records)
-                if run.proved and problem.spec.sparsity is not None:
-                    trim_exactly(run)
-        except OutOfTime:
-            stopped = Status.TIME_LIMIT
-        except (KeyboardInterrupt, SystemError) as error:
-            if not is_interrupt(error):
-                raise
-            stopped = Status.INTERRUPTED
-        result = conclude(run, stopped, heuristic)
-    finally:
-        on_compile.reset(watching)
-    if options.proof is None or records is None:
-        return result
-    return with_proof(result, problem, options.proof, records)
+    resolution = 0.0
+    with run.searching():
+        engine = kind(run)
+        resolution = engine.resolution
+        if start is not None:
+            run.offer(start)
+        heuristics.warm_start(run)
+        if options.method == "heuristic":
+            engine.search()
+        else:
+            warm_start = run.errors, run.deadline.seconds
+            prove(engine)
+    result = conclude(run, warm_start, resolution if run.engine == options.method else 0.0)
+    return result if options.proof is None else with_proof(result, run, options.proof)
 
 
 def solve_table(data: Any, formula: str | None = None, **options: Any) -> Result:

@@ -1,13 +1,12 @@
 """`verify`: match a proof with its data, have the checker go through it, and report the fit."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from milp_score.base import FilePath, compile_clock
+from milp_score.base import Deadline, FilePath, HalfCounts
 from milp_score.model import (
     Options,
     Problem,
@@ -45,7 +44,7 @@ def verify(
         ProofRejected: The proof is for other data, or a step of it is false.
         InputError: The file is damaged, or the data cannot be used.
     """
-    started, threads = time.perf_counter() - compile_clock.seconds(), Options(n_jobs=n_jobs).threads
+    clock, threads = Deadline(), Options(n_jobs=n_jobs).threads
     claim = proof if isinstance(proof, Proof) else read_proof(proof)
     given = make_problem(X, y, weights=weights, feature_names=feature_names)
     problem = _problem_of(claim, given, named=feature_names is not None or hasattr(X, "columns"))
@@ -57,37 +56,18 @@ def verify(
         claimed, claim = claim.bound, upgraded(problem, claim, threads)
         notes = [_SEARCHED_AGAIN] + [_DISPROVED] * (claim.bound < claimed)
     check_bound(problem, claim, threads)
-    endings = {status.value: status for status in (Status.INTERRUPTED, Status.NUMERICAL_LIMIT)}
-    verdict = certify(problem, claim.coefficients, claim.bound, Status.TIME_LIMIT)
-    status = verdict.status
-    if status is Status.TIME_LIMIT:
-        status = endings.get(claim.ending, status)
-    p = problem.X.shape[1]
-    return Result(
-        coef=claim.coefficients[:p],
-        intercept=float(claim.coefficients[p:].sum()),
-        errors=verdict.errors,
-        lower_bound=verdict.lower_bound,
-        status=status,
-        seconds=time.perf_counter() - compile_clock.seconds() - started,
-        heuristic_errors=verdict.errors,
-        heuristic_seconds=0.0,
-        method="verify",
-        engine="proof",
-        rows=len(problem.X),
-        total_weight=float(problem.weights.sum()),
-        labels=problem.labels,
-        notes=(*notes, *verdict.notes, *_caveats(problem)),
-        spec=problem.spec,
-        history=np.zeros((0, 3)),
-        problem=problem,
-    )
+    endings = Status.INTERRUPTED, Status.NUMERICAL_LIMIT
+    stopped = next((status for status in endings if status == claim.ending), Status.TIME_LIMIT)
+    known = certify(problem, claim.coefficients, HalfCounts(claim.bound), stopped)
+    notes += _caveats(problem)
+    return known.result(problem, claim.coefficients, clock.seconds, "verify", "proof", notes)
 
 
 def _problem_of(claim: Proof, given: Problem, named: bool) -> Problem:
     """Give the data the proof's model, its choice of the positive label, and its counts."""
     stamp, names = claim.data, claim.spec.names
-    problem = flipped = replace(given, signs=-given.signs, labels=given.labels[::-1])
+    exchanged = replace(given.origin, labels=given.origin.labels[::-1])
+    flipped = replace(given, signs=-given.signs, origin=exchanged)
     if isinstance(stamp, str):
         problem = given if version_1_digest(given) == stamp else flipped
         same = version_1_digest(problem) == stamp and problem.X.shape[1] == len(names)
@@ -107,8 +87,8 @@ def _problem_of(claim: Proof, given: Problem, named: bool) -> Problem:
 
 def _caveats(problem: Problem) -> list[str]:
     notes = []
-    low, high = problem.spec.low, problem.spec.high
-    if any(((low < high) & np.isfinite(end) & (end != 0)).any() for end in (low, high)):
+    spec = problem.spec
+    if any(end and spec.is_free[j] for j, _, end in spec.inequalities(range(spec.size))):
         notes.append(
             "The bound leaves out fits exactly on a nonzero bound with a row on the plane."
         )

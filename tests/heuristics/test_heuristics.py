@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 from milp_score import solve
+from milp_score.base.deadline import OutOfTime
 from milp_score.designs import generate, make_design
 from milp_score.heuristics import sphere
-from milp_score.heuristics.stages import improvements, search_thoroughly, warm_start
+from milp_score.heuristics.stages import Heuristic, improvements, warm_start
 from milp_score.model.inputs import make_problem
 from milp_score.model.options import Options
 from milp_score.paper import boosted_ascent, penalised_boosted_ascent
-from milp_score.runtime.run import OutOfTime, Run
+from milp_score.runtime.run import Run
 from tests.cases import real_data, small_case
 from tests.oracle import fewest_errors
 
@@ -19,14 +20,14 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 def started(X, y, options=None, **model):
     run = Run(make_problem(X, y, **model), options or Options(time_limit=None))
-    run.offer(run.best)
+    run.offer(run.incumbent)
     return run
 
 
 def searched(X, y, options=None, **model):
     run = started(X, y, options, **model)
     warm_start(run)
-    search_thoroughly(run)
+    Heuristic(run).search()
     return run
 
 
@@ -40,7 +41,7 @@ def test_degenerate_cases_are_nearly_always_solved(sparse):
     for seed in range(100):
         X, y, model = small_case(seed, sparse)
         run, optimum = searched(X, y, **model), float(fewest_errors(X, y, **model))
-        assert run.problem.spec.admits(run.best)
+        assert run.problem.spec.admits(run.incumbent)
         assert errors(run) >= optimum - 1e-9
         missed += [seed] * (errors(run) > optimum + 1e-9)
     assert len(missed) <= 2
@@ -81,7 +82,7 @@ def test_selects_a_group_and_a_pair_that_predicts_only_jointly():
     y = 5 * (X[:, 7] - X[:, 3]) + X[:, 20:23] @ [1, -1, 2] + X[:, 0] > 0
     run = searched(X, y, sparsity=3, groups=[[20, 21, 22]], keep=[0])
     assert errors(run) == 0
-    assert np.flatnonzero(run.best).tolist() == [0, 3, 7, 20, 21, 22]
+    assert np.flatnonzero(run.incumbent).tolist() == [0, 3, 7, 20, 21, 22]
 
 
 @pytest.mark.parametrize("sparsity", [None, 2])

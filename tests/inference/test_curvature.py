@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from milp_score.inference.curvature import curvature_of, reference_bandwidth
-from milp_score.inference.resampling import Limits
 from milp_score.inference.reshaped import ReshapedBootstrap
 from milp_score.inference.sample import sample_of
 from tests.inference.designs import fit, logit_sample
@@ -32,7 +31,7 @@ def test_a_reshaped_draw_maximises_the_published_objective():
     covariates = curvature.normals @ np.linalg.inv(curvature.axes[1:])
     grid = np.stack(np.meshgrid(*[np.linspace(-1.5, 1.5, 121)] * 2), axis=-1).reshape(-1, 2)
     for seed in range(5):
-        error, proved = draw(np.random.default_rng(seed), Limits(np.inf))
+        error, proved = draw(np.random.default_rng(seed), np.inf)
         copies = np.bincount(np.random.default_rng(seed).integers(150, size=150), minlength=150)
         steps = np.vstack([error[1:], grid])
         positive = X @ sample.estimate + steps @ covariates.T > 0

@@ -95,6 +95,7 @@ def test_the_checker_loads_no_engine(tmp_path):
     ours = {name.split(".")[1] for name in loaded if name.startswith("milp_score.")}
     assert "proof" in ours
     assert ours <= TRUSTED_BY_THE_CHECKER
+    assert {name for name in loaded if "solving." in name} == {"milp_score.solving.verifying"}
     assert not loaded & {"pyomo", "highspy"}
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from milp_score import heuristics, verify
-from milp_score.runtime.run import OutOfTime, Run
+from milp_score.base.deadline import OutOfTime
+from milp_score.runtime.run import Run
 from tests.cases import real_data, small_case
 from tests.proof.cases import middle_case, noisy, prove
 
@@ -54,7 +55,7 @@ def test_real_data(tmp_path, name, errors):
 )
 def test_the_bound_of_an_unfinished_run(tmp_path, monkeypatch, p, sparsity, stop, status):
     def poll(run):
-        if run.bound > 0:
+        if run.dual_bound > 0:
             raise stop
 
     monkeypatch.setattr(Run, "poll", poll)

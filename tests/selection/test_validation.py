@@ -56,7 +56,7 @@ def test_ctrl_c_keeps_the_finished_folds(data, monkeypatch):
     trace, presses = validation.trace, iter([False, False, True])
 
     def pressing(problem, budget):
-        budget.interrupted = next(presses)
+        budget.deadline.interrupted = next(presses)
         return trace(problem, budget)
 
     monkeypatch.setattr(validation, "trace", pressing)

@@ -82,7 +82,7 @@ def explore_boxes(
     """Search `boxes`, the last first, for a count below `cutoff`, for about `budget` ns.
 
     `counts` are the cone's, and the table holds n of its rows. Returns the fields of a
-    `frontier.Outcome`.
+    `frontier.PieceResult`.
     """
     d, stride = len(whole_table) - FACTS, whole_table.shape[1]
     table = _copy_of(whole_table, len(whole_table))

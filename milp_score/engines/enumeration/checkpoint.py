@@ -12,7 +12,9 @@ import numpy as np
 from milp_score.base import (
     Array,
     FilePath,
+    HalfCounts,
     InputError,
+    OutOfTime,
     check_writable,
     plain,
     read_archive,
@@ -28,7 +30,7 @@ from milp_score.model import (
     model_document,
     version_1_digest,
 )
-from milp_score.runtime import OutOfTime, Run
+from milp_score.runtime import Run
 
 State = dict[str, Array]
 VERSION = 2
@@ -137,7 +139,10 @@ class Checkpoint:
             for key, state in self._states.items()
             for name, array in state.items()
         }
-        arrays |= {"best": self.run.best, "bound": np.array(self.run.bound, np.int64)} | self._stamp
+        arrays |= {
+            "best": self.run.incumbent,
+            "bound": np.array(self.run.dual_bound, np.int64),
+        } | self._stamp
         header = {**self._identity, "contents": _digest(arrays)}
         try:
             write_archive(self.path, "checkpoint", VERSION, header, arrays)
@@ -161,9 +166,7 @@ class Checkpoint:
         self.run.note(f"Resumed from the checkpoint {self.path}.")
         if self.resumed:
             self.state = ResumeState(states)
-            self.run.stage = "enumerate"
-            self.run.prove(bound)
-            self.run.stage = "heuristic"
+            self.run.raise_bound(HalfCounts(bound), "enumerate")
         else:
             self.run.note(_RESTARTED[header["version"] == 1])
 

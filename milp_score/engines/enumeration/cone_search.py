@@ -17,9 +17,8 @@ from milp_score.engines.enumeration.conflicts import (
     branch_on_conflicts,
 )
 from milp_score.engines.enumeration.costs import suits_boxes
-from milp_score.engines.enumeration.frontier import Frontier, Outcome
+from milp_score.engines.enumeration.frontier import Frontier, PieceResult, joined
 from milp_score.engines.enumeration.incumbent import Incumbent
-from milp_score.engines.enumeration.transcript import Lemma, joined
 from milp_score.geometry import (
     NEARNESS,
     Cell,
@@ -28,6 +27,7 @@ from milp_score.geometry import (
     Flat,
     Frame,
     Grounds,
+    Relations,
     can_decide,
     cell_at,
     checked_relations,
@@ -59,8 +59,24 @@ class Subset:
     frame: Frame
 
 
+@dataclass(frozen=True, eq=False)
+class Lemma:
+    """Wherever the `fence` rows are right, the errors among `members` count at least `floor`.
+
+    With neither, it is about all rows. `records` is a tree of boxes in a frame with these `axes`
+    and `relations`, or of conflicts where there are no axes.
+    """
+
+    members: Integers
+    fence: Integers
+    floor: int
+    axes: Floats | None
+    relations: Relations | None
+    records: Integers
+
+
 class ConeSearch:
-    """Searches over the directions of one cone. Their goals hold a `Cell` of the rows searched.
+    """Searches over the directions of one cone. An incumbent is a `Cell` of the rows searched.
 
     With dummies and counts many rows' planes meet in one flat, and no box along it is ever decided.
     Those rows are solved on their own, once, in a frame of their own. Their least count is a
@@ -92,20 +108,22 @@ class ConeSearch:
             self._floors = (state.saved(self.key) or {}).get("floors", self._floors)
             state.track(self.key, lambda: {"floors": self._floors})
 
-    def by_boxes(self, goal: Incumbent, hint: Floats | None, subset: Subset | None = None) -> Steps:
+    def by_boxes(
+        self, incumbent: Incumbent, hint: Floats | None, subset: Subset | None = None
+    ) -> Steps:
         """Bisect boxes. `hint` is a vector near the optimum."""
         part = subset or self._whole()
         key = self._key("boxes", part)
-        start = self._resume(key, goal)
+        start = self._resume(key, incumbent)
         frame = _saved_frame(part.frame, start) if start else self._box_frame(part, hint)
         roots = start["nodes"] if start else cube_faces(frame.rank)
-        frontier = self._frontier(key, goal, roots, frame, lambda: _frame_state(frame))
+        frontier = self._frontier(key, incumbent, roots, frame, lambda: _frame_state(frame))
         table = pad_rows(np.vstack([frame.rows, part.counts, part.numbers, frame.doubt]))
         shared = Shared((self.cone.counts, self._grounds(part, frame), table, len(part.numbers)))
 
-        def settle(outcome: Outcome) -> Steps:
+        def settle(outcome: PieceResult) -> Steps:
             centre, radii = outcome.open_nodes[-1, : 2 * frame.rank].reshape(2, -1)
-            return self._settle_box(goal, part, frame, centre, radii, outcome.stuck == BLOCKED)
+            return self._settle_box(incumbent, part, frame, centre, radii, outcome.stuck == BLOCKED)
 
         yield from frontier.drive(
             self.workers, lambda: (_box_piece, shared, self._floors), settle, 30 * table.size
@@ -113,30 +131,30 @@ class ConeSearch:
         self._conclude(key, frontier, subset, frame)
 
     def by_conflicts(
-        self, goal: Incumbent, hint: Floats | None, subset: Subset | None = None
+        self, incumbent: Incumbent, hint: Floats | None, subset: Subset | None = None
     ) -> Steps:
         """Branch on conflicts."""
         part = subset or self._whole()
         key, frame = self._key("conflicts", part), part.frame
-        start = self._resume(key, goal)
+        start = self._resume(key, incumbent)
         # With the hint's errors last, each conflict tends to use up only one of them.
         wrong = np.zeros(len(part.counts), bool) if hint is None else hint @ frame.source[0] <= 0
         wrong = start["layout"] if start else wrong
         order = np.argsort(wrong, kind="stable")
         roots = start["nodes"] if start else np.zeros((1, len(order)), np.int8)
-        frontier = self._frontier(key, goal, roots, frame, lambda: {"layout": wrong})
+        frontier = self._frontier(key, incumbent, roots, frame, lambda: {"layout": wrong})
         rows = pad_rows(frame.rows[:, order]), part.counts[order], part.numbers[order]
         grounds = self._grounds(part, frame)
         shared = Shared((*rows, int((~wrong).sum()), len(order), grounds, can_decide(frame)))
         known = np.zeros(0)
 
-        def settle(outcome: Outcome) -> Steps:
+        def settle(outcome: PieceResult) -> Steps:
             nonlocal known
             places = np.argsort(order)
             required = outcome.open_nodes[-1, places] != WRONG
             found = decide_exactly(frame, required, self.workers.poll)
             if isinstance(found, Cell):
-                goal.offer(found, int(part.counts @ ~found.right))
+                incumbent.offer(found, int(part.counts @ ~found.right))
             else:
                 known = np.concatenate([known, [len(found.rows)], places[found.rows], found.shares])
             yield _EXACT_WORK
@@ -149,7 +167,7 @@ class ConeSearch:
         return Subset(np.arange(len(counts)), counts, len(counts), self.cone.frame)
 
     def _box_frame(self, part: Subset, hint: Floats | None) -> Frame:
-        frame = levelled(part.frame, part.counts < self.cone.heavy)
+        frame = levelled(part.frame, part.counts < self.cone.space.problem.heavy)
         return frame.turned(box_axes(frame.rows, None if hint is None else frame.point(hint)))
 
     def _grounds(self, part: Subset, frame: Frame) -> Grounds:
@@ -167,27 +185,32 @@ class ConeSearch:
             return ""
         return f"{self.key}-{kind}-{fingerprint(part.numbers, part.counts)}"
 
-    def _resume(self, key: str, goal: Incumbent) -> State | None:
-        """Return a saved search, if what it has closed is closed for this goal too."""
+    def _resume(self, key: str, incumbent: Incumbent) -> State | None:
+        """Return a saved search, if what it has closed is closed for this incumbent too."""
         saved = None if self._state is None else self._state.saved(key)
         if saved is None:
             return None
         cutoff, count, undecided = saved["counts"].tolist()
         if "right" in saved:
-            goal.offer(Cell(saved["vector"], saved["right"]), count)
-        if goal.cutoff > cutoff:
+            incumbent.offer(Cell(saved["vector"], saved["right"]), count)
+        if incumbent.cutoff > cutoff:
             return None
-        goal.undecided = min(goal.undecided, undecided)
+        incumbent.undecided = min(incumbent.undecided, undecided)
         return saved
 
     def _frontier(
-        self, key: str, goal: Incumbent, roots: Array, frame: Frame, layout: Callable[[], State]
+        self,
+        key: str,
+        incumbent: Incumbent,
+        roots: Array,
+        frame: Frame,
+        layout: Callable[[], State],
     ) -> Frontier:
-        frontier = Frontier(roots, goal, frame, self._recording)
+        frontier = Frontier(roots, incumbent, frame, self._recording)
 
         def snapshot() -> State:
-            counts = np.array([goal.cutoff, goal.count, goal.undecided])
-            best = {} if goal.direction is None else goal.direction._asdict()
+            counts = np.array([incumbent.cutoff, incumbent.count, incumbent.undecided])
+            best = {} if incumbent.solution is None else incumbent.solution._asdict()
             return {"nodes": frontier.open_nodes(), "counts": counts} | layout() | best
 
         if self._state is not None:
@@ -197,7 +220,7 @@ class ConeSearch:
     def _conclude(
         self, key: str, frontier: Frontier, subset: Subset | None, frame: Frame | None
     ) -> None:
-        bound, members = frontier.goal.bound, np.zeros(0, np.int64)
+        bound, members = frontier.incumbent.bound, np.zeros(0, np.int64)
         fence = members
         if subset is not None and self._state is not None:
             self._state.forget(key)
@@ -219,7 +242,7 @@ class ConeSearch:
 
     def _settle_box(
         self,
-        goal: Incumbent,
+        incumbent: Incumbent,
         part: Subset,
         frame: Frame,
         centre: Floats,
@@ -233,14 +256,14 @@ class ConeSearch:
         yield 5 * PIECE_OVERHEAD
         if not blocked:
             flats, is_exact = flats_within(frame.rows, undecided, NEARNESS * radii.max())
-            closed = yield from self._settle_flats(goal, part, frame, wrong, flats, is_exact)
+            closed = yield from self._settle_flats(incumbent, part, frame, wrong, flats, is_exact)
             blocked = not (closed or is_exact)
         if blocked:
-            yield from self._fence_in(goal, part, frame, wrong, right)
+            yield from self._fence_in(incumbent, part, frame, wrong, right)
 
     def _settle_flats(
         self,
-        goal: Incumbent,
+        incumbent: Incumbent,
         part: Subset,
         frame: Frame,
         wrong: Booleans,
@@ -250,7 +273,7 @@ class ConeSearch:
         """Solve the flats behind a stalled box, and say if a floor closes it."""
         for flat in flats:
             own = flat.members
-            gap = goal.cutoff - int(part.counts @ wrong - part.counts[own] @ wrong[own])
+            gap = incumbent.cutoff - int(part.counts @ wrong - part.counts[own] @ wrong[own])
             if gap <= 0 or not 0 < len(own) < len(wrong):
                 continue
             # A cheap flat is solved outright, so that its floor serves boxes with any gap.
@@ -258,17 +281,17 @@ class ConeSearch:
             solved = yield from self._solve(part, own, own[:0], INFINITE_COUNT if is_cheap else gap)
             if solved.bound >= gap:
                 return True
-            if flat is flats[-1] and solved.direction is not None:  # try just off the flat
+            if flat is flats[-1] and solved.solution is not None:  # try just off the flat
                 required = ~wrong
-                required[own] = np.isin(part.numbers[own], solved.direction)
+                required[own] = np.isin(part.numbers[own], solved.solution)
                 point = widest_direction(frame.rows, required)[0]
                 if point is not None:
                     cell = cell_at(frame, point)
-                    goal.offer(cell, int(part.counts @ ~cell.right))
+                    incumbent.offer(cell, int(part.counts @ ~cell.right))
         return False
 
     def _fence_in(
-        self, goal: Incumbent, part: Subset, frame: Frame, wrong: Booleans, right: Booleans
+        self, incumbent: Incumbent, part: Subset, frame: Frame, wrong: Booleans, right: Booleans
     ) -> Steps:
         """Solve a box's undecided rows, inside more and more of the rows that are right on it.
 
@@ -276,18 +299,18 @@ class ConeSearch:
         best cell of those rows agrees with all the right ones, which makes it the box's best.
         """
         undecided, fence = np.flatnonzero(~wrong & ~right), np.zeros(0, np.int64)
-        while (gap := goal.cutoff - int(part.counts @ wrong)) > 0:
+        while (gap := incumbent.cutoff - int(part.counts @ wrong)) > 0:
             solved = yield from self._solve(part, undecided, fence, gap)
-            if solved.bound >= gap or solved.direction is None:
+            if solved.bound >= gap or solved.solution is None:
                 return
-            required = right | np.isin(part.numbers, solved.direction)
+            required = right | np.isin(part.numbers, solved.solution)
             outside = np.setdiff1d(np.flatnonzero(right), fence)
             found = decide(frame, required, self.workers.poll)
             if isinstance(found, Conflict) and not np.isin(found.rows, outside).any():
                 found = decide_exactly(frame, required, self.workers.poll)
             yield 10 * PIECE_OVERHEAD
             if isinstance(found, Cell):
-                goal.offer(found, int(part.counts @ ~found.right))
+                incumbent.offer(found, int(part.counts @ ~found.right))
             if not (isinstance(found, Conflict) and np.isin(found.rows, outside).any()):
                 return
             fence = np.union1d(fence, np.intersect1d(found.rows, outside))
@@ -295,13 +318,13 @@ class ConeSearch:
     def _solve(
         self, part: Subset, members: Integers, fence: Integers, cutoff: int
     ) -> Generator[int, None, Incumbent]:
-        """Solve some rows of a subset. The goal ends with the numbers of those that are right."""
-        heavy, focused = self.cone.heavy, len(fence) > 0
+        """Solve some rows of a subset. The solution is the numbers of those that are right."""
+        heavy, focused = self.cone.space.problem.heavy, len(fence) > 0
         is_heavy = part.counts[members] >= heavy
         members, fence = members[~is_heavy], np.append(members[is_heavy], fence)
         numbers, cutoff = part.numbers[np.append(members, fence)], min(cutoff, heavy)
         solved = self._solved.get(key := (numbers.tobytes(), len(members)))
-        if solved is not None and (solved.direction is not None or solved.cutoff >= cutoff):
+        if solved is not None and (solved.solution is not None or solved.cutoff >= cutoff):
             return solved
         solved, rows = Incumbent(lambda: cutoff), self.cone.rows.take(numbers)
         frame = focused_frame(rows, len(members)) if focused else frame_of(rows, is_flat=True)
@@ -309,8 +332,8 @@ class ConeSearch:
         is_large = _FEW_ROWS * frame.rank < len(numbers) < len(part.numbers)
         search = self.by_boxes if is_large and suits_boxes(frame) else self.by_conflicts
         yield from search(solved, None, Subset(numbers, counts, len(members), frame))
-        if solved.direction is not None:
-            solved.direction = numbers[solved.direction.right]
+        if solved.solution is not None:
+            solved.solution = numbers[solved.solution.right]
         self._solved[key] = solved
         return solved
 
@@ -329,9 +352,9 @@ def _saved_frame(frame: Frame, state: State) -> Frame:
 
 
 # Plain functions travel to a cluster by name, so its workers use their own compiled kernels.
-def _box_piece(shared: tuple[Any, ...], *arguments: Any) -> Outcome:
-    return Outcome(*explore_boxes(*shared, *arguments))
+def _box_piece(shared: tuple[Any, ...], *arguments: Any) -> PieceResult:
+    return PieceResult(*explore_boxes(*shared, *arguments))
 
 
-def _conflict_piece(shared: tuple[Any, ...], *arguments: Any) -> Outcome:
-    return Outcome(*branch_on_conflicts(*shared, *arguments))
+def _conflict_piece(shared: tuple[Any, ...], *arguments: Any) -> PieceResult:
+    return PieceResult(*branch_on_conflicts(*shared, *arguments))

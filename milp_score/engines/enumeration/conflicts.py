@@ -49,7 +49,7 @@ def branch_on_conflicts(
     `rows` is (d, padded), and `numbers` names them in the log. Those from `len(counts)` to `total`
     must be right, and those from `first` on are looked at last. Each of `nodes` marks every counted
     row FREE, RIGHT or WRONG. `known` holds conflicts as runs of size, rows and shares. Returns the
-    fields of a `frontier.Outcome`.
+    fields of a `frontier.PieceResult`.
     """
     d, free = len(rows), len(counts)
     scratch = np.zeros(scratch_shape(d), np.float64)

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from milp_score.base import Floats
-from milp_score.geometry import Cone, Frame, cones_of
+from milp_score.geometry import Cone, Frame
 from milp_score.model import Problem
 
 MAX_BOX_DIMENSION = 13
-EXACT_FOR_HIGHS = 500_000_000  # the total count up to which HiGHS tells single counts apart
 _HEDGE_SHARE = 1 / 8
 _CONFLICTS_FROM = 7
 _FEW_LEVELS = 3
-_MAX_HIGHS_ENTRIES = 100_000
 
 
 def suits_boxes(frame: Frame) -> bool:
@@ -34,22 +32,6 @@ def is_discrete(problem: Problem, columns: Sequence[int]) -> bool:
     """Say whether every column is a dummy or nearly one, which makes conflicts small."""
     sample = np.sort(problem.design(columns, slice(None, None, 1 + len(problem.X) // 64)), axis=1)
     return bool(((sample[:, 1:] != sample[:, :-1]).sum(axis=1) < _FEW_LEVELS).all())
-
-
-def suits_highs(problem: Problem, half_counts: int) -> bool:
-    """Say whether HiGHS is likely to beat a long enumeration.
-
-    Among many dummies its linear programs pack the small conflicts far better than a greedy pass.
-    """
-    spec = problem.spec
-    if spec.sparsity is not None or spec.size <= _CONFLICTS_FROM:
-        return False
-    if problem.counts.sum() > EXACT_FOR_HIGHS:
-        return False
-    if not is_discrete(problem, spec.always) or problem.X.size > _MAX_HIGHS_ENTRIES:
-        return False
-    cone = next(cones_of(problem, spec.always))
-    return cone.cutoff(half_counts) / typical_error(cone, None) <= 4 * cone.frame.rank
 
 
 def branching_shares(dimension: int, errors: float, discrete: bool) -> tuple[float, float]:

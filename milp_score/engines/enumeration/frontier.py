@@ -1,7 +1,8 @@
-"""The open nodes of a tree search, handed out in pieces, and what a checkpoint keeps of them."""
+"""The open nodes of a tree search, handed out in pieces, and the closed ones' records."""
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -9,7 +10,6 @@ import numpy as np
 
 from milp_score.base import Array, Floats, Integers
 from milp_score.engines.enumeration.incumbent import Incumbent
-from milp_score.engines.enumeration.transcript import Part, splice
 from milp_score.geometry import Frame, cell_at
 from milp_score.runtime import PIECE_OVERHEAD, Pipeline, Steps, Workers
 
@@ -18,7 +18,7 @@ _MAX_TAKEN = 512
 _MAX_RECORDS = 2**27
 
 
-class Outcome(NamedTuple):
+class PieceResult(NamedTuple):
     """What a piece returns."""
 
     open_nodes: Array
@@ -30,11 +30,19 @@ class Outcome(NamedTuple):
     stuck: int  # why the last open node needs help, if it does
 
 
-class Frontier:
-    """Every direction outside the open nodes has a count of at least the goal's bound."""
+@dataclass(eq=False)
+class Part:
+    """The records of one open node's subtree: some written, the rest owed by `following`."""
 
-    def __init__(self, roots: Array, goal: Incumbent, frame: Frame, recording: bool) -> None:
-        self.goal, self.frame = goal, frame
+    records: Integers | None = None
+    following: list["Part"] = field(default_factory=list)
+
+
+class Frontier:
+    """Every direction outside the open nodes has a count of at least the incumbent's bound."""
+
+    def __init__(self, roots: Array, incumbent: Incumbent, frame: Frame, recording: bool) -> None:
+        self.incumbent, self.frame = incumbent, frame
         self.parts = [Part() for _ in roots] if recording else []
         self._records = 0
         self._empty = roots[:0]
@@ -50,7 +58,7 @@ class Frontier:
         self,
         workers: Workers,
         piece: Callable[[], tuple[Any, ...]],
-        settle: Callable[[Outcome], Steps],
+        settle: Callable[[PieceResult], Steps],
         least_budget: int = 0,
     ) -> Steps:
         """Hand out nodes, the newest first, until none is left.
@@ -58,9 +66,9 @@ class Frontier:
         `piece()` gives a function and its first arguments; the nodes, the cutoff, the budget and
         whether to record follow. A piece's nodes stay open until its outcome has been settled.
         """
-        goal, spent = self.goal, 0
-        with Pipeline[Outcome](workers) as pipeline:
-            while (self._waiting or pipeline) and goal.cutoff > 0:
+        incumbent, spent = self.incumbent, 0
+        with Pipeline[PieceResult](workers) as pipeline:
+            while (self._waiting or pipeline) and incumbent.cutoff > 0:
                 grown = _FIRST_BUDGET + spent // (8 if workers.cores else 64)
                 budget = min(_LAST_BUDGET * workers.patience, grown)
                 budget = max(budget, least_budget)
@@ -73,8 +81,8 @@ class Frontier:
                 outcome = pipeline.next()
                 _, parts, cutoff = self._taken[0]
                 if outcome.least < cutoff:
-                    goal.offer(cell_at(self.frame, outcome.direction), outcome.least)
-                goal.undecided = min(goal.undecided, outcome.undecided)
+                    incumbent.offer(cell_at(self.frame, outcome.direction), outcome.least)
+                incumbent.undecided = min(incumbent.undecided, outcome.undecided)
                 if outcome.stuck:
                     yield from settle(outcome)
                 if len(outcome.open_nodes):
@@ -85,7 +93,7 @@ class Frontier:
                 spent += outcome.work + PIECE_OVERHEAD
                 yield outcome.work + PIECE_OVERHEAD
 
-    def _record(self, parts: list[Part], outcome: Outcome) -> None:
+    def _record(self, parts: list[Part], outcome: PieceResult) -> None:
         """Add a piece to the proof, or give the proof up once it outgrows what a file may hold."""
         self._waiting_parts += splice(parts, outcome.log, len(outcome.open_nodes))
         self._records += outcome.log[0]
@@ -103,7 +111,7 @@ class Frontier:
             runs.append(nodes[-wanted:])
             wanted -= len(nodes)
         nodes = runs[0] if len(runs) == 1 else np.concatenate(runs[::-1])
-        self._taken.append((nodes, self._waiting_parts[-len(nodes) :], self.goal.cutoff))
+        self._taken.append((nodes, self._waiting_parts[-len(nodes) :], self.incumbent.cutoff))
         del self._waiting_parts[-len(nodes) :]
         return nodes
 
@@ -119,5 +127,32 @@ class Frontier:
         if not dealt.all():
             self._waiting.append(nodes[~dealt])
             self._waiting_parts += compress(parts, ~dealt)
-        self._taken.append((nodes[dealt], list(compress(parts, dealt)), self.goal.cutoff))
+        self._taken.append((nodes[dealt], list(compress(parts, dealt)), self.incumbent.cutoff))
         return self._taken[-1][0]
+
+
+def splice(parts: list[Part], log: Integers, left_open: int) -> list[Part]:
+    """Hand a piece's log to the parts that it took, and return those of the nodes it left open.
+
+    A piece works from its last root down, so only the last root that it began can be unfinished.
+    """
+    starts = log[1 : 1 + len(parts)].tolist()
+    untouched = starts.count(-1)
+    stop = int(log[0])
+    for part, start in zip(parts[untouched:], starts[untouched:], strict=True):
+        part.records, stop = log[start:stop].copy(), start
+    fresh = [Part() for _ in range(left_open - untouched)]
+    if fresh:
+        parts[untouched].following = fresh
+    return parts[:untouched] + fresh
+
+
+def joined(roots: list[Part]) -> Integers:
+    """Return the records of a finished search."""
+    stack, records = list(roots), [np.zeros(0, np.int64)]
+    while stack:
+        part = stack.pop()
+        if part.records is not None:
+            records.append(part.records)
+        stack += part.following
+    return np.concatenate(records)

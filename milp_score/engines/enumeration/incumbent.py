@@ -1,4 +1,4 @@
-"""What a search is looking for."""
+"""The best solution of one search, and the count that the next has to beat."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,17 +8,17 @@ from milp_score.engines.enumeration.conflicts import INFINITE_COUNT
 
 
 class Incumbent:
-    """A direction with a count below `cutoff`. Once a search ends, none is below `bound`.
+    """A solution with a count below `cutoff`. Once a search ends, none is below `bound`.
 
-    The direction is a `Cell` inside a cone, and a coefficient vector outside.
+    Inside a cone it is a `Cell` with a `Count`, and outside a coefficient vector with `HalfCounts`.
     """
 
     def __init__(
-        self, limit: Callable[[], int], report: Callable[[Any, int], None] | None = None
+        self, limit: Callable[[], int], report: Callable[[Any, int], object] | None = None
     ) -> None:
         self._limit, self._report = limit, report
         self.count = INFINITE_COUNT
-        self.direction: Any = None
+        self.solution: Any = None
         self.undecided = INFINITE_COUNT  # the least bound of a region that rounding left open
         self.inexpressible: Floats | None = None  # a better fit, spoilt by rounding to float64
 
@@ -31,8 +31,8 @@ class Incumbent:
     def bound(self) -> int:
         return min(self.cutoff, self.undecided)
 
-    def offer(self, direction: Any, count: int) -> None:
+    def offer(self, solution: Any, count: int) -> None:
         if count < self.cutoff:
-            self.count, self.direction = count, direction
+            self.count, self.solution = count, solution
             if self._report is not None:
-                self._report(direction, count)
+                self._report(solution, count)

@@ -64,13 +64,13 @@ class ProofRecorder:
 
 def upgraded(problem: Problem, old: Proof, threads: int) -> Proof:
     """Record a search for the bound of a version 1 proof, whose own steps skipped thin cells."""
-    recorder, goal = ProofRecorder(), Incumbent(lambda: old.bound)
+    recorder, incumbent = ProofRecorder(), Incumbent(lambda: old.bound)
     with Workers(threads, lambda: None) as workers:
         search = Search(problem, workers, lambda: old.coefficients, recorder=recorder)
-        for _ in search.everything(goal):
+        for _ in search.everything(incumbent):
             pass
-    recorder.finish(search, goal.bound)
-    ending = old.ending if goal.bound == old.bound else Status.NUMERICAL_LIMIT
+    recorder.finish(search, incumbent.bound)
+    ending = old.ending if incumbent.bound == old.bound else Status.NUMERICAL_LIMIT
     return recorder.proof(problem, old.coefficients, ending)
 
 

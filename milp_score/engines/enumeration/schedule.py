@@ -2,19 +2,18 @@
 
 import itertools
 import math
-import time
 from collections.abc import Callable
 
 import numpy as np
 
 from milp_score import heuristics
-from milp_score.base import Floats
+from milp_score.base import HalfCounts
 from milp_score.engines.enumeration.checkpoint import Checkpoint, ResumeState
 from milp_score.engines.enumeration.incumbent import Incumbent
 from milp_score.engines.enumeration.recorder import ProofRecorder
 from milp_score.engines.enumeration.search import Search, no_tally
 from milp_score.heuristics import log_proof_work
-from milp_score.runtime import Run, Steps, Strand, Workers, interleave
+from milp_score.runtime import Engine, Run, Steps, Strand, Workers, interleave
 
 # Beyond this rows * columns * min(rows, columns), one linear program would overrun a time limit.
 MAX_SIZE = 2e10
@@ -29,22 +28,30 @@ OUT_OF_REACH = (
 )
 
 
-def solve_by_enumeration(
-    run: Run,
-    checkpoint: Checkpoint | None = None,
-    records: list[ProofRecorder] | None = None,
-    budget: float = math.inf,
-) -> None:
-    """Search until the run is proved, out of time, or past `budget` of work on the proof.
+class Enumeration(Engine):
+    """Our own branch-and-bound. A checkpoint is read as soon as this is made."""
 
-    `records` receives the record of the best bound.
-    """
-    run.stage = "enumerate"
+    takes = "proof", "checkpoint", "client"
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        path = run.options.checkpoint
+        self._checkpoint = None if path is None else Checkpoint(path, run)
+
+    def search(self) -> None:
+        if self._checkpoint is None:
+            enumerate_all(self.run)
+        else:
+            with self._checkpoint.saving():
+                enumerate_all(self.run, self._checkpoint)
+
+
+def enumerate_all(run: Run, checkpoint: Checkpoint | None = None) -> None:
+    """Search until the run is proved or out of time."""
+    run.begin("enumerate")
     with Workers(run.options.threads, run.poll, run.options.client) as workers:
-        attempt = Scheduler(run, workers, checkpoint, records)
-        for _ in interleave(
-            attempt.strands(), lambda: run.proved or attempt.ended or attempt.work > budget
-        ):
+        scheduler = Scheduler(run, workers, checkpoint)
+        for _ in interleave(scheduler.strands(), lambda: run.proved or scheduler.ended):
             if checkpoint is not None:
                 checkpoint.tick()
             run.poll()
@@ -53,21 +60,16 @@ def solve_by_enumeration(
 class Scheduler:
     """The strands of one run, and its estimate of the work that the proof will take."""
 
-    def __init__(
-        self,
-        run: Run,
-        workers: Workers,
-        checkpoint: Checkpoint | None,
-        records: list[ProofRecorder] | None,
-    ) -> None:
-        self.run, self._records = run, records
-        self.search = search = Search(run.problem, workers, lambda: run.best)
+    def __init__(self, run: Run, workers: Workers, checkpoint: Checkpoint | None) -> None:
+        self.run = run
+        self.search = search = Search(run.problem, workers, lambda: run.incumbent)
         self._state = None if checkpoint is None else checkpoint.state
+        # A resumed search has lost the records of what it did before.
+        self._recording = run.options.proof is not None and not (checkpoint and checkpoint.resumed)
         self.ended = False
         self.work = 0
         self._supports_done = 0
         self._judged: tuple[object, bool] = None, False
-        self._started = time.perf_counter()
         # A checkpoint carries the proof past this run's time limit.
         seconds = (checkpoint is None and run.options.time_limit) or _NO_LIMIT
         self._horizon = 1e9 * _HOPELESS * min(seconds, _NO_LIMIT) * max(1, workers.cores)
@@ -119,22 +121,20 @@ class Scheduler:
         tally: Callable[[int], None] = no_tally,
     ) -> Steps:
         """Look everywhere for a fit below both the ceiling and the best; then prove that bound."""
-        run, recorder = self.run, None if self._records is None else ProofRecorder()
+        run, recorder = self.run, ProofRecorder() if self._recording else None
 
-        def report(coefficients: Floats, _: int) -> None:
-            run.offer(coefficients)
-
-        goal = Incumbent(lambda: int(min(ceiling, run.errors)), report)
+        incumbent = Incumbent(lambda: int(min(ceiling, run.errors)), lambda fit, _: run.offer(fit))
         search = self.search
         if state is not None or recorder is not None:
-            search = Search(run.problem, search.workers, lambda: run.best, state, recorder)
-        yield from search.everything(goal, tally)
-        if self._records is not None and recorder is not None:
-            recorder.finish(search, goal.bound)
-            self._records[:] = [max([*self._records, recorder], key=lambda kept: kept.bound)]
-        if goal.inexpressible is not None:
-            run.inexpressible = goal.inexpressible
-        run.prove(goal.bound)
+            search = Search(run.problem, search.workers, lambda: run.incumbent, state, recorder)
+        yield from search.everything(incumbent, tally)
+        if recorder is not None:
+            recorder.finish(search, incumbent.bound)
+            if run.record is None or recorder.bound > run.record.bound:
+                run.record = recorder
+        if incumbent.inexpressible is not None:
+            run.inexpressible = incumbent.inexpressible
+        run.raise_bound(HalfCounts(incumbent.bound), "enumerate")
 
     def _prove(self) -> Steps:
         for work in self._search_below(math.inf, self._state, self._tally):
@@ -144,9 +144,8 @@ class Scheduler:
 
     def _tally(self, supports: int) -> None:
         self._supports_done += supports
-        if self.search.supports > 1 and (share := self._supports_done / self.search.supports):
-            self.run.share_done = share
-            self.run.seconds_left = (time.perf_counter() - self._started) * (1 / share - 1)
+        if self.search.supports > 1:
+            self.run.share_done = self._supports_done / self.search.supports
 
     def _raise_bound(self) -> Steps:
         """Prove ever higher bounds. Each costs a multiple of the last, so little is repeated."""
@@ -159,18 +158,18 @@ class Scheduler:
             if saved := self._state.saved("raising"):
                 step, previous = saved["pace"].tolist()
             self._state.track("raising", lambda: {"pace": np.array([step, previous])})
-        while run.bound + least_step < run.errors:
+        while run.dual_bound + least_step < run.errors:
             if section is not None and next(rounds):
                 section.forget()
-            step = min(step, max(least_step, (run.errors - run.bound) // 3))
-            spent, before = 0, run.bound
-            for work in self._search_below((run.bound + step) // 2 * 2, section):
+            step = min(step, max(least_step, (run.errors - run.dual_bound) // 3))
+            spent, before = 0, run.dual_bound
+            for work in self._search_below((run.dual_bound + step) // 2 * 2, section):
                 spent += work
                 yield work
                 if step > least_step and spent > 8 * previous + 2e7:
                     break
             else:
-                if run.bound == before:
+                if run.dual_bound == before:
                     return
                 step, previous = step * 2 if spent < 1.5 * previous else step, spent
                 continue

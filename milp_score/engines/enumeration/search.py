@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from milp_score.base import Floats
+from milp_score.base import Count, Floats, HalfCounts
 from milp_score.engines.enumeration.checkpoint import ResumeState
 from milp_score.engines.enumeration.cone_search import ConeSearch
 from milp_score.engines.enumeration.conflicts import INFINITE_COUNT
@@ -34,7 +34,7 @@ def no_tally(supports: int) -> None:
 
 
 class Search:
-    """Exact searches of one problem. Their goals count half-counts and hold coefficient vectors.
+    """Exact searches of one problem. An incumbent is a coefficient vector with half-counts.
 
     `hint` gives the best fit so far. With a `state` the search can be resumed. A `recorder` makes
     it record proofs, and is shown each cone once that is finished.
@@ -52,11 +52,8 @@ class Search:
         self.problem, self.workers, self._hint = problem, workers, hint
         # A trial leaves no record, so a proof does without it.
         self._trial = Shared(partial(_refutes, problem)) if recorder is None else None
-        spec = problem.spec
-        self.largest = min(spec.sparsity or 0, len(spec.groups))
-        # A larger support holds a smaller one's fits, unless `bounds` keep a column away from 0.
-        nested = all(spec.admits_zero(group) for group in spec.groups) if spec.fixed else True
-        self.sizes = range(self.largest if nested else 0, self.largest + 1)
+        spec, self.sizes = problem.spec, problem.spec.sizes
+        self.largest = self.sizes[-1]
         self.screens = any(0 < size < len(spec.groups) for size in self.sizes)
         self.supports = sum(math.comb(len(spec.groups), size) for size in self.sizes)
 
@@ -64,24 +61,24 @@ class Search:
     def screen(self) -> Screen:
         return Screen(self.problem, self.largest, plain=self._recorder is not None)
 
-    def everything(self, goal: Incumbent, tally: Callable[[int], None] = no_tally) -> Steps:
+    def everything(self, incumbent: Incumbent, tally: Callable[[int], None] = no_tally) -> Steps:
         """Search all admissible fits. `tally` hears how many more supports are done."""
         spec, hint = self.problem.spec, self._hint()
         if self._state is not None:
             # A finished support is never searched again, so what it left undecided must be kept.
             if saved := self._state.saved("undecided"):
-                goal.undecided = min(goal.undecided, int(saved["bound"]))
-            self._state.track("undecided", lambda: {"bound": np.array(goal.undecided)})
+                incumbent.undecided = min(incumbent.undecided, int(saved["bound"]))
+            self._state.track("undecided", lambda: {"bound": np.array(incumbent.undecided)})
         # The best fit so far is the likeliest to improve, which helps to refute the rest.
         first = None if hint is None else spec.groups_of(hint)
         if first is None or len(first) not in self.sizes or self.supports == 1:
             first = None
         else:
-            yield from self.support(first, goal)
+            yield from self.support(first, incumbent)
 
         def visit(support: Support) -> Steps:
             if support != first:
-                keys = yield from self.support(support, goal)
+                keys = yield from self.support(support, incumbent)
                 # The walk through the supports remembers that this one is done. The best fit's
                 # support is kept, because a resumed search begins with it.
                 best = self._hint()
@@ -91,23 +88,23 @@ class Search:
                         self._state.forget(key)
 
         walk = itertools.chain.from_iterable(
-            self.each_support(size, lambda: goal.cutoff, visit, tally) for size in self.sizes
+            self.each_support(size, lambda: incumbent.cutoff, visit, tally) for size in self.sizes
         )
-        if not self._supersets_may_pay(goal):
+        if not self._supersets_may_pay(incumbent):
             yield from walk
             return
         section = self._state and self._state.section(FAMILY)
         plain = Search(self.problem, self.workers, self._hint, section)
-        families = over_supersets(self.problem, self.largest, goal, plain.support, self._state)
+        families = over_supersets(self.problem, self.largest, incumbent, plain.support, self._state)
         strands = [Strand(walk, lambda: _WALK_SHARE), Strand(families, lambda: 1.0)]
         yield from interleave(strands, lambda: any(strand.ended for strand in strands))
 
-    def _supersets_may_pay(self, goal: Incumbent) -> bool:
+    def _supersets_may_pay(self, incumbent: Incumbent) -> bool:
         """Say whether to try `over_supersets`, whose reasoning a proof cannot hold."""
         problem, size = self.problem, self.largest
         if self._recorder is not None or len(self.sizes) > 1 or not self.screens:
             return False
-        errors = goal.cutoff / 2 / problem.counts.mean()
+        errors = incumbent.cutoff / 2 / problem.counts.mean()
         return size >= 5 and len(problem.spec.groups) <= 5 * size and errors <= size + 3
 
     def each_support(
@@ -123,25 +120,20 @@ class Search:
             tally(1)
         else:
             yield from over_supports(
-                self.screen,
-                size,
-                limit,
-                visit,
-                self.workers,
-                tally,
-                self._state,
-                self._trial,
+                self.screen, size, limit, visit, self.workers, tally, self._state, self._trial
             )
 
-    def support(self, support: Sequence[int], goal: Incumbent) -> Generator[int, None, list[str]]:
+    def support(
+        self, support: Sequence[int], incumbent: Incumbent
+    ) -> Generator[int, None, list[str]]:
         """Search the fits that use these groups at most; return their cones' keys in the state."""
         spec, hint = self.problem.spec, self._hint()
         inside = hint is not None and set(spec.groups_of(hint)) <= set(support)
         keys, recording = [], self._recorder is not None
         for cone in cones_of(self.problem, spec.columns_of(support)):
             cone_search = ConeSearch(cone, self.workers, self._state, recording)
-            if goal.cutoff > cone.offset:
-                yield from self.cone(cone, goal, hint if inside else None, cone_search)
+            if incumbent.cutoff > cone.offset:
+                yield from self.cone(cone, incumbent, hint if inside else None, cone_search)
             if self._recorder is not None:
                 self._recorder(tuple(support), cone, cone_search)
             keys.append(cone_search.key)
@@ -151,7 +143,7 @@ class Search:
     def cone(
         self,
         cone: Cone,
-        goal: Incumbent,
+        incumbent: Incumbent,
         hint: Floats | None,
         cone_search: ConeSearch | None = None,
     ) -> Steps:
@@ -159,19 +151,23 @@ class Search:
         cone_search = cone_search or ConeSearch(cone, self.workers)
 
         def report(cell: Cell, count: int) -> None:
+            errors = cone.half_counts(Count(count))
             coefficients, holds = express(cone, cell, self.workers.poll)
             if holds:
-                goal.offer(coefficients, cone.offset + 2 * count)
-            elif cone.offset + 2 * count < goal.undecided:
-                goal.undecided, goal.inexpressible = cone.offset + 2 * count, coefficients
+                incumbent.offer(coefficients, errors)
+            elif errors < incumbent.undecided:
+                incumbent.undecided, incumbent.inexpressible = errors, coefficients
 
-        inner = Incumbent(lambda: cone.cutoff(goal.cutoff), report)
+        def cutoff() -> Count:
+            return cone.cutoff(HalfCounts(incumbent.cutoff))
+
+        inner = Incumbent(cutoff, report)
         vector = None if hint is None else cone.space.vector(hint)
         undecided = []
 
         def attempt(steps: Callable[[Incumbent, Floats | None], Steps]) -> Steps:
             own = Incumbent(lambda: inner.cutoff, inner.offer)
-            yield from steps(own, vector if inner.direction is None else inner.direction.vector)
+            yield from steps(own, vector if inner.solution is None else inner.solution.vector)
             undecided.append(own.undecided)
 
         typical, rank = typical_error(cone, vector), cone.frame.rank
@@ -186,21 +182,21 @@ class Search:
         # Either search covers the cone. The second is needed only if rounding stopped the first.
         yield from interleave(strands, lambda: max(undecided, default=-1) >= inner.cutoff)
         if max(undecided) < min(inner.cutoff, INFINITE_COUNT):
-            goal.undecided = min(goal.undecided, cone.offset + 2 * max(undecided))
+            incumbent.undecided = min(incumbent.undecided, cone.half_counts(Count(max(undecided))))
         # Where float64 cannot express the best cell, another may be as good, or at least better.
-        blurred = cone.blurred() if inner.count < cone.cutoff(goal.cutoff) else cone
+        blurred = cone.blurred() if inner.count < cutoff() else cone
         if blurred is not cone and (blurred.rows.computed != cone.rows.computed).any():
-            for work in self.cone(blurred, goal, hint):
+            for work in self.cone(blurred, incumbent, hint):
                 yield work
-                if cone.cutoff(goal.cutoff) <= inner.count:
+                if cutoff() <= inner.count:
                     break
 
 
 def _refutes(problem: Problem, support: Support, limit: int, budget: int) -> tuple[bool, int]:
     """Search one support inside a piece; see `supports.Trial`."""
-    goal, work = Incumbent(lambda: limit), 0
-    for step in Search(problem, Workers(1, lambda: None)).support(support, goal):
+    incumbent, work = Incumbent(lambda: limit), 0
+    for step in Search(problem, Workers(1, lambda: None)).support(support, incumbent):
         work += step
-        if work > budget or goal.bound < limit or is_dropped():
+        if work > budget or incumbent.bound < limit or is_dropped():
             return False, work
-    return goal.bound >= limit, work
+    return incumbent.bound >= limit, work

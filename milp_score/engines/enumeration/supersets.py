@@ -26,7 +26,7 @@ _ALLOWANCE = 500_000
 def over_supersets(
     problem: Problem,
     size: int,
-    goal: Incumbent,
+    incumbent: Incumbent,
     search: Callable[[Sequence[int], Incumbent], Steps],
     state: ResumeState | None,
 ) -> Steps:
@@ -35,9 +35,11 @@ def over_supersets(
     stack = [np.full(len(spec.groups), _OPTIONAL)]
     if state is not None:
         saved = state.saved(_KEY)
-        if saved is not None and goal.cutoff <= saved["limit"]:
+        if saved is not None and incumbent.cutoff <= saved["limit"]:
             stack[:] = saved["families"]
-        state.track(_KEY, lambda: {"families": np.array(stack), "limit": np.array(goal.cutoff)})
+        state.track(
+            _KEY, lambda: {"families": np.array(stack), "limit": np.array(incumbent.cutoff)}
+        )
 
     def finish_family() -> None:
         stack.pop()
@@ -45,18 +47,18 @@ def over_supersets(
             state.forget(FAMILY)
 
     spread = np.append(problem.X.std(axis=0), 0.0)
-    while stack and goal.cutoff > 0:
+    while stack and incumbent.cutoff > 0:
         family = stack[-1].copy()
         columns, missing = np.flatnonzero(family), size - int((family == _CHOSEN).sum())
         optional = np.flatnonzero(family == _OPTIONAL)
         if missing in (0, len(optional)):
             yield from search(
-                (columns if missing else np.flatnonzero(family == _CHOSEN)).tolist(), goal
+                (columns if missing else np.flatnonzero(family == _CHOSEN)).tolist(), incumbent
             )
             finish_family()
             continue
         allowance = _ALLOWANCE * math.comb(len(optional), missing)
-        refuted, fit = yield from _try_to_refute(search, columns.tolist(), goal, allowance)
+        refuted, fit = yield from _try_to_refute(search, columns.tolist(), incumbent, allowance)
         finish_family()
         if not refuted:
             # Leaving out a group that the superset's fit leans on is likeliest to be refuted.
@@ -71,14 +73,14 @@ def over_supersets(
 def _try_to_refute(
     search: Callable[[Sequence[int], Incumbent], Steps],
     groups: list[int],
-    goal: Incumbent,
+    incumbent: Incumbent,
     allowance: int,
 ) -> Generator[int, None, tuple[bool, Floats | None]]:
-    """Return whether no fit on these groups beats the goal, and one that does if it was found."""
-    relaxed = Incumbent(lambda: goal.cutoff)
+    """Say whether no fit on these groups beats the incumbent, and return any found that does."""
+    relaxed = Incumbent(lambda: incumbent.cutoff)
     for work in search(groups, relaxed):
         yield work
         allowance -= work
-        if relaxed.direction is not None or allowance < 0:
-            return False, relaxed.direction
-    return relaxed.direction is None and relaxed.bound >= goal.cutoff, relaxed.direction
+        if relaxed.solution is not None or allowance < 0:
+            return False, relaxed.solution
+    return relaxed.solution is None and relaxed.bound >= incumbent.cutoff, relaxed.solution

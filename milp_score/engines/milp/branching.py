@@ -23,7 +23,7 @@ _VECTORS = ("col_cost_", "col_lower_", "col_upper_", "row_lower_", "row_upper_")
 _MATRIX = ("start_", "index_", "value_")
 
 
-class Outcome(NamedTuple):
+class Ending(NamedTuple):
     """How a search ended."""
 
     status: int
@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
     values: list[float]
 
 
-FAILURE = Outcome(int(highspy.HighsModelStatus.kSolveError), 0, 0.0, np.inf, [])
+FAILURE = Ending(int(highspy.HighsModelStatus.kSolveError), 0, 0.0, np.inf, [])
 
 
 def check(status: Any) -> None:
@@ -48,7 +48,7 @@ def configure(highs: Any, options: Mapping[str, Any]) -> None:
         check(highs.setOptionValue(name, value))
 
 
-def branch(highs: Any, options: Mapping[str, Any], columns: Any, values: Any) -> Outcome:
+def branch(highs: Any, options: Mapping[str, Any], columns: Any, values: Any) -> Ending:
     """Search from a start that gives these columns these values, if there are any."""
     configure(highs, options)
     check(highs.clearSolver())  # or HiGHS would take its last solution for a start
@@ -59,12 +59,12 @@ def branch(highs: Any, options: Mapping[str, Any], columns: Any, values: Any) ->
     solved = info.primal_solution_status == highspy.kSolutionStatusFeasible
     objective = info.objective_function_value if solved else np.inf
     status, solution = int(highs.getModelStatus()), highs.getSolution().col_value
-    return Outcome(status, info.mip_node_count, info.mip_dual_bound, objective, solution)
+    return Ending(status, info.mip_node_count, info.mip_dual_bound, objective, solution)
 
 
 def branch_apart(
     highs: Any, options: Mapping[str, Any], columns: Any, values: Any, poll: Callable[[], None]
-) -> Outcome:
+) -> Ending:
     """Do as `branch` in a child process, which ends as soon as `poll` raises."""
     check(highs.ensureColwise())
     program, buffer = highs.getLp(), io.BytesIO()
@@ -89,7 +89,7 @@ def branch_apart(
         finally:
             child.kill()
             exchange.join()
-    return FAILURE if child.returncode else Outcome(*json.loads(replies[0].splitlines()[-1]))
+    return FAILURE if child.returncode else Ending(*json.loads(replies[0].splitlines()[-1]))
 
 
 def _serve() -> None:

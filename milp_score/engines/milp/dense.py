@@ -49,26 +49,26 @@ class DensePiece:
         box, signs = self.box, self.box.signs()
         if not (signs.open < box.view.data_rows).any():
             conflict, errors = realise_claim(box, ~signs.wrong, brief.errors, brief)
-            return Finding(errors if conflict is not None else min(errors, signs.errors), 1)
+            return Finding(errors if conflict is not None else min(errors, signs.errors))
         stalled = self.stalled >= len(box.low)
         if len(signs.open) > _SOME_ROWS and not stalled:
             parts, open_rows = self._divided(signs, brief.errors)
             crowded = len(signs.open) > _MANY_ROWS and len(box.low) <= _FEW_DIMENSIONS
             shrinks = box.face is not None and open_rows < 2 * _SHRINKS * len(signs.open)
             if crowded or shrinks:
-                return Finding(brief.errors, 1, parts)
+                return Finding(brief.errors, parts)
         model = BoxedModel(box, signs, self.bound, brief)
         model.add_conflicts(self.conflicts)
         model.tighten()
         model.branch(self._nodes_to_branch(model))
         if model.closed or (model.undecided and stalled):
-            return Finding(min(model.bound, model.errors), model.nodes)
+            return Finding(min(model.bound, model.errors))
         if stalled and (flat := self._flattened(signs)):
-            return Finding(model.errors, model.nodes, [flat])
+            return Finding(model.errors, [flat])
         # Doubling the nodes of a box that HiGHS left unfinished makes the search end.
         allowed = min(2 * self.nodes, _MOST_NODES) if model.nodes >= self.nodes else self.nodes
         rest = replace(self, bound=model.bound, conflicts=model.binding_conflicts(), nodes=allowed)
-        return Finding(model.errors, model.nodes, rest._divided(signs, model.errors)[0])
+        return Finding(model.errors, rest._divided(signs, model.errors)[0])
 
     def _nodes_to_branch(self, model: BoxedModel) -> int:
         dimension = len(self.box.low)

@@ -63,7 +63,7 @@ class Watch:
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class HighsRun:
     """What one run of HiGHS established."""
 
     bound: float  # infinite if nothing is within the limit
@@ -110,20 +110,20 @@ class Solver:
         columns = np.concatenate([ones, zeros])
         check(self.highs.addRow(1.0 - len(ones), math.inf, len(columns), columns, signs))
 
-    def relax(self, limit: float) -> Answer:
+    def relax(self, limit: float) -> HighsRun:
         """Solve the linear relaxation."""
         self._watch.check()
         configure(self.highs, {"solve_relaxation": True, "presolve": "off"})
         self.highs.run()
         status, objective = self.highs.getModelStatus(), self.highs.getObjectiveValue()
         if status not in _EXHAUSTED:
-            return Answer(0.0, None, failed=True)
+            return HighsRun(0.0, None, failed=True)
         if status == _Status.kInfeasible or objective > limit:
-            return Answer(math.inf, None)
+            return HighsRun(math.inf, None)
         self._watch.bound = max(self._watch.bound, objective)
-        return Answer(objective, _padded(self.highs.getSolution().col_value))
+        return HighsRun(objective, _padded(self.highs.getSolution().col_value))
 
-    def search(self, limit: float, nodes: int, start: Start = None) -> Answer:
+    def search(self, limit: float, nodes: int, start: Start = None) -> HighsRun:
         """Branch until a solution is within `limit`, none can be, or `nodes` are spent.
 
         HiGHS prunes by the incumbent where it gets one as `start`. Elsewhere a row holds the
@@ -149,10 +149,10 @@ class Solver:
         status, spent = _Status(outcome.status), max(1, outcome.nodes)
         bound = min(outcome.bound, limit)
         if status not in (*_EXHAUSTED, *_CUT_SHORT):
-            return Answer(0.0, None, spent, failed=True)
+            return HighsRun(0.0, None, spent, failed=True)
         if outcome.objective <= limit or (outcome.objective < math.inf and not start):
-            return Answer(bound, _padded(outcome.values), spent)
-        return Answer(math.inf if status in _EXHAUSTED else bound, None, spent)
+            return HighsRun(bound, _padded(outcome.values), spent)
+        return HighsRun(math.inf if status in _EXHAUSTED else bound, None, spent)
 
     def _cap(self, limit: float) -> None:
         columns = np.flatnonzero(self._costs)

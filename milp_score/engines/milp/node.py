@@ -7,7 +7,7 @@ import numpy as np
 from milp_score.base import RELAXED_MARGIN, Booleans, Floats, Integers
 from milp_score.engines.milp.boxes import ROOM, Box, Signs
 from milp_score.engines.milp.formulation import BigM, Wall
-from milp_score.engines.milp.highs import Answer, Solver, Start, Watch
+from milp_score.engines.milp.highs import HighsRun, Solver, Start, Watch
 from milp_score.engines.milp.pieces import Brief
 from milp_score.geometry import Cell, Conflict, cell_at, express, grounds_of, widest_direction
 
@@ -27,7 +27,8 @@ class BoxedModel:
 
     def __init__(self, box: Box, signs: Signs, bound: int, brief: Brief) -> None:
         self.box, self.signs, self.brief, self.counts = box, signs, brief, box.view.counts
-        self.errors, self.bound, self.nodes = brief.errors, bound, 0
+        self.errors: int = brief.errors
+        self.bound, self.nodes = bound, 0
         self.undecided = False  # rounding kept HiGHS or a recount from an answer
         is_data = signs.open < box.view.data_rows
         self.open, open_walls = signs.open[is_data], signs.open[~is_data]
@@ -66,7 +67,7 @@ class BoxedModel:
     def tighten(self) -> None:
         """Add conflicts that the linear relaxation violates, while they raise it fast enough."""
         previous = -np.inf
-        for _ in range(min(_MOST_ROUNDS, self.brief.nodes - self.nodes)):
+        for _ in range(_MOST_ROUNDS):
             answer = self._noted(self._solver.relax(self._limit))
             if answer.values is None:
                 return
@@ -80,7 +81,6 @@ class BoxedModel:
 
     def branch(self, nodes: int) -> None:
         """Let HiGHS branch, and start it again after each answer that it gives."""
-        nodes = min(nodes, self.brief.nodes)
         while not (self.closed or self.undecided) and self.nodes < nodes:
             answer = self._solver.search(self._limit, nodes - self.nodes, self._start())
             self.undecided = self._noted(answer).failed
@@ -102,7 +102,7 @@ class BoxedModel:
         step = 2 - (self.errors - self.signs.errors) % 2  # a wrong row costs two half-counts
         return self.brief.units.limit(self.errors, step)
 
-    def _noted(self, answer: Answer) -> Answer:
+    def _noted(self, answer: HighsRun) -> HighsRun:
         self.nodes += answer.nodes
         bound = self.errors
         if answer.bound < np.inf:
@@ -137,7 +137,7 @@ class BoxedModel:
         """Return the incumbent as a solution of this model, if it is one."""
         if not self._may_start:
             return None
-        view, best = self.box.view, self.brief.fits[-1] if self.brief.fits else self.brief.best
+        view, best = self.box.view, self.brief.fits[-1] if self.brief.fits else self.brief.incumbent
         b = self.box.point(view.cone.space.vector(best))
         if (
             b is None
@@ -157,7 +157,7 @@ def realise_claim(
     cone, found = box.view.cone, box.view.realise(required, brief.watch.check)
     if not isinstance(found, Cell):
         return found, errors
-    if (fewer := cone.offset + 2 * cone.count(found.right)) < errors:
+    if (fewer := cone.half_counts(cone.count(found.right))) < errors:
         coefficients, holds = express(cone, found, brief.watch.check)
         (brief.fits if holds else brief.inexpressible).append(coefficients)
     return None, min(errors, fewer)

@@ -1,14 +1,12 @@
 """What the search and the pieces of the model hand each other, and in which units."""
 
 import math
-import threading
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from milp_score.base import OBJECTIVE_RESOLUTION, Floats
+from milp_score.base import OBJECTIVE_RESOLUTION, Floats, HalfCounts
 from milp_score.engines.milp.highs import Watch
-from milp_score.model import Problem
 
 _LARGEST_OBJECTIVE = 1e6
 # Far above the error of HiGHS's objective, and half of the smallest gain that is looked for.
@@ -19,11 +17,7 @@ _NOISE = _LARGEST_OBJECTIVE * OBJECTIVE_RESOLUTION / 2
 class Units:
     """The objective is the half-counts divided by `scale`."""
 
-    total: int  # half-counts if every row is wrong
-
-    @classmethod
-    def of(cls, problem: Problem) -> "Units":
-        return cls(2 * int(problem.counts.sum()))
+    total: HalfCounts  # if every row is wrong
 
     @property
     def scale(self) -> float:
@@ -49,12 +43,11 @@ class Brief:
     `fits` and `watch` are filled as the worker goes, so that a time limit loses nothing.
     """
 
-    errors: int
-    best: Floats
-    nodes: int  # the most that the piece may spend
+    errors: HalfCounts
+    incumbent: Floats
     units: Units
-    settled: tuple[tuple[int, ...], ...] = ()  # supports that have pieces of their own
-    watch: Watch = field(default_factory=lambda: Watch(threading.Event()))
+    settled: tuple[tuple[int, ...], ...]  # supports that have pieces of their own
+    watch: Watch
     fits: list[Floats] = field(default_factory=list)
     inexpressible: list[Floats] = field(default_factory=list)  # spoilt by rounding to float64
 
@@ -64,7 +57,6 @@ class Finding:
     """A piece's fits have `bound` errors or more, except for those in `rest` and `supports`."""
 
     bound: int
-    nodes: int
     rest: Sequence["Piece"] = ()
     supports: Sequence[tuple[int, ...]] = ()
 
@@ -75,10 +67,6 @@ class Piece(Protocol):
     @property
     def bound(self) -> int:
         """Half-counts that every fit in the piece is known to reach."""
-
-    @property
-    def nodes(self) -> int:
-        """How many nodes to allow before the piece is divided."""
 
     @property
     def key(self) -> Hashable:

@@ -2,113 +2,93 @@
 
 import heapq
 import itertools
-import math
 import threading
 from collections import deque
 from collections.abc import Hashable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
 
+from milp_score.base import OBJECTIVE_RESOLUTION, HalfCounts
 from milp_score.engines.milp.dense import dense_pieces
 from milp_score.engines.milp.highs import Watch
 from milp_score.engines.milp.pieces import Brief, Finding, Piece, Units
 from milp_score.engines.milp.sparse import sparse_pieces
 from milp_score.engines.milp.whole import check_size
-from milp_score.runtime import Run
+from milp_score.runtime import Engine, Pipeline, Run, Workers
 
 # Pieces handed out and not yet merged. It is the same for any number of threads, so that each
 # piece sees the same incumbent whatever `n_jobs` is.
 _WINDOW = 8
-_POLL_SECONDS = 0.05
 
 
-def solve_milp(run: Run, node_limit: int | None = None) -> None:
-    """Prove the run's optimum with HiGHS, or stop once `node_limit` nodes are spent in all.
+class Milp(Engine):
+    """The big-M model, in pieces. A piece that HiGHS does not finish is divided."""
 
-    Each linear relaxation and each division of a box counts as a node too.
-    """
-    check_size(run.problem)
-    run.stage = "milp"
-    run.offer(run.best)
-    if not run.proved:
-        _PieceSearch(run, math.inf if node_limit is None else node_limit).finish()
+    takes = ("proof",)
 
-
-@dataclass(frozen=True, eq=False)
-class _Job:
-    piece: Piece
-    brief: Brief
-    report: Future[Finding]
-
-
-class _PieceSearch:
-    def __init__(self, run: Run, nodes: float) -> None:
-        self.run, self.units, self.stop = run, Units.of(run.problem), threading.Event()
-        self.nodes = nodes  # neither spent nor promised to a job
-        self.first_bound = run.bound
-        self.finished_bound = run.errors  # over the pieces that are done
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        check_size(run.problem)
+        self.units, self.stop = Units(run.problem.most_errors), threading.Event()
+        if OBJECTIVE_RESOLUTION * self.units.total > 1:
+            self.resolution = OBJECTIVE_RESOLUTION * float(run.problem.weights.sum())
         self.waiting: list[tuple[int, int, Piece]] = []  # a heap, weakest bound first
         self.arrival = itertools.count()
-        self.jobs: deque[_Job] = deque()
+        self.running: deque[tuple[Piece, Brief]] = deque()
         self.seen: set[Hashable] = set()
         self.settled: list[tuple[int, ...]] = []
 
-    def finish(self) -> None:
+    def search(self) -> None:
         run, spec = self.run, self.run.problem.spec
+        run.offer(run.incumbent)
+        self.first_bound = run.dual_bound
+        self.finished_bound: int = run.errors  # over the pieces that are done
         if spec.groups and spec.sparsity:
             self._queue(sparse_pieces(run.problem, self.first_bound))
         else:
             self._settle(())
-        pool = ThreadPoolExecutor(min(run.options.threads, _WINDOW), "milp")
-        try:
-            while True:
-                self._hand_out(pool)
-                self._prove()
-                if run.proved or not self.jobs:
-                    return
-                run.poll()
-                if wait([self.jobs[0].report], _POLL_SECONDS).done:
-                    self._merge(self.jobs.popleft())
-        except BaseException:
-            for job in self.jobs:
-                self._offer(job.brief)
-            raise
-        finally:
-            self.stop.set()
-            pool.shutdown(wait=False, cancel_futures=True)
+        with Workers(run.options.threads, self._poll, short=False) as workers:
+            try:
+                pipeline = Pipeline[Finding](workers, _WINDOW)
+                while self._hand_out(pipeline):
+                    self._merge(pipeline.next())
+            finally:
+                self.stop.set()
+                for _, brief in self.running if not run.proved else ():
+                    self._offer(brief)
 
-    def _hand_out(self, pool: ThreadPoolExecutor) -> None:
+    def _hand_out(self, pipeline: Pipeline[Finding]) -> bool:
+        """Fill the window, and say whether the search goes on."""
         run = self.run
-        while self.waiting and len(self.jobs) < _WINDOW and self.nodes > 0:
-            piece = self.waiting[0][-1]
-            if self.jobs and piece.nodes > self.nodes:
-                return  # the running jobs may leave some of theirs
-            heapq.heappop(self.waiting)
+        while self.waiting and pipeline.room > 0:
+            piece = heapq.heappop(self.waiting)[-1]
             if piece.bound < run.errors:
-                nodes = int(min(piece.nodes, self.nodes))
-                self.nodes -= nodes
-                watch = Watch(self.stop)
-                brief = Brief(run.errors, run.best, nodes, self.units, (*self.settled,), watch)
-                self.jobs.append(_Job(piece, brief, pool.submit(piece.solve, brief)))
+                known = run.errors, run.incumbent, self.units, (*self.settled,)
+                self.running.append((piece, brief := Brief(*known, Watch(self.stop))))
+                pipeline.submit(piece.solve, brief)
+        self._raise_bound()
+        return bool(self.running) and not run.proved
 
-    def _prove(self) -> None:
+    def _poll(self) -> None:
+        self._raise_bound()
+        self.run.poll()
+
+    def _raise_bound(self) -> None:
         errors = self.run.errors
-        # Only a report may close a piece, or the result would depend on the threads' timing.
+        # Only a finding may close a piece, or the result would depend on the threads' timing.
         running = [
-            max(job.piece.bound, min(self.units.bound(job.brief.watch.bound), errors - 1))
-            for job in self.jobs
+            max(piece.bound, min(self.units.bound(brief.watch.bound), errors - 1))
+            for piece, brief in self.running
         ]
         waiting = [bound for bound, *_ in self.waiting[:1]]
-        self.run.prove(min(errors, self.finished_bound, *running, *waiting))
+        self.run.raise_bound(
+            HalfCounts(min(errors, self.finished_bound, *running, *waiting)), "milp"
+        )
 
-    def _merge(self, job: _Job) -> None:
-        self._offer(job.brief)
-        report = job.report.result()
-        self.nodes += job.brief.nodes - report.nodes
-        self.finished_bound = min(self.finished_bound, report.bound)
-        for support in report.supports:
+    def _merge(self, finding: Finding) -> None:
+        self._offer(self.running.popleft()[1])
+        self.finished_bound = min(self.finished_bound, finding.bound)
+        for support in finding.supports:
             self._settle(support)
-        self._queue(report.rest)
+        self._queue(finding.rest)
 
     def _offer(self, brief: Brief) -> None:
         for coefficients in brief.fits[-1:]:
@@ -122,7 +102,7 @@ class _PieceSearch:
             self.settled.append(support)
             problem = self.run.problem
             if columns := problem.spec.columns_of(support):
-                for piece in dense_pieces(problem, columns, self.run.best, self.first_bound):
+                for piece in dense_pieces(problem, columns, self.run.incumbent, self.first_bound):
                     self._queue([piece])
                     self.run.poll()
 

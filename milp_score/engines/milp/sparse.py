@@ -20,10 +20,10 @@ _MOST_NODES = 2**30
 
 def sparse_pieces(problem: Problem, bound: int) -> list["SparsePiece"]:
     """Return pieces that together hold every support."""
-    whole = whole_model(problem, -RELAXED_MARGIN, 2 * problem.counts / Units.of(problem).scale)
-    spec = problem.spec
-    allows_zero = (spec.low <= 0) & (spec.high >= 0)
-    piece = SparsePiece(whole, np.array([allows_zero[list(g)].all() for g in spec.groups]), bound)
+    whole = whole_model(
+        problem, -RELAXED_MARGIN, 2 * problem.counts / Units(problem.most_errors).scale
+    )
+    piece = SparsePiece(whole, bound)
     return [piece] if whole.data.rows.size <= _WHOLE_CUBE_ENTRIES else piece.faces()
 
 
@@ -36,7 +36,6 @@ class SparsePiece:
     """
 
     whole: WholeModel
-    optional: Booleans  # the groups that may be selected and still be 0
     bound: int
     face: tuple[int, int] | None = None  # an entry of `b` and its value
     nodes: int = _WHOLE_CUBE_NODES
@@ -57,17 +56,19 @@ class SparsePiece:
         for support in brief.settled:
             # Its subsets go too, except where a bound keeps a coefficient from being 0.
             inside = np.isin(np.arange(len(selected)), support)
-            solver.forbid(selected[inside & ~self.optional], selected[~inside])
+            solver.forbid(
+                selected[inside & ~self.whole.problem.spec.admits_zero], selected[~inside]
+            )
         limit = brief.units.limit(brief.errors, self._step(brief.errors))
-        answer = solver.search(limit, brief.nodes, self._start(data, brief))
+        answer = solver.search(limit, self.nodes, self._start(data, brief))
         if answer.failed or answer.bound == np.inf:
-            return Finding(self.bound if answer.failed else brief.errors, answer.nodes)
+            return Finding(self.bound if answer.failed else brief.errors)
         rest = replace(self, bound=max(self.bound, brief.units.bound(answer.bound)))
         if answer.values is not None:
             support = self._filled(answer.values[selected] > 0.5)
-            return Finding(brief.errors, answer.nodes, [rest], [support])
+            return Finding(brief.errors, [rest], [support])
         longer = replace(rest, nodes=min(self.nodes * _GROWTH, _MOST_NODES))
-        return Finding(brief.errors, answer.nodes, [longer] if self.face else rest.faces())
+        return Finding(brief.errors, [longer] if self.face else rest.faces())
 
     def _step(self, errors: int) -> int:
         """Return the least gain in half-counts: 2 if only whole rows can be gained."""
@@ -77,13 +78,16 @@ class SparsePiece:
 
     def _filled(self, selected: Booleans) -> tuple[int, ...]:
         """Enlarge a support to `sparsity` groups, so that one dense solve settles more."""
-        spare = np.flatnonzero(~selected & self.optional)
+        spare = np.flatnonzero(~selected & self.whole.problem.spec.admits_zero)
         selected[spare[: self.whole.data.sparsity - selected.sum()]] = True
         return tuple(np.flatnonzero(selected).tolist())
 
     def _start(self, data: BigM, brief: Brief) -> Start:
         """Return the incumbent as a solution of this model, if it is one."""
-        support, b = self.whole.problem.spec.groups_of(brief.best), self.whole.point(brief.best)
+        support, b = (
+            self.whole.problem.spec.groups_of(brief.incumbent),
+            self.whole.point(brief.incumbent),
+        )
         elsewhere = self.face is not None and b[self.face[0]] != self.face[1]
         if elsewhere or any(set(support) <= set(settled) for settled in brief.settled):
             return None

@@ -47,7 +47,7 @@ class WholeModel:
         coefficients = self.scaling.backward(scaled)
         if spec.fixed:
             coefficients *= self.t_spread / max(b[-1], _LEAST_T)
-            coefficients[columns] = np.clip(coefficients, spec.low, spec.high)[columns]
+            coefficients[columns] = spec.clipped(coefficients[columns], columns)
             for j, values in spec.fixed.items():
                 coefficients[j] = values[np.abs(np.array(values) - coefficients[j]).argmin()]
         return coefficients
@@ -88,8 +88,7 @@ def _scaled_rows(problem: Problem) -> tuple[Floats, Scaling]:
     spec = problem.spec
     rows = problem.design(range(spec.size), whole=True) * problem.signs
     # Only a free column that is in every support can absorb the centring.
-    may_anchor = np.isin(range(spec.size), list(set(spec.always) - set(spec.fixed)))
-    may_anchor &= (spec.low < spec.high) & (spec.low != 0) & (spec.high != 0)
+    may_anchor = np.isin(range(spec.size), spec.always) & spec.is_free & ~spec.ends_at_zero
     scaling, scales = scaling_of(rows, may_anchor=may_anchor), problem.whole.scales[: spec.size]
     rows = scaling.apply(rows)
     normalise(rows)
@@ -120,40 +119,29 @@ def _walls(
             choice = k if len(values) > 1 else None
             walls += [Wall(sign * above(j, value), floor, choice=choice) for sign in (1, -1)]
     group_of = {j: g for g, group in enumerate(spec.groups) for j in group}
-    for sign, limits in (1, spec.low), (-1, spec.high):
-        for j in np.flatnonzero(np.isfinite(limits)).tolist():
-            excludes_zero = sign * limits[j] > 0
-            group = group_of.get(j) if excludes_zero else None
-            walls.append(Wall(sign * above(j, limits[j]), floor, group))
+    for j, sign, end in sorted(spec.inequalities(range(spec.size)), key=lambda bound: -bound[1]):
+        # A bound that excludes 0 holds only while its group is selected.
+        walls.append(Wall(sign * above(j, sign * end), floor, group_of.get(j) if end > 0 else None))
     return walls, choices
 
 
 def _can_tie(problem: Problem, rows: Integers, entered: Booleans) -> Booleans:
     """Say which rows may be on the plane with no admissible nudge to move them off it."""
     spec = problem.spec
-    single = spec.low == spec.high
-    nudged = [j for j in spec.always if j not in spec.fixed and not single[j]]
-    nudged = [j for j in nudged if 0 not in (spec.low[j], spec.high[j])]
+    nudged = [j for j in spec.always if spec.is_free[j] and not spec.ends_at_zero[j]]
     if not spec.fixed:
         return np.logical_and(~entered[nudged].any(axis=0), ~entered.all(axis=0))
-    balanced = entered[single].any(axis=0)
+    balanced = entered[list(spec.pinned_by_bounds(range(spec.size)))].any(axis=0)
     for choice in spec.fixed_choices():
         balanced |= is_balanced(problem, choice)[rows]
-    return ~entered[nudged].any(axis=0) & balanced
-
-
-def fits_in_model(problem: Problem) -> bool:
-    """Say whether the big-M model of a problem is within the size limits."""
-    rows, spec = len(problem.X), problem.spec
-    columns = len(spec.names)
-    widest = MAX_DENSE_COLUMNS if spec.sparsity is None else MAX_COLUMNS
-    return rows <= MAX_ROWS and columns <= widest and rows * columns <= MAX_ENTRIES
+    return np.logical_and(~entered[nudged].any(axis=0), balanced)
 
 
 def check_size(problem: Problem) -> None:
     """Refuse a problem whose model is too large to build."""
-    if not fits_in_model(problem):
-        rows, columns = problem.X.shape
+    rows, columns = problem.X.shape
+    widest = MAX_DENSE_COLUMNS if problem.spec.sparsity is None else MAX_COLUMNS
+    if rows > MAX_ROWS or columns > widest or rows * columns > MAX_ENTRIES:
         raise InputError(
             f"`X` is {rows:,} by {columns:,}, and the MILP takes at most {MAX_ROWS:,} rows, "
             f"{MAX_DENSE_COLUMNS:,} columns ({MAX_COLUMNS:,} with `sparsity`) and "

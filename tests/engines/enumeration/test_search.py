@@ -47,7 +47,7 @@ def check_branchings(seed):
             goal = Incumbent(lambda: int(problem.counts.sum()) + 1)
             cone_search = ConeSearch(cone, WORKERS)
             counts.append(finished(branching(cone_search, goal, None), goal))
-            assert cone.count(goal.direction.right) == goal.count
+            assert cone.count(goal.solution.right) == goal.count
         assert counts[0] == counts[1], seed
 
 

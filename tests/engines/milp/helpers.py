@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from milp_score.engines.milp.search import solve_milp
+from milp_score.engines.milp.search import Milp
 from milp_score.model.inputs import make_problem
 from milp_score.model.options import Options
 from milp_score.runtime.run import Run
@@ -15,7 +15,7 @@ def new_run(X, y, n_jobs=1, time_limit=None, progress=None, **model):
 
 def optimum(X, y, **model):
     run = new_run(X, y, **model)
-    solve_milp(run)
+    Milp(run).search()
     assert run.proved
     return run.problem.weight_of(run.errors)
 

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from milp_score import InputError, Status, solve
+from milp_score.base.deadline import OutOfTime
 from milp_score.engines.milp import dense, highs, sparse
 from milp_score.engines.milp.boxes import View
-from milp_score.engines.milp.search import solve_milp
-from milp_score.engines.milp.whole import fits_in_model
-from milp_score.runtime.run import OutOfTime
+from milp_score.engines.milp.search import Milp
 from tests.cases import real_data, small_case
 from tests.engines.milp.helpers import new_run, noisy, optimum
 from tests.oracle import fewest_errors
@@ -101,8 +100,8 @@ def test_highs_accepts_the_warm_start(shape, sparsity, incumbents):
     start = solve(X, y, sparsity, method="enumerate")
     run = new_run(X, y, sparsity=sparsity)
     run.offer(start.coef)
-    solve_milp(run)
-    assert run.bound == run.errors == 2 * start.errors
+    Milp(run).search()
+    assert run.dual_bound == run.errors == 2 * start.errors
     # With its heuristics off, HiGHS could not have the optimum as its first solution otherwise.
     assert incumbents[0][0] == pytest.approx(run.errors)
 
@@ -112,19 +111,9 @@ def test_the_answer_does_not_depend_on_threads(shape, sparsity):
     X, y = noisy(*shape)
     runs = [new_run(X, y, n_jobs, sparsity=sparsity) for n_jobs in (1, 3)]
     for run in runs:
-        solve_milp(run)
-    np.testing.assert_array_equal(runs[0].best, runs[1].best)
-    assert runs[0].bound == 2 * solve(X, y, sparsity, method="enumerate").errors
-
-
-def test_a_node_limit_stops_with_the_same_valid_bound_on_any_threads():
-    X, y = noisy(200, 5, noise=1)
-    best = solve(X, y, method="enumerate")
-    runs = [new_run(X, y, n_jobs) for n_jobs in (1, 2)]
-    for run in runs:
-        run.offer(best.coef)
-        solve_milp(run, node_limit=60)
-    assert runs[0].bound == runs[1].bound < 2 * best.errors
+        Milp(run).search()
+    np.testing.assert_array_equal(runs[0].incumbent, runs[1].incumbent)
+    assert runs[0].dual_bound == 2 * solve(X, y, sparsity, method="enumerate").errors
 
 
 @pytest.mark.parametrize("ending", [OutOfTime, KeyboardInterrupt])
@@ -137,10 +126,10 @@ def test_stopping_keeps_the_bound_and_ends_the_workers(ending):
 
     run = new_run(X, y, 2, progress=stop_once_there_is_a_bound)
     with pytest.raises(ending):
-        solve_milp(run)
-    assert 0 < run.bound < run.errors
+        Milp(run).search()
+    assert 0 < run.dual_bound < run.errors
     for thread in threading.enumerate():
-        if thread.name.startswith("milp"):
+        if thread.name.startswith("milp-score"):
             thread.join()  # the model would take hours
 
 
@@ -149,8 +138,8 @@ def test_a_solver_that_fails_gives_no_false_bound(monkeypatch, sparsity):
     monkeypatch.setattr(highspy.Highs, "run", lambda _: highspy.HighsStatus.kError)
     X, y = noisy(20, 3, noise=2)
     run = new_run(X, y, sparsity=sparsity)
-    solve_milp(run)
-    assert run.bound <= 2 * fewest_errors(X, y, sparsity)
+    Milp(run).search()
+    assert run.dual_bound <= 2 * fewest_errors(X, y, sparsity)
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -171,7 +160,7 @@ def test_stopping_ends_a_child_process(monkeypatch):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        solve_milp(new_run(*noisy(400, 100), progress=stop_once_there_is_a_child, sparsity=5))
+        Milp(new_run(*noisy(400, 100), progress=stop_once_there_is_a_child, sparsity=5)).search()
     assert children[0].wait() != 0
 
 
@@ -183,6 +172,5 @@ def test_proves_caesarian_silently(capfd):
 
 def test_refuses_a_model_too_large_to_build():
     run = new_run(*noisy(1000, 1001), sparsity=2)
-    assert not fits_in_model(run.problem)
     with pytest.raises(InputError, match=r"1,000 by 1,001.*method 'auto'"):
-        solve_milp(run)
+        Milp(run).search()

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from milp_score.base import Floats, InputError
+from milp_score.base import Floats, HalfCounts, InputError
 from milp_score.engines.enumeration import Support
 from milp_score.model import Options, Problem, Result, Status, half_counts, tie_width
+from milp_score.runtime import Run
 from milp_score.selection.models import IMPOSSIBLE, UNKNOWN, Scored, selected_columns
-from milp_score.solving import Budget, with_sparsity
+from milp_score.solving import Budget
 
 
 class RestrictedFits:
@@ -21,10 +22,8 @@ class RestrictedFits:
             raise InputError("`sparsity` is not given; say how many columns a model may select.")
         if options.method == "heuristic":
             raise InputError("`method` is 'heuristic', but comparing models takes proofs; drop it.")
-        self.problem, self.spec, self.budget = problem, problem.spec, Budget(problem, options)
+        self.problem, self.spec, self.budget = problem, problem.spec, Budget(Run(problem, options))
         self.size = min(problem.spec.sparsity, len(problem.spec.groups))
-        # A larger support holds a smaller one's fits, unless `bounds` keep a column away from 0.
-        self.nested = not self.spec.fixed or all(map(self.spec.admits_zero, self.spec.groups))
         self.slack = tie_width(problem)
         self.best = UNKNOWN
         self.ranked: Sequence[Scored] = ()  # the best irreducible supports in order, with no gap
@@ -36,17 +35,17 @@ class RestrictedFits:
         result = self.budget.solve(self.problem, share)
         self.best = self._scored(result, result.coefficients, ())
         self.budget.run.offer(result.coefficients)
-        self.budget.run.prove(self.best.low)
+        self.budget.run.raise_bound(HalfCounts(self.best.low), result.engine)
         return result
 
     def containing(self, groups: Support, share: float, more: int = 0) -> Scored:
         """Return the best support of these groups and at most `more` others."""
         if not self.spec.columns_of(groups) and not more:
             return IMPOSSIBLE
-        if self.budget.interrupted:
+        if self.budget.deadline.interrupted:
             return Scored(groups, self.best.low, UNKNOWN.high)
         keep = tuple(sorted(self.spec.keep + selected_columns(self.spec, groups)))
-        narrower = replace(self.problem, spec=replace(self.spec, keep=keep, sparsity=more))
+        narrower = self.problem.with_spec(keep=keep, sparsity=more)
         result = self.budget.solve(narrower, share, self.best.coefficients)
         return self._scored(result, result.coefficients, groups)
 
@@ -63,11 +62,11 @@ class RestrictedFits:
         if len(spec.groups) == 1 or self.size == 0:
             return self.containing((), share)
         floor = max(self.best.low, self.unranked_bound)
-        if self.budget.interrupted:
+        if self.budget.deadline.interrupted:
             return Scored((), floor, UNKNOWN.high)
         entries = np.delete(np.arange(spec.size), spec.groups[group])
         start = None if self.best.coefficients is None else self.best.coefficients[entries]
-        narrower = with_sparsity(_only_entries(self.problem, entries.tolist()), self.size)
+        narrower = self.problem.take_entries(entries.tolist()).with_spec(sparsity=self.size)
         result = self.budget.solve(narrower, share, start)
         coefficients = np.zeros(spec.size)
         coefficients[entries] = result.coefficients
@@ -75,7 +74,8 @@ class RestrictedFits:
         return replace(scored, low=min(scored.high, max(scored.low, floor)))
 
     def _scored(self, result: Result, coefficients: Floats, groups: Support) -> Scored:
-        high = low = half_counts(self.problem, coefficients)
+        high = half_counts(self.problem, coefficients)
+        low: int = high
         if result.status is not Status.OPTIMAL:
             low = math.floor(2 * result.lower_bound / self.problem.unit + 1e-6) - self.slack
         support = tuple(sorted({*groups, *self.spec.groups_of(coefficients)}))
@@ -89,22 +89,3 @@ class RestrictedFits:
         hint, columns = np.zeros(len(best)), list(self.spec.columns_of(support))
         hint[columns] = best[columns]
         return hint if hint.any() else None
-
-
-def _only_entries(problem: Problem, entries: list[int]) -> Problem:
-    """Drop whole groups of columns from a problem."""
-    spec = problem.spec
-    columns = [j for j in entries if j < len(spec.names)]
-    moved = {j: position for position, j in enumerate(columns)}
-    narrower = replace(
-        spec,
-        names=tuple(spec.names[j] for j in columns),
-        fixed={moved[j]: values for j, values in spec.fixed.items()},
-        low=spec.low[entries],
-        high=spec.high[entries],
-        keep=tuple(moved[j] for j in spec.keep),
-        joint_groups=tuple(tuple(moved[j] for j in g) for g in spec.joint_groups if g[0] in moved),
-    )
-    X = np.take(problem.X, columns, axis=1)
-    stored = X if problem.stored_X is problem.X else np.take(problem.stored_X, columns, axis=1)
-    return replace(problem, X=X, stored_X=stored, spec=narrower)

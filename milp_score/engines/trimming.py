@@ -1,7 +1,6 @@
 """Drop the selected columns that a sparse fit can do without."""
 
-from milp_score.engines.enumeration.incumbent import Incumbent
-from milp_score.engines.enumeration.search import Search
+from milp_score.engines.enumeration import Enumerator
 from milp_score.runtime import Run, Workers
 
 _MAX_RECOUNT_WORK = 3e7
@@ -15,29 +14,24 @@ def trim_exactly(run: Run) -> None:
     """
     spec = run.problem.spec
     with Workers(run.options.threads, run.poll, run.options.client) as workers:
-        search = Search(run.problem, workers)
-        untried = list(spec.groups_of(run.best))
+        enumerator = Enumerator(run.problem, workers)
+        untried = list(spec.groups_of(run.incumbent))
         while untried:
             left_out = untried.pop()
-            rest = [group for group in spec.groups_of(run.best) if group != left_out]
-            if not spec.columns_of(rest):
-                continue
-            goal = Incumbent(lambda: run.errors + 1)
-            for _ in search.support(rest, goal):
-                if goal.direction is not None:
-                    break
-            if goal.direction is not None and run.offer(goal.direction, ties=True):
-                kept = spec.groups_of(run.best)
-                untried = [g for g in kept if g in untried or len(search.sizes) > 1]
+            rest = [group for group in spec.groups_of(run.incumbent) if group != left_out]
+            found = enumerator.best_on(rest, lambda: run.errors + 1, enough=run.errors).coefficients
+            if found is not None and run.offer(found, ties=True):
+                kept = spec.groups_of(run.incumbent)
+                untried = [g for g in kept if g in untried or not spec.is_nested]
 
 
 def trim_quickly(run: Run) -> None:
     """Set each selected group to zero in turn, if that alone costs no error."""
     spec = run.problem.spec
-    selected = spec.groups_of(run.best)
+    selected = spec.groups_of(run.incumbent)
     if len(run.problem.X) * len(spec.columns_of(selected)) * len(selected) > _MAX_RECOUNT_WORK:
         return
     for group in selected:
-        trimmed = run.best.copy()
+        trimmed = run.incumbent.copy()
         trimmed[list(spec.groups[group])] = 0.0
         run.offer(trimmed, ties=True)

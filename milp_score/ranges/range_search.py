@@ -1,17 +1,15 @@
 """Widen the ranges cell by cell, until the exact search finds no optimal cell beyond them."""
 
 import math
-from collections.abc import Generator
-from dataclasses import replace
 
 import numpy as np
 
 from milp_score.base import Booleans, Floats
-from milp_score.engines.enumeration import Incumbent, Search, Support
-from milp_score.geometry import Cone, cones_of, make_cone
+from milp_score.engines.enumeration import Enumerator, Support
+from milp_score.geometry import cones_of, make_cone
 from milp_score.model import Problem, half_counts, space_around, tie_width
 from milp_score.ranges.cells import CoefficientMap
-from milp_score.runtime import Steps, Workers
+from milp_score.runtime import Run, Workers
 
 TOLERANCE = 1e-6
 _ROUNDING = 1e-11
@@ -41,32 +39,32 @@ class RangeSearch:
         """Take in the fit's own cell, so that even an instant time limit gives a range."""
         self._take_cell(CoefficientMap(make_cone(space_around(self._scaled, self._fit))), self._fit)
 
-    def other_cells(self, workers: Workers) -> Steps:
+    def other_cells(self, workers: Workers, run: Run) -> None:
         """Search every support that may hold an optimal fit."""
-        search = Search(self.problem, workers)
-        own = self.problem.spec.groups_of(self._fit)
+        enumerator, spec = Enumerator(self.problem, workers), self.problem.spec
+        own = spec.groups_of(self._fit)
+        is_single = sum(math.comb(len(spec.groups), size) for size in spec.sizes) == 1
 
-        def visit(support: Support) -> Steps:
+        def visit(support: Support) -> None:
             if support != own:
-                yield from self._support(support, workers, only=search.supports == 1)
+                self._support(support, workers, only=is_single)
 
-        yield from self._support(own, workers, only=not self.problem.spec.groups)
-        for size in search.sizes:
-            yield from search.each_support(size, lambda: self._limit, visit)
+        self._support(own, workers, only=not spec.groups)
+        enumerator.visit_supports(spec.sizes, lambda: self._limit, visit, run)
         for sign in SIGNS:
             self.settled[sign][:] = True
 
-    def _support(self, support: Support, workers: Workers, only: bool) -> Steps:
+    def _support(self, support: Support, workers: Workers, only: bool) -> None:
         columns = self.problem.spec.columns_of(support)
         has_scale = self._reference is None or self._reference in columns
-        search = Search(self._scaled if has_scale else self.problem, workers)
+        enumerator = Enumerator(self._scaled if has_scale else self.problem, workers)
         cells: Cells = []
-        for cone in cones_of(search.problem, columns):
-            goal = yield from self._any_optimal(search, cone, self._fit)
-            if goal.direction is not None:
-                cells.append((CoefficientMap(cone), goal.direction))
+        for cone in cones_of(enumerator.problem, columns):
+            found = enumerator.any_in(cone, lambda: self._limit, self._fit)
+            if found.coefficients is not None:
+                cells.append((CoefficientMap(cone), found.coefficients))
                 self._take_cell(*cells[-1])
-            elif goal.undecided < self._limit:
+            elif not found.is_complete:
                 for sign in SIGNS:
                     self.doubtful[sign][:] = True
         self.lacks_reference |= bool(cells) and not has_scale
@@ -74,20 +72,8 @@ class RangeSearch:
             for sign in SIGNS:
                 for chart, fit in cells:
                     if j in chart.free:
-                        yield from self._push(search, chart, fit, j, sign)
+                        self._push(enumerator, chart, fit, j, sign)
                 self.settled[sign][j] = only
-
-    def _any_optimal(
-        self, search: Search, cone: Cone, hint: Floats
-    ) -> Generator[int, None, Incumbent]:
-        goal = Incumbent(lambda: self._limit)
-        if cone.offset < self._limit:
-            for work in search.cone(cone, goal, hint):
-                yield work
-                if goal.direction is not None:
-                    break
-        yield 0
-        return goal
 
     def _take_cell(self, chart: CoefficientMap, fit: Floats) -> None:
         """Widen every range by one optimal cell."""
@@ -121,18 +107,20 @@ class RangeSearch:
             reach = bound
         self.ends[sign][j] = max(self.ends[sign][j], 0.0 if abs(reach) < noise else reach)
 
-    def _push(self, search: Search, chart: CoefficientMap, fit: Floats, j: int, sign: int) -> Steps:
+    def _push(
+        self, enumerator: Enumerator, chart: CoefficientMap, fit: Floats, j: int, sign: int
+    ) -> None:
         """Move one end outward until no optimal cell of the cone lies beyond it."""
         ends, hint = self.ends[sign], fit
         while not self._is_widest(j, sign):
             wall = (
                 ends[j] + TOLERANCE * (abs(ends[j]) + self._unit(chart, j)) if chart.pinned else 0.0
             )
-            goal = yield from self._any_optimal(search, chart.beyond(j, sign, wall), hint)
-            if goal.direction is None:
-                self.doubtful[sign][j] |= goal.undecided < self._limit
+            found = enumerator.any_in(chart.beyond(j, sign, wall), lambda: self._limit, hint)
+            if found.coefficients is None:
+                self.doubtful[sign][j] |= not found.is_complete
                 return
-            hint, before = goal.direction, ends[j]
+            hint, before = found.coefficients, ends[j]
             if chart.pinned:
                 self._extend(chart, hint, j, sign)
             else:  # relative to a reference of 0, any nonzero coefficient is infinite
@@ -156,4 +144,4 @@ def _held(problem: Problem, reference: int, value: float) -> Problem:
     spec = problem.spec
     group = next((group for group in spec.groups if reference in group), ())
     fixed = {reference: (float(value), -float(value))}
-    return replace(problem, spec=replace(spec, fixed=fixed, keep=spec.keep + group))
+    return problem.with_spec(fixed=fixed, keep=spec.keep + group)
