@@ -323,7 +323,7 @@ def test_only_this_checkpoints_leftovers_are_removed(half_done, path):
 # The command, saving all the time so that a kill is likely to strike in the middle of a write.
 EAGER = """
 import sys
-from milp_score import checkpoint
+from milp_score.engines.enumeration import checkpoint
 from milp_score.cli import main
 checkpoint.SAVE_SECONDS = checkpoint._SNAPSHOT_SECONDS = 0
 sys.exit(main())

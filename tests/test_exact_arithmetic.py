@@ -52,7 +52,7 @@ def test_the_simplex_method_agrees_with_the_brute_force():
 
 
 def test_short_decimals_become_whole_numbers():
-    X = np.array([[0.1 + 0.2, 99999999, np.pi, 2.0**52 + 1, 1e20], [0.25, 0.0001, 1, 3, 1]])
+    X = np.array([[0.1 + 0.2, 99999999, np.pi, 2.0**52 + 1, 1e20], [0.25, 0.0001, 1, 3, 3e20]])
     values, scales, computed = whole_columns(X, np.ones(2, np.int64))
     assert computed.tolist() == [False, False, True, False, True, False]
     assert scales.tolist() == [100, 1e4, 1, 1, 1, 1]

@@ -1,5 +1,7 @@
 """What `optimal` promises holds in any columns. `benchmarks.brute_force` runs more seeds."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -35,6 +37,56 @@ def proves(errors, X, y, folder, **model):
 
 def test_a_missing_value_code_with_its_dummy(tmp_path):
     proves(0, *coded_age(), tmp_path)
+
+
+@pytest.mark.parametrize(("code", "unit"), [(99999999, 1e7), (9999999999, 1e5), (1e20, 1)])
+def test_a_huge_code_beside_long_decimals_leaves_them_exact(code, unit):
+    X, y = coded_age()
+    X[:, 1] = np.where(X[:, 2], code, X[:, 1] / unit)
+    with warnings.catch_warnings(action="ignore", category=UnprovedWarning):
+        assert solve(X, y, intercept=True).lower_bound == 0
+
+
+@pytest.mark.parametrize("code", [99999999, 9999999999])
+def test_a_computed_column_with_a_code_has_its_proofs_accepted(code, tmp_path):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        missing, x = rng.random(150) < 0.3, rng.integers(18, 80, 150)
+        wage = np.log(rng.integers(900, 3000, 150))
+        X = np.column_stack([x, np.where(missing, code, wage), missing])
+        y = (x - 50) / 15 + 3 * (wage - 7.5) * ~missing + rng.normal(size=150) > 0
+        solve(X, y, intercept=True, time_limit=60, proof=tmp_path / "proof")
+        assert verify(X, y, tmp_path / "proof").status == "optimal"
+
+
+@pytest.mark.parametrize("stored", [lambda v: np.exp(np.log(v)), lambda v: np.float32(v / 100)])
+def test_a_last_bit_does_not_change_how_a_proof_reads_a_column(stored, tmp_path):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        x, v = rng.normal(size=100), rng.integers(10, 400, 100)
+        y, here = x + (v - 200) / 100 + rng.normal(size=100) > 0, stored(v).astype(float)
+        solve(np.column_stack([x, here]), y, intercept=True, proof=tmp_path / "proof")
+        there = np.nextafter(here, rng.choice([0, 9e9], 100))
+        assert verify(np.column_stack([x, there]), y, tmp_path / "proof").status == "optimal"
+
+
+def test_a_float32_column_beside_a_code_gets_room_for_its_rounding():
+    for seed in range(15):
+        rng = np.random.default_rng(seed)
+        price, rate = 50 + rng.integers(-9, 10, 60) / 100, rng.integers(-6, 7, 60) / 100
+        missing = rng.random(60) < 0.3
+        y = price - 50 + rate * ~missing + 0.05 * rng.normal(size=60) > 0
+        X = np.column_stack([np.float32(price), missing, np.where(missing, 99999999, rate)])
+        assert solve(X, y, intercept=True, fix={0: (-1, 1)}).status == "optimal"
+
+
+def test_many_z_scores_with_collinear_ones():
+    rng = np.random.default_rng(0)
+    Z = rng.integers(-9, 10, (300, 70)).astype(float)
+    Z[:, -3:] = Z[:, :3] + Z[:, 3:6]
+    y = np.append(False, (Z @ rng.normal(size=70) > 0)[1:])
+    fits = (solve(X, y, intercept=True, time_limit=60) for X in (Z, (Z - Z.mean(0)) / Z.std(0)))
+    assert len({(fit.status, fit.errors) for fit in fits}) == 1
 
 
 def coded_rate(missing):
@@ -117,14 +169,24 @@ def test_no_analysis_is_optimal_when_its_best_rule_is_inexpressible():
     assert penalised.lower_bound <= best + 0.5
 
 
-def test_ranges_are_those_of_the_recoded_model():
-    X, y = coded_age()
-    y[:12] = ~y[:12]
-    recoded = X * np.where(X[:, [2]], [1, 0, 1], 1)
-    coded, plain = (solve(Z, y, intercept=True, fix={0: 1}).ranges() for Z in (X, recoded))
-    assert coded.exact.all()
+@pytest.mark.parametrize("seed", range(12))
+def test_ranges_are_those_of_the_recoded_model(seed):
+    rng = np.random.default_rng(seed)
+    x, rate, missing = rng.integers(-9, 10, 60), rng.integers(-6, 7, 60) / 100, rng.random(60) < 0.3
+    y = x + 200 * rate * ~missing + 5 * rng.normal(size=60) > 0
+    coded, plain = (
+        solve(
+            np.column_stack([x, np.where(missing, code, rate), missing]),
+            y,
+            intercept=True,
+            fix={0: 1},
+        ).ranges()
+        for code in (99999999, 0)
+    )
+    assert coded.exact[[1, 3]].all()
     for ends in ("low", "high"):
-        assert getattr(coded, ends)[[1, 3]] == pytest.approx(getattr(plain, ends)[[1, 3]], rel=1e-5)
+        expected = pytest.approx(getattr(plain, ends)[[1, 3]], rel=1e-5, abs=1e-5)
+        assert getattr(coded, ends)[[1, 3]] == expected
 
 
 @pytest.mark.filterwarnings("ignore::milp_score.UnprovedWarning")

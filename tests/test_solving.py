@@ -161,7 +161,7 @@ def with_entry(array, value):
         ({"fix": {0: 1}, "bounds": (-1e308, 1e308)}, "give None for an open end"),
         ({"X": np.ones((120, 1001)), "fix": {0: 1}}, "at most 1,000 coefficients"),
         ({"method": "fast"}, "`method` is 'fast'"),
-        ({"method": "heuristic", "proof": "a.proof"}, "proves nothing"),
+        ({"method": "heuristic", "proof": "a.proof"}, "does not work with method"),
         ({"time_limit": 0}, "`time_limit` is 0"),
         ({"n_jobs": 0}, "`n_jobs` is 0"),
         ({"seed": -1}, "`seed` is -1"),

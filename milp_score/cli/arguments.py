@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from milp_score.base import InputError
-from milp_score.engines import METHODS
 from milp_score.io import Instance, Layout, read_instance
 from milp_score.model import INTERCEPT
 
@@ -100,6 +99,8 @@ def add_model_arguments(parser: argparse.ArgumentParser, sparsity: bool = True) 
 def add_search_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the flags that `search_arguments` reads, and --quiet."""
     add = parser.add_argument_group("search").add_argument
+    from milp_score.engines import METHODS  # `verify` shares this module, and loads no engine
+
     add("--method", choices=METHODS, default="auto", help="the engine (default: auto)")
     add(
         "--time-limit",

@@ -30,6 +30,7 @@ from .flats import (
 )
 from .frames import (
     Frame as Frame,
+    around_cell as around_cell,
     focused_frame as focused_frame,
     frame_of as frame_of,
     in_frame as in_frame,

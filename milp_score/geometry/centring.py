@@ -1,17 +1,18 @@
 """Turn a cell into coefficients that are far enough inside it for plain float64 to recount."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from milp_score.base import RECOUNTED_MARGIN, SEARCHED_MARGIN, Floats, HalfCounts, evaluation_error
+from milp_score.geometry.frames import Frame, around_cell, levelled
 from milp_score.geometry.presolve import Cone, make_cone
 from milp_score.geometry.separation import Cell, can_decide, widest_direction
 from milp_score.geometry.simplex import separate_exactly
-from milp_score.model import Problem, half_counts, space_around
+from milp_score.model import Problem, half_counts, recount, space_around
 
 _MAX_WORK = 5e7
-_TIE_BREAKS = 4
+_TIE_BREAKS, _REFRAMINGS = 4, 4
 _ON_THE_PLANE = 2.5e-10
 _WIDER_MARGINS = (1e-6, 1e-9, 1e-12, 1e-14)
 
@@ -37,22 +38,34 @@ def centre(problem: Problem, coefficients: Floats, errors: HalfCounts) -> Floats
     """Move coefficients as far from every row and bound as their cell allows."""
     # Opposite and weightless rows cancel in the search, but must stay off the plane all the same.
     cone = make_cone(space_around(problem, coefficients), netted=False)
-    rows, point = cone.frame.rows, cone.point(coefficients)
-    values = point @ rows / (np.sqrt(point @ point) or 1.0)
-    clear = np.abs(values) > _ON_THE_PLANE
-    walls = np.arange(len(values)) >= len(values) - cone.constraints
-    sides = np.where(walls, 1.0, np.sign(values))
-    for tie_break in [None] if clear.all() else _tie_breaks(len(rows)):
+    frame, vector = cone.frame, cone.space.vector(coefficients)
+    is_data = np.arange(len(cone.counts)) < len(cone.counts) - cone.constraints
+    for attempt in range(_REFRAMINGS):
+        for point in _middles(frame, vector, cone.constraints):
+            centred = cone.space.coefficients(frame.vector(point))
+            if _is_fit(centred) and half_counts(problem, centred) <= errors:
+                coefficients, vector = centred, cone.space.vector(centred)
+                # Single precision needs far more room than the typed decimals do.
+                if problem.stored_X is problem.X or recount(problem, centred) <= errors:
+                    return centred
+                break
+        frame = around_cell(frame, vector) if attempt else levelled(frame, is_data, 0)
+    return coefficients
+
+
+def _middles(frame: Frame, vector: Floats, constraints: int) -> Iterator[Floats]:
+    """Yield the point with the widest margin in a vector's cell, or in cells that touch it."""
+    rows, values = frame.rows, vector @ frame.source.entries / frame.lengths
+    clear = np.abs(values) > _ON_THE_PLANE * np.abs(values).max(initial=0.0)
+    walls = np.arange(len(values)) >= len(values) - constraints
+    sides = np.where(walls | (values >= 0), 1.0, -1.0)
+    for tie_break in [None, *([] if clear.all() else _tie_breaks(len(rows)))]:
         if tie_break is not None:
             inward = widest_direction(rows, walls & ~clear)[0] if (walls & ~clear).any() else 0
             nudge = tie_break if inward is None else inward + 1e-3 * tie_break
             sides = np.where(clear | walls, sides, np.sign(nudge @ rows))
-        widest = widest_direction(rows * sides)[0]
-        if widest is not None:
-            centred = cone.coefficients(widest)
-            if _is_fit(centred) and half_counts(problem, centred) <= errors:
-                return centred
-    return coefficients
+        if (widest := widest_direction(rows * sides)[0]) is not None:
+            yield widest
 
 
 def express(cone: Cone, cell: Cell, poll: Callable[[], None]) -> tuple[Floats, bool]:

@@ -29,6 +29,8 @@ _WELL_SPREAD = 1e-6  # the least variance of the rows along a direction, over th
 _SINGULAR = 1e-13
 _NOISY = 1e-4  # a `noise` that suggests a column of pure rounding
 _STRETCHES, _LONGEST_STRETCH = 8, 1e10
+_MOST_NOISY_AXES = 16
+_THIN = 1e-5  # a cell with a smaller margin gets coordinates of its own
 _UNEVEN = 100
 _PLAIN_ERROR = 1e-10  # up to this, plain float64 applies the axes well enough
 _USELESS_ERROR = 1e-7
@@ -134,6 +136,8 @@ def frame_of(source: SignedRows, scaling: Scaling | None = None, is_flat: bool =
         frame = _stretched(in_frame(source, _on_columns(axes, kept, d), relations))
     elif frame is None and n >= d:
         frame = _stretched(scaled_frame(source, scaling))
+    if frame is not None and frame.noise > 1 and frame.rank > _MOST_NOISY_AXES:
+        frame = None  # too wide for boxes, which alone need every direction
     return frame or _guide(source, scaling or scaling_of(source.entries))
 
 
@@ -155,14 +159,14 @@ def focused_frame(source: SignedRows, focus: int) -> Frame:
     return _stretched(in_frame(source, _on_columns(axes, kept, d), whole.relations)) or whole
 
 
-def levelled(frame: Frame, is_data: Booleans) -> Frame:
-    """Return a frame in which no more than a few rows are far longer than the typical one.
+def levelled(frame: Frame, is_data: Booleans, few: int) -> Frame:
+    """Return a frame in which no more than `few` rows are far longer than the typical one.
 
     A hump of large values, such as a missing-value code, makes its rows nearly parallel, and boxes
     stall all along their common plane. Shrunk to the size of the rest, it leaves only one direction
     where the other rows' planes nearly meet.
     """
-    few, n = 2 * frame.rank, int(is_data.sum())
+    n = int(is_data.sum())
     for _ in range(_STRETCHES if frame.rank > 2 and n > 2 * few else 0):
         places = [n // 4, n - few - 1]
         short, long = np.partition(frame.lengths[is_data], places)[places]
@@ -174,6 +178,15 @@ def levelled(frame: Frame, is_data: Booleans) -> Frame:
             break
         frame = turned
     return frame
+
+
+def around_cell(frame: Frame, vector: Floats) -> Frame:
+    """Return a frame in which a vector's cell is not thin, by whitening rows over their margins."""
+    margins = np.abs(vector @ frame.source.entries / frame.lengths)
+    margins = np.where(margins > 0, margins / (margins.max(initial=0.0) or 1.0), 1.0)
+    if len(margins) < frame.rank or margins.min() > _THIN:
+        return frame
+    return _whitened(frame, frame.rows / np.maximum(margins, 1 / _LONGEST_STRETCH**2))
 
 
 def _whitened(frame: Frame, rows: Floats) -> Frame:

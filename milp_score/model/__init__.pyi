@@ -1,4 +1,4 @@
-from .counting import half_counts as half_counts
+from .counting import half_counts as half_counts, recount as recount
 from .decimals import typed_values as typed_values
 from .inputs import (
     check_same_index as check_same_index,

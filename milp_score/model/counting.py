@@ -39,3 +39,8 @@ def cancelling_entries(problem: Problem, coefficients: Floats) -> list[int]:
     margins = np.abs(terms.sum(axis=0)) / np.where(sizes > 0, sizes, np.nan)
     row = np.abs(terms[:, np.nan_to_num(margins, nan=1.0).argmin()])
     return used[row >= 1e-3 * row.max()].tolist()
+
+
+def recount(problem: Problem, coefficients: Floats) -> HalfCounts:
+    """Count the errors in plain float64 on the data as stored, as a user would."""
+    return HalfCounts(int(problem.counts @ (2 * problem.losses(coefficients)).astype(np.int64)))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from milp_score.base import DECIMAL_NUDGE, Booleans, Floats, Integers, kernel
+from milp_score.base import DECIMAL_NUDGE, LAST_BITS, Booleans, Floats, Integers, kernel
 
 # Half-counts of all rows, and one infinite weight per bound, must add up inside an int64.
 MAX_TOTAL_COUNT = 2**46
@@ -12,6 +12,7 @@ _PROBE_ROWS = 16
 MAX_WHOLE = 2.0**53  # up to here every whole number is a float
 SHORT_DIGITS = 13  # a computed float seldom passes for a decimal of this many digits
 _MAX_POWER_OF_TEN = 1e22  # the last that is a float
+_POWERS_OF_TEN = [float(10**k) for k in range(23)]
 
 
 class WholeColumns(NamedTuple):
@@ -25,9 +26,20 @@ class WholeColumns(NamedTuple):
     computed: Booleans  # the other columns, whose last bits may be rounding
 
 
-def whole_columns(X: Floats, counts: Integers) -> WholeColumns:
-    """Find the columns of short decimals, from the rows that count. Copies only on a change."""
+def whole_columns(X: Floats, counts: Integers, elsewhere: Floats | None = None) -> WholeColumns:
+    """Find the columns of short decimals, from the rows that count. Copies only on a change.
+
+    `elsewhere` has another machine's scales, and 0 for a computed column. A column that is nearly
+    but not quite short decimals can go either way with its last bits, and then follows that.
+    """
     scales, changes = _decimal_scales(np.require(X, float, ["C", "W"]), counts)
+    for j in () if elsewhere is None else np.flatnonzero(elsewhere[:-1] != scales[:-1]):
+        assert elsewhere is not None
+        column, scale = X[counts > 0, j], elsewhere[j] or scales[j]
+        gaps = np.abs(column - np.rint(column * scale) / scale)
+        is_near = (gaps <= (DECIMAL_NUDGE + LAST_BITS) * np.abs(column)).all()
+        if scale in _POWERS_OF_TEN and is_near and gaps.any():
+            scales[j], changes = elsewhere[j], True
     computed = scales == 0
     scales[computed] = 1.0
     if changes:
@@ -41,22 +53,22 @@ def _decimal_scales(X: Floats, counts: Integers) -> tuple[Floats, bool]:
     """Return the least power of ten that makes each column whole, or 0, and if any is not yet."""
     scales, changes = np.ones(X.shape[1] + 1, np.float64), False
     for j in range(X.shape[1]):
-        largest, fractional = 0.0, False
+        huge, fractional = 0.0, False
         for i in range(len(X)):
             value, scale = abs(X[i, j]) * (counts[i] > 0), 1.0
-            largest = max(largest, value)
-            if value != np.rint(value):
+            if value > MAX_WHOLE:
+                # One such value is a code, and several are rounded measurements.
+                scale, huge = 1.0 if huge == 0 or huge == value else np.inf, value
+            elif value != np.rint(value):
                 fractional = True
                 # It ends by 2**52 at the latest, or for tiny values when the scale overflows.
                 while abs(value * scale - np.rint(value * scale)) > DECIMAL_NUDGE * value * scale:
                     scale *= 10
-                scales[j] = max(scales[j], scale)
-                if value * scale >= 10.0**SHORT_DIGITS or scale > _MAX_POWER_OF_TEN:
-                    largest = np.inf
-                    break
-        # Rounding a product finds the right whole number only well below the limit.
-        if largest * scales[j] > (MAX_WHOLE / 16 if scales[j] > 1 else MAX_WHOLE):
-            scales[j] = 0.0
+                scale = scale if value * scale < 10.0**SHORT_DIGITS else np.inf
+            scales[j] = max(scales[j], scale)
+            if scale > _MAX_POWER_OF_TEN:
+                scales[j] = 0.0
+                break
         changes |= fractional and scales[j] > 0
     return scales, changes
 
@@ -70,7 +82,7 @@ def typed_values(values: Floats, single_precision: Booleans) -> Floats:
     typed = values
     with np.errstate(all="ignore"):
         head = values[:_PROBE_ROWS]
-        for j in np.flatnonzero((head.astype(np.float32) == head).all(axis=0)):
+        for j in np.flatnonzero(_is_single(head).all(axis=0)):
             digits = (6, 7) if single_precision[j] else (6,)
             if _decimals(head[:, j], digits) is None:
                 continue
@@ -79,6 +91,11 @@ def typed_values(values: Floats, single_precision: Booleans) -> Floats:
                 typed = values.copy() if typed is values else typed
                 typed[:, j] = column
     return typed
+
+
+def _is_single(values: Floats) -> Booleans:
+    """Say which values are float32 numbers, but for the last bits that a parser may change."""
+    return np.abs(values.astype(np.float32) - values) <= DECIMAL_NUDGE * np.abs(values)
 
 
 def _decimals(column: Floats, digits: tuple[int, ...]) -> Floats | None:
@@ -90,7 +107,7 @@ def _decimals(column: Floats, digits: tuple[int, ...]) -> Floats | None:
         stored = column[pending]
         shift = 10.0 ** (count - 1 - np.floor(np.log10(np.abs(stored))))
         rounded = np.rint(stored * shift) / shift
-        matches = rounded.astype(np.float32) == stored
+        matches = (rounded.astype(np.float32) == stored.astype(np.float32)) & _is_single(stored)
         typed[pending[matches]] = rounded[matches]
         pending = pending[~matches]
     return None if len(pending) else typed

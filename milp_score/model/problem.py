@@ -84,6 +84,12 @@ class Problem:
             self, X=X, stored_X=stored, spec=self.spec.restricted(entries), origin=origin
         )
 
+    def with_scales(self, elsewhere: Floats) -> "Problem":
+        """Return the problem with borderline columns read as on another machine."""
+        other = replace(self)
+        other.__dict__["whole"] = whole_columns(self.X, self.counts, elsewhere)
+        return other
+
     def with_spec(self, **changes: Any) -> "Problem":
         """Return the same rows under another admissible set."""
         other = replace(self, spec=replace(self.spec, **changes))

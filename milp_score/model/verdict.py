@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from milp_score.base import HIDDEN_ERRORS, Floats, HalfCounts
-from milp_score.model.counting import cancelling_entries, half_counts
+from milp_score.model.counting import cancelling_entries, half_counts, recount
 from milp_score.model.decimals import MAX_TOTAL_COUNT
 from milp_score.model.problem import Problem
 from milp_score.model.result import Result, Status
@@ -77,9 +77,8 @@ def certify(
         resolution: The weight below which the search did not tell two fits apart.
         inexpressible: The rounding of a better fit that float64 cannot hold.
     """
-    counted, losses = half_counts(problem, coefficients), problem.losses(coefficients)
-    errors = float(problem.weights @ losses)
-    recounts = counted == int(problem.counts @ (2 * losses).astype(np.int64))
+    counted, errors = half_counts(problem, coefficients), problem.errors(coefficients)
+    recounts = counted == recount(problem, coefficients)
     hidden = hidden_weight(problem, errors, resolution) if errors else 0.0
     closed = bound >= counted and stopped is not Status.HEURISTIC
     status = status_of(closed and recounts and not hidden, None if closed else stopped)

@@ -1,4 +1,4 @@
-from .checker import check_bound as check_bound, check_fit as check_fit, recount as recount
+from .checker import check_bound as check_bound, check_fit as check_fit
 from .format import (
     Proof as Proof,
     ProofRejected as ProofRejected,

@@ -14,7 +14,7 @@ from milp_score.proof.geometry import Framed, Rows, framed
 _BY_WRONG_ROWS, _BY_FLOOR, _BY_CONFLICTS, _BY_SWEEP = range(4)
 _MAX_STACK = 1 << 15
 _MAX_SWEEP_NODES = 1 << 26
-_LEAST_DISCOUNT = 1e-11
+_LEAST_DISCOUNT = 1e-7
 _LONG = 20_000  # records from which threads pay
 _UNSURE = 2**60  # more than any floor
 _MALFORMED, _OPEN, _UNUSED = 1, 2, 3
@@ -115,7 +115,7 @@ def _walk(
         top -= 1
         box = stack[top].copy()
         _discount(frame, box, order[: int(box[-2])], doubt)
-        wrong, undecided = _classify(coordinates, doubt, counts, floor, box, order, charged)
+        wrong, undecided = _classify(frame, doubt, counts, floor, box, order, charged)
         box[2 * d], box[2 * d + 1] = undecided, min(wrong, floor)
         if position >= len(records):
             return _MALFORMED, deferred
@@ -175,7 +175,7 @@ def _cube_faces(d: int, n: int) -> Floats:
 
 @kernel
 def _classify(
-    coordinates: Floats,
+    frame: Framed,
     doubt: Floats,
     counts: Integers,
     floor: int,
@@ -187,14 +187,15 @@ def _classify(
     wrong, undecided = int(box[-1]), 0
     for k in range(int(box[-2])):
         row = order[k]
-        value, radius = _range(coordinates, row, box)
+        value, radius = _range(frame.coordinates, row, box)
         is_wrong, is_right = value + radius < -doubt[row], value - radius > doubt[row]
         charged[row] = counts[row] * is_wrong
         # A rule that gets a row wrong whose count reaches the floor needs no other error.
         charged[len(counts) + row] = 0 if is_right or counts[row] >= floor else _UNSURE
         wrong = min(wrong + charged[row], _UNSURE)
         order[k], order[undecided] = order[undecided], row
-        undecided += not (is_wrong or is_right)
+        # With discounts, a row that is right here can still be wrong on a part, which is then void.
+        undecided += not (is_wrong or (is_right and not frame.nudges.shape[1]))
     return wrong, undecided
 
 
@@ -269,7 +270,8 @@ def _sweeps(
     for i, row in enumerate(rows):
         value, radius = _range(coordinates, row, box)
         scale = RANGE / (radius + abs(doubt[row]) + 1e-200)
-        values[0, i] = np.floor((value + radius + doubt[row]) * scale)
+        # The drops add up to less than this ceiling, so a row that reaches it is never wrong.
+        values[0, i] = np.floor(min((value + radius + doubt[row]) * scale, 3 * RANGE))
         own[i] = counts[row]
         for j in range(d):
             slopes[j, i] = int(coordinates[row, j] * box[d + j] * scale)

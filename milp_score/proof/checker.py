@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 
-from milp_score.base import Floats, HalfCounts, Integers
-from milp_score.model import Problem
+from milp_score.base import HalfCounts, Integers
+from milp_score.model import Problem, half_counts
 from milp_score.proof.boxes import check_boxes
 from milp_score.proof.conflicts import check_conflicts
 from milp_score.proof.format import Cursor, Proof, ProofRejected
@@ -21,7 +20,7 @@ def check_fit(problem: Problem, claim: Proof) -> None:
     """Reject a claim whose coefficients are not admissible, or make other errors than it says."""
     if not problem.spec.admits(claim.coefficients):
         raise ProofRejected("the coefficients break the proof's own `fix`, `bounds` or `sparsity`")
-    counted = int(problem.counts @ recount(problem, claim.coefficients))
+    counted = half_counts(problem, claim.coefficients)
     if counted != claim.errors or claim.bound > counted:
         counts = counted, claim.errors, claim.bound
         errors, claimed, bound = (problem.weight_of(HalfCounts(count)) for count in counts)
@@ -105,25 +104,3 @@ def _describe(problem: Problem, support: tuple[int, ...]) -> str:
         return "the model with all columns"
     names = [spec.names[j] for group in support for j in spec.groups[group]]
     return f"the support {{{', '.join(map(repr, names))}}}"
-
-
-def halves(signed_rows: Floats, coefficients: Floats) -> Integers:
-    """Return 0 for a row that is right, 1 for one on the plane and 2 for one that is wrong.
-
-    Float64 decides where its rounding cannot reach the sign, and rationals decide the rest.
-    """
-    with np.errstate(all="ignore"):
-        index, sizes = signed_rows @ coefficients, abs(signed_rows) @ abs(coefficients)
-        settled = abs(index) > 2.3e-16 * (len(coefficients) + 1) * sizes + 1e-300
-    sides = np.where(settled, np.sign(index), 0).astype(np.int64)
-    for row in np.flatnonzero(~settled & signed_rows.any(axis=1)):
-        terms = zip(signed_rows[row], coefficients, strict=True)
-        exact = sum(Fraction(x) * Fraction(b) for x, b in terms)
-        sides[row] = (exact > 0) - (exact < 0)
-    return 1 - sides
-
-
-def recount(problem: Problem, coefficients: Floats) -> Integers:
-    """Return the `halves` of every row of the data."""
-    used = np.flatnonzero(coefficients)
-    return halves((problem.design(used.tolist()) * problem.signs).T, coefficients[used])

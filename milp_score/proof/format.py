@@ -39,12 +39,14 @@ class Stamp(NamedTuple):
 
     rows: int
     sums: Floats
+    scales: Floats  # that made each column whole, or 0 for a computed one
     remainders: Array  # of the counts on division by 4, if the weights had to be rounded
 
 
 def stamp_of(problem: Problem) -> Stamp:
     counts = problem.counts if tie_width(problem) else problem.counts[:0]
-    return Stamp(len(problem.X), column_sums(problem), (counts % 4).astype(np.int8))
+    scales = problem.whole.scales * ~problem.whole.computed
+    return Stamp(len(problem.X), column_sums(problem), scales, (counts % 4).astype(np.int8))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +67,8 @@ class Proof:
 def write_proof(path: FilePath, proof: Proof) -> None:
     header = {key: getattr(proof, key) for key in _PLAIN} | {"model": model_document(proof.spec)}
     assert isinstance(proof.data, Stamp)
-    rows, sums, remainders = proof.data
-    arrays = {
-        "integers": proof.integers,
-        "reals": proof.reals,
-        "sums": sums,
-        "remainders": remainders,
-    }
-    write_archive(path, "proof", VERSION, header | {"rows": rows}, arrays)
+    arrays = {"integers": proof.integers, "reals": proof.reals, **proof.data._asdict()}
+    write_archive(path, "proof", VERSION, header | {"rows": arrays.pop("rows")}, arrays)
 
 
 def read_proof(path: FilePath) -> Proof:
@@ -104,12 +100,15 @@ def _proof(header: dict[str, Any], arrays: dict[str, Array]) -> Proof:
 
 
 def _stamp(header: dict[str, Any], arrays: dict[str, Array], spec: Specification) -> Stamp:
-    rows, sums, remainders = header["rows"], arrays["sums"], arrays["remainders"]
-    shapes = (3, len(spec.names) + 2), "float64", "int8"
-    is_count = type(rows) is int and 0 < rows <= MAX_ROWS
-    if (sums.shape, sums.dtype, remainders.dtype) != shapes or not is_count:
+    stamp, p = Stamp(header["rows"], *(arrays[name] for name in Stamp._fields[1:])), len(spec.names)
+    kinds = [(array.shape[: 2 - k], array.ndim, array.dtype) for k, array in enumerate(stamp[1:])]
+    is_count = type(stamp.rows) is int and 0 < stamp.rows <= MAX_ROWS
+    if (
+        kinds != [((3, p + 2), 2, "float64"), ((p + 1,), 1, "float64"), ((), 1, "int8")]
+        or not is_count
+    ):
         raise ValueError("its description of the data is not valid")
-    return Stamp(rows, sums, remainders.ravel())
+    return stamp
 
 
 class Cursor:

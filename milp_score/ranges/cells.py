@@ -7,12 +7,14 @@ import numpy as np
 from scipy.optimize import linprog
 
 from milp_score.base import Floats, Integers
-from milp_score.geometry import Cone, Frame, frame_of
+from milp_score.geometry import Cell, Cone, Frame, around_cell, decide, frame_of
 
 _FIRST_ROWS = 40  # per dimension
 _VIOLATION = 1e-10
-_THIN = 1e-5  # a cell with a smaller margin gets coordinates of its own
-_SOLVED, _UNBOUNDED = 0, 3
+_SOLVED = 0
+_CLOSE = 1e-7
+_FAR = 1e9  # a cell that reaches this many times an entry's size is unbounded
+_BISECTIONS = 70
 _LP_OPTIONS = {
     "presolve": False,  # it may not tell unbounded from infeasible
     "primal_feasibility_tolerance": 1e-9,
@@ -66,18 +68,32 @@ class CoefficientMap:
         """Return the part of the cone where `sign` times an entry exceeds `value`."""
         return self.cone.walled(sign * self._entries[j] - value * self.scale)
 
-    def reach(self, fit: Floats, j: int, sign: int) -> float | None:
+    def reach(self, fit: Floats, j: int, sign: int) -> float:
         """Return the supremum of `sign` times an entry over the cell of a coefficient vector.
 
-        It is a linear program, which starts from the nearest rows and adds those it violates.
-        None means that the program failed.
+        A linear program proposes it. Unless the cell comes close to that, bisection
+        takes over, since the program's own tolerances can hide rows of very uneven size.
         """
-        frame, vector = self.cone.frame, self.cone.space.vector(fit)
-        margins = vector @ frame.source.entries / frame.lengths
-        is_wall = np.arange(len(margins)) >= len(margins) - self.cone.constraints
-        right = np.flatnonzero((margins > 0) | is_wall)
-        right = right[np.argsort(margins[right], kind="stable")]
-        frame = _around_cell(frame, right, margins[right] / margins.max())
+        vector, low = self.cone.space.vector(fit), sign * fit[j]
+        margins = vector @ self.cone.rows.entries / self.cone.frame.lengths
+        right = (margins > 0) | (np.arange(len(margins)) >= len(margins) - self.cone.constraints)
+
+        def passes(value: float) -> bool:
+            frame = self.beyond(j, sign, value).frame
+            return isinstance(decide(frame, np.append(right, True), lambda: None), Cell)
+
+        order = np.flatnonzero(right)[np.argsort(margins[right], kind="stable")]
+        proposed = self._by_linear_program(around_cell(self.cone.frame, vector), order, j, sign)
+        size = abs(low) + self.unit(j)
+        high = proposed - _CLOSE * (proposed - low) if math.isfinite(proposed) else _FAR * size
+        if high <= low or passes(high):
+            return max(low, proposed)
+        for _ in range(_BISECTIONS):
+            low, high = (middle, high) if passes(middle := (low + high) / 2) else (low, middle)
+        return low
+
+    def _by_linear_program(self, frame: Frame, right: Integers, j: int, sign: int) -> float:
+        """Start from the nearest rows, and add those that the solution violates."""
         rows, entry = frame.rows[:, right], sign * _along(frame, self._entries[j])
         objective, scale = entry / _length(entry), _along(frame, self.scale)
         batch = _FIRST_ROWS * len(rows)
@@ -99,18 +115,9 @@ class CoefficientMap:
                     return float(objective @ found.x) * _length(entry) / _length(scale)
                 used[violated[np.argsort(slack[violated])[:batch]]] = True
             elif used.all():
-                return math.inf if found.status == _UNBOUNDED else None
+                return math.inf
             else:
                 used[: 4 * used.sum()] = True
-
-
-def _around_cell(frame: Frame, right: Integers, margins: Floats) -> Frame:
-    """Return a frame in which a thin cell is wide, by whitening its rows over their margins."""
-    if not (margins[margins > 0] < _THIN).any() or len(right) < frame.rank:
-        return frame
-    rows = frame.rows[:, right] / np.where(margins > 0, margins, 1.0)
-    _, sizes, principal = np.linalg.svd(np.linalg.qr(rows.T, mode="r"))
-    return frame.turned(principal / np.maximum(sizes, 1.0)[:, None])
 
 
 def _along(frame: Frame, function: Floats) -> Floats:

@@ -99,9 +99,6 @@ class RangeSearch:
 
     def _extend(self, chart: CoefficientMap, fit: Floats, j: int, sign: int) -> None:
         reach, bound = chart.reach(fit, j, sign), self._bounds[sign][j]
-        if reach is None:
-            reach = sign * fit[j]
-            self.doubtful[sign][j] = True
         noise = _ROUNDING * self._unit(chart, j)
         if math.isclose(reach, bound, rel_tol=_ROUNDING, abs_tol=noise) or reach > bound:
             reach = bound

@@ -120,14 +120,14 @@ def select(
     omissions = [fits.without(g, 1 / (len(chosen) - k)) for k, g in enumerate(chosen)]
 
     others = tuple(model_of(problem, scored) for scored in ranking.others)
-    complete = complete and all(scored.exact for scored in ranking.others)
+    complete = complete and fit.status is Status.OPTIMAL and all(model.exact for model in others)
     margin = None
     if complete:
         margin = others[0].errors - fit.errors if others else math.inf
     tied = tuple(model_of(problem, scored) for scored in ranking.tied)
     without = tuple(_omission(fits, *both) for both in zip(chosen, omissions, strict=True))
-    proved = fit.status is Status.OPTIMAL and complete and not blurred_ties(problem, fit.errors)
-    proved &= all(model.exact for model in (*tied, *others, *(each.best for each in without)))
+    proved = complete and not blurred_ties(problem, fit.errors)
+    proved &= all(model.exact for model in (*tied, *(each.best for each in without)))
     proved &= theorem is None or theorem.status is Status.OPTIMAL
     selection = Selection(
         fit=fit,

@@ -77,12 +77,14 @@ def _problem_of(claim: Proof, given: Problem, named: bool) -> Problem:
         found = difference(problem, stamp.rows, stamp.sums, names)
     if found is not None:
         raise ProofRejected(f"it was written for other data: {found}")
-    counts = problem.counts
-    if not isinstance(stamp, str) and tie_width(problem) and len(stamp.remainders) == len(counts):
+    problem = replace(problem, spec=replace(claim.spec, names=given.spec.names if named else names))
+    if isinstance(stamp, str):
+        return problem
+    if tie_width(problem) and len(stamp.remainders) == stamp.rows:
         # Last bits can round a weight the other way. `certify` allows for any change made here.
-        counts = np.maximum(counts + (stamp.remainders - counts + 2) % 4 - 2, 0)
-    spec = replace(claim.spec, names=given.spec.names if named else names)
-    return replace(problem, spec=spec, counts=counts)
+        steps = (stamp.remainders - problem.counts + 2) % 4 - 2
+        problem = replace(problem, counts=np.maximum(problem.counts + steps, 0))
+    return problem.with_scales(stamp.scales)
 
 
 def _caveats(problem: Problem) -> list[str]:

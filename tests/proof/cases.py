@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from milp_score import UnprovedWarning, solve
+from milp_score.model.counting import half_counts
 from milp_score.model.inputs import make_problem
-from milp_score.proof.checker import recount
 from milp_score.proof.format import read_proof, stamp_of
 
 KINDS = ("continuous", "discrete", "mixed", "collinear", "wide", "odd scale", "few errors")
@@ -66,7 +66,7 @@ def claiming(proof, X, y, coefficients=None, bound=None, weights=None, **model):
     problem = make_problem(X, y, weights=weights, **model)
     coefficients = proof.coefficients if coefficients is None else np.array(coefficients, float)
     spec = problem.spec if model else proof.spec
-    errors = int(problem.counts @ recount(problem, coefficients))
+    errors = half_counts(problem, coefficients)
     claim = {"coefficients": coefficients, "errors": errors, "spec": spec}
     return replace(proof, data=stamp_of(problem), bound=bound or errors, **claim)
 

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from milp_score import InputError, ProofRejected, UnprovedWarning, solve, verify
+from milp_score.model.counting import half_counts
 from milp_score.model.inputs import make_problem
 from milp_score.proof import boxes
-from milp_score.proof.checker import halves
 from milp_score.proof.format import Proof
 from tests.cases import small_case
 from tests.conditioning import coded_age
@@ -146,10 +146,11 @@ def test_the_ends_of_bounds_are_disclosed(tmp_path):
         assert ("nonzero bound" in str(verify(*TRIANGLE, proof).notes)) == open_end
 
 
-def test_the_recount_is_exact():
-    rows = np.array([[1e16, 1, -1e16], [1e150, -1e150, 0], [0, 0, 0], [1e-200, -2e-200, 0]])
-    for size in (1e-200, 1.0, 1e200):
-        assert halves(rows, np.full(3, size)).tolist() == [0, 1, 1, 2]
+def test_the_recount_credits_no_row_that_rounding_could_flip():
+    X = np.array([[1e16, 1, -1e16], [1e3, 1, -1e3], [0, 0, 0], [1e-100, -2e-100, 0]])
+    for size in (1e-100, 1.0, 1e100):
+        problem, coefficients = make_problem(X, [1, 1, 0, 1]), np.full(3, size)
+        assert [half_counts(problem.take_rows([i]), coefficients) for i in range(4)] == [2, 0, 1, 2]
 
 
 def test_other_data(dense):

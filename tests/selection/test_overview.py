@@ -80,7 +80,7 @@ def test_ctrl_c_during_the_ranking_keeps_the_fit(monkeypatch, in_a_kernel):
             raise SystemError from KeyboardInterrupt()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("milp_score.engines.enumeration.Enumerator.best_on", press)
+    monkeypatch.setattr("milp_score.engines.enumeration.Enumerator.visit_supports", press)
     X, y, model, table = case("joint")
     with pytest.warns(UnprovedWarning, match="interrupted"):
         found = select(X, y, true_support=[1, 3], **model)

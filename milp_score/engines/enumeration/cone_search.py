@@ -167,7 +167,9 @@ class ConeSearch:
         return Subset(np.arange(len(counts)), counts, len(counts), self.cone.frame)
 
     def _box_frame(self, part: Subset, hint: Floats | None) -> Frame:
-        frame = levelled(part.frame, part.counts < self.cone.space.problem.heavy)
+        frame = levelled(
+            part.frame, part.counts < self.cone.space.problem.heavy, 2 * part.frame.rank
+        )
         return frame.turned(box_axes(frame.rows, None if hint is None else frame.point(hint)))
 
     def _grounds(self, part: Subset, frame: Frame) -> Grounds:

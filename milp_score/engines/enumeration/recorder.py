@@ -8,8 +8,8 @@ from milp_score.engines.enumeration.incumbent import Incumbent
 from milp_score.engines.enumeration.search import Search
 from milp_score.engines.enumeration.supports import Support
 from milp_score.geometry import Cone
-from milp_score.model import Problem, Status
-from milp_score.proof import Proof, recount, stamp_of
+from milp_score.model import Problem, Status, half_counts
+from milp_score.proof import Proof, stamp_of
 from milp_score.runtime import Workers
 
 
@@ -49,7 +49,7 @@ class ProofRecorder:
             self._screen = search.screen.least_count, [search.screen.centre, search.screen.scale]
 
     def proof(self, problem: Problem, coefficients: Floats, ending: str) -> Proof:
-        errors = int(problem.counts @ recount(problem, coefficients))
+        errors = half_counts(problem, coefficients)
         bound = min(self.bound, errors)
         supports = self._supports if bound else {}
         least_count, reals = self._screen[0], [np.zeros(0), *(self._screen[1] if bound else ())]

@@ -1,9 +1,36 @@
-"""Drop the selected columns that a sparse fit can do without."""
+"""Take a run to its proof with an exact engine, and drop the columns that it can do without."""
 
-from milp_score.engines.enumeration import Enumerator
-from milp_score.runtime import Run, Workers
+from milp_score.base import HalfCounts
+from milp_score.engines.enumeration import Enumerator, enumerate_all
+from milp_score.runtime import Engine, Run, Workers
 
 _MAX_RECOUNT_WORK = 3e7
+
+
+def prove(engine: Engine) -> None:
+    """Have an exact engine close the gap of its run, and add what only the enumeration can do."""
+    run = engine.run
+    if not run.counted:
+        run.offer(run.incumbent)
+    if not run.proved or run.options.checkpoint is not None:
+        run.begin(run.options.method)
+        engine.search()
+    if not run.proved and run.inexpressible is not None and run.engine != "enumerate":
+        enumerate_all(run)  # it also looks for a tie that float64 can express
+    if run.options.proof is not None and run.record is None and run.dual_bound > 0:
+        _record_again(run)
+    if run.proved and run.problem.spec.sparsity is not None:
+        trim_exactly(run)
+
+
+def _record_again(run: Run) -> None:
+    """Search once more, since HiGHS records nothing and a resumed search has lost its records."""
+    bound, engine, run.dual_bound = run.dual_bound, run.engine, HalfCounts(0)
+    try:
+        enumerate_all(run)
+    finally:
+        if run.dual_bound < bound <= run.errors:
+            run.dual_bound, run.engine = bound, engine
 
 
 def trim_exactly(run: Run) -> None:
