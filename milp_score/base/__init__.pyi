@@ -27,6 +27,7 @@ from .files import (
     reading as reading,
     remove_leftovers as remove_leftovers,
     write_json as write_json,
+    write_text as write_text,
 )
 from .jit import kernel as kernel, on_compile as on_compile, subroutine as subroutine
 from .precise import (

@@ -137,6 +137,10 @@ def plain(value: Any) -> Any:
 
 def write_json(path: FilePath, document: Mapping[str, Any]) -> None:
     """Write strict JSON atomically."""
+    write_text(path, json.dumps(plain(document), indent=2, allow_nan=False) + "\n")
+
+
+def write_text(path: FilePath, text: str) -> None:
+    """Write UTF-8 atomically, with the text's own line ends."""
     with atomic(path) as temporary:
-        text = json.dumps(plain(document), indent=2, allow_nan=False)
-        temporary.write_text(text + "\n", encoding="utf-8")
+        temporary.write_text(text, encoding="utf-8", newline="")

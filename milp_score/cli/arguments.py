@@ -1,37 +1,38 @@
-"""The flags that commands share, and their translation into arguments of the library.
-
-add_data_arguments(parser); add_model_arguments(parser); add_search_arguments(parser)
-...
-instance = load_instance(arguments)
-with live_progress(arguments.quiet) as progress:
-    result = solve(
-        **problem_arguments(instance, arguments), **search_arguments(arguments), progress=progress
-    )
-"""
+"""The flags that commands share, and their translation into arguments of the library."""
 
 import argparse
 import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from milp_score.base import InputError
+from milp_score.base import InputError, check_outputs
 from milp_score.io import Instance, Layout, read_instance
 from milp_score.model import INTERCEPT
 
-_NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
+NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "COLUMN"}
+# Flags with the names of the arguments of `read_instance`.
+_DATA = "target", "formula", "columns", "drop", "categorical", "weights", "positive", "quantile"
+_DATA_SWITCHES = "intercept", "drop_missing"
+
+
+def repeatable(add: Callable[..., Any]) -> Callable[..., Any]:
+    """Turn a group's `add_argument` into one for flags whose repeats are collected."""
+    return lambda flag, help, **rest: add(flag, action="append", help=f"{help}; may repeat", **rest)
 
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     """Add FILE and the flags that `load_instance` reads."""
-    parser.add_argument(
-        "file", metavar="FILE", help="a CSV, Excel, Stata, SPSS, SAS, Parquet, MATLAB or .npz file"
-    )
+    kinds = "a CSV, Excel, Stata, SPSS, SAS, Parquet, MATLAB or .npz file"
+    parser.add_argument("file", metavar="FILE", help=kinds)
     add = parser.add_argument_group("data").add_argument
     add("--target", metavar="COLUMN", help="the outcome (default: y, or else the last column)")
     add("--formula", help='outcome and covariates, such as "Y ~ A + C(B) + A:D"')
-    add("--columns", **_NAMES, help="the covariates (default: all other columns)")
-    add("--drop", **_NAMES, help="columns to leave out, such as an ID")
-    add("--categorical", **_NAMES, help="numeric columns to turn into dummies")
+    add("--columns", **NAMES, help="the covariates (default: all other columns)")
+    add("--drop", **NAMES, help="columns to leave out, such as an ID")
+    add("--categorical", **NAMES, help="numeric columns to turn into dummies")
     add("--weights", metavar="COLUMN", help="the column of nonnegative row weights")
     add("--positive", metavar="LABEL", help="the outcome coded +1 (default: yes, or the later)")
     add("--quantile", type=float, metavar="LEVEL", help="Manski's quantile version (default: 0.5)")
@@ -53,47 +54,22 @@ def add_layout_arguments(parser: argparse.ArgumentParser) -> None:
     add("--encoding", default=Layout.encoding, metavar="NAME", help="of text (default: UTF-8)")
     add("--header-row", type=int, metavar="N", help="the row of column names, counting from 1")
     add("--sheet", metavar="NAME", help="of a workbook (default: the first visible one)")
-    add(
-        "--missing",
-        nargs="*",
-        metavar="TEXT",
-        help="all that mean missing (default: NA and others)",
-    )
+    add("--missing", nargs="*", metavar="TEXT", help="all that mean missing (default: NA, ...)")
 
 
-def add_model_arguments(parser: argparse.ArgumentParser, sparsity: bool = True) -> None:
-    """Add the flags that `problem_arguments` reads; a command may leave out --sparsity."""
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that `problem_arguments` reads."""
     add = parser.add_argument_group("model").add_argument
-    if sparsity:
-        add("--sparsity", type=int, metavar="K", help="select at most K columns or groups")
-    add("--keep", **_NAMES, help="columns that are always allowed and not counted")
-    add(
-        "--group",
-        nargs="+",
-        action="append",
-        metavar="COLUMN",
-        help="columns that enter together and count once; repeat it for each group",
-    )
-    add(
-        "--fix",
-        action="append",
-        metavar="COLUMN[=VALUES]",
-        help="set the scale: A=1 imposes the sign, and A or A=-1,1 tries both",
-    )
-    add(
-        "--bounds",
-        nargs=2,
-        type=float,
-        metavar=("LOW", "HIGH"),
-        help="for all free coefficients and the intercept; needs --fix",
-    )
-    add(
-        "--bound",
-        nargs=3,
-        action="append",
-        metavar=("COLUMN", "LOW", "HIGH"),
-        help="for one coefficient or 'intercept'; inf and -inf leave a side open",
-    )
+    add("--sparsity", type=int, metavar="K", help="select at most K columns or groups")
+    add("--keep", **NAMES, help="columns that are always allowed and not counted")
+    each = repeatable(add)
+    each("--group", "columns that enter together and count once", nargs="+", metavar="COLUMN")
+    scale = "set the scale: A=1 imposes the sign, and A or A=-1,1 tries both"
+    each("--fix", scale, metavar="COLUMN[=VALUES]")
+    free = "for all free coefficients and the intercept; needs --fix"
+    add("--bounds", nargs=2, type=float, metavar=("LOW", "HIGH"), help=free)
+    one = "for one coefficient or 'intercept'; inf and -inf leave a side open"
+    each("--bound", one, nargs=3, metavar=("COLUMN", "LOW", "HIGH"))
 
 
 def add_search_arguments(parser: argparse.ArgumentParser) -> None:
@@ -102,16 +78,16 @@ def add_search_arguments(parser: argparse.ArgumentParser) -> None:
     from milp_score.engines import METHODS  # `verify` shares this module, and loads no engine
 
     add("--method", choices=METHODS, default="auto", help="the engine (default: auto)")
-    add(
-        "--time-limit",
-        type=seconds,
-        default=300.0,
-        metavar="S",
-        help="seconds, or 'none' (default: 300)",
-    )
-    add("--n-jobs", type=int, default=-1, metavar="N", help="threads (default: -1, all cores)")
+    limit = "a number or 'none' (default: 300)"
+    add("--time-limit", type=seconds, default=300.0, metavar="SECONDS", help=limit)
     add("--seed", type=int, default=0, help="picks among tied optima (default: 0)")
-    add("--quiet", action="store_true", help="show no progress")
+    add_work_arguments(add)
+
+
+def add_work_arguments(add: Callable[..., Any]) -> None:
+    """Add --n-jobs and --quiet through a group's `add_argument`."""
+    add("--n-jobs", type=int, default=-1, metavar="N", help="cores to use (default: -1, all)")
+    add("--quiet", action="store_true", default=False, help="show no progress")
 
 
 def add_scheduler_argument(parser: argparse.ArgumentParser) -> None:
@@ -131,49 +107,37 @@ def seconds(text: str) -> float | None:
     return None if text.lower() in ("none", "inf") else float(text)
 
 
-def check_plot(path: str | None) -> None:
-    """Refuse, before any search, a kind of picture that cannot be written."""
-    if path and Path(path).suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise InputError(f"--plot is {path}; end the name in .png, .pdf or .svg.")
+def check_files(arguments: argparse.Namespace, *outputs: str | None) -> None:
+    """Refuse, before any search, a --plot or other outputs that cannot be written."""
+    check_outputs([*outputs, plot := arguments.plot], [arguments.file])
+    if plot and Path(plot).suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"--plot is {plot}; end the name in .png, .pdf or .svg.")
 
 
 def layout(arguments: argparse.Namespace) -> Layout:
     """Return what the flags say about the file's layout."""
-    delimiter = "\t" if arguments.delimiter in (r"\t", "tab") else arguments.delimiter
-    marks = delimiter, arguments.decimal, arguments.thousands
-    return Layout(
-        *marks, arguments.encoding, arguments.sheet, arguments.header_row, arguments.missing
-    )
+    given = {field.name: getattr(arguments, field.name) for field in fields(Layout)}
+    if arguments.delimiter in (r"\t", "tab"):
+        given["delimiter"] = "\t"
+    return Layout(**given)
 
 
 def load_instance(arguments: argparse.Namespace, recipes: Any = None) -> Instance:
     """Read FILE as the data flags say, with a proof's `recipes` in place of a formula."""
-    return read_instance(
-        arguments.file,
-        arguments.target,
-        formula=arguments.formula,
-        columns=arguments.columns,
-        drop=arguments.drop or (),
-        categorical=arguments.categorical or (),
-        weights=arguments.weights,
-        positive=arguments.positive,
-        quantile=arguments.quantile,
-        intercept=arguments.intercept,
-        drop_missing=arguments.drop_missing,
-        layout=layout(arguments),
-        recipes=recipes,
-    )
+    given = {name: getattr(arguments, name) for name in (*_DATA, *_DATA_SWITCHES)}
+    return read_instance(arguments.file, **given, layout=layout(arguments), recipes=recipes)
 
 
 def problem_arguments(instance: Instance, arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the keyword arguments of `make_problem`, which `solve` takes too."""
+    fix = _fix(instance, arguments.fix or [])
     model = {
         "keep": [column(instance, name) for name in arguments.keep or ()],
         "groups": [[column(instance, name) for name in group] for group in arguments.group or ()],
-        "fix": _fix(instance, arguments.fix or ()),
-        "bounds": _bounds(instance, arguments),
+        "fix": fix or None,
+        "bounds": _bounds(instance, arguments, fix) if arguments.bound else arguments.bounds,
     }
-    if getattr(arguments, "sparsity", None) is not None:
+    if arguments.sparsity is not None:
         model["sparsity"] = arguments.sparsity
     return instance.arguments(**model)
 
@@ -190,7 +154,7 @@ def column(instance: Instance, text: str) -> str:
     return names[int(text)] if is_number else text
 
 
-def _fix(instance: Instance, given: list[str] | tuple[()]) -> dict[str, list[float]] | None:
+def _fix(instance: Instance, given: list[str]) -> dict[str, list[float]]:
     fix = {}
     for text in given:
         bare = text in instance.feature_names or "=" not in text
@@ -200,27 +164,19 @@ def _fix(instance: Instance, given: list[str] | tuple[()]) -> dict[str, list[flo
                 f"--fix names {name!r} twice; list its values once, as in {name}=-1,1."
             )
         fix[name] = [_number(value, "--fix") for value in values.split(",")]
-    return fix or None
+    return fix
 
 
-def _bounds(instance: Instance, arguments: argparse.Namespace) -> Any:
-    if not arguments.bound:
-        return arguments.bounds
-    bounds = {}
-    if arguments.bounds:
-        fixed = _fix(instance, arguments.fix or ()) or {}
-        entries = [*instance.feature_names, *[INTERCEPT] * instance.intercept]
-        bounds = {name: arguments.bounds for name in entries if name not in fixed}
+def _bounds(instance: Instance, arguments: argparse.Namespace, fix: Any) -> dict[str, Any]:
+    entries = [*instance.feature_names, *[INTERCEPT] * instance.intercept]
+    bounds = {name: arguments.bounds for name in entries if arguments.bounds and name not in fix}
     for name, low, high in arguments.bound:
         bounds[column(instance, name)] = _number(low, "--bound"), _number(high, "--bound")
     return bounds
 
 
 def _number(text: str, flag: str) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
-    if math.isnan(value):
-        raise InputError(f"{flag} has the value {text!r}; give a number.")
-    return value
+    with suppress(ValueError):
+        if not math.isnan(value := float(text)):
+            return value
+    raise InputError(f"{flag} has the value {text!r}; give a number.")

@@ -34,8 +34,7 @@ def add_fitting_arguments(parser: argparse.ArgumentParser) -> None:
     add("--methods", nargs="+", action="extend", metavar="METHOD", help=listed)
     add("--time-limit", type=shared.seconds, metavar="S", help="per fit, or 'none' (default: 60)")
     add("--seed", type=int, help="equal seeds give equal results (default: 0)")
-    add("--n-jobs", type=int, default=-1, metavar="N", help="cores to use (default: -1, all)")
-    add("--quiet", action="store_true", default=False, help="show no progress")
+    shared.add_work_arguments(add)
 
 
 def fitting_arguments(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -58,15 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _print_fit(fit: RecountedFit, intercept: bool, as_json: bool) -> None:
     coef = dict(zip(fit.feature_names, fit.coef.tolist(), strict=True))
     if as_json:
-        print_json(
-            {
-                "coef": coef,
-                "intercept": fit.intercept,
-                "errors": fit.errors,
-                "claimed_errors": fit.claimed_errors,
-                "score": fit.score,
-            }
-        )
+        numbers = "intercept", "errors", "claimed_errors", "score"
+        print_json({"coef": coef} | {key: getattr(fit, key) for key in numbers})
         return
     rows = [(name, repr(value)) for name, value in coef.items() if value]
     rows += [(INTERCEPT, repr(fit.intercept))] * intercept

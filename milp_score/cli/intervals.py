@@ -3,11 +3,11 @@
 import argparse
 import csv
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 from milp_score.base import InputError, atomic
-from milp_score.io import intervals_document
+from milp_score.cli.arguments import repeatable
 from milp_score.model import entry_names, make_problem, parse_combination
 
 _SETTINGS = ("resamples", "bandwidth", "subsample_size", "clusters")
@@ -24,21 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="add intervals, by the default method or by reshaped, smoothed, m_out_of_n "
         "or subsampling; needs --fix on a continuous covariate",
     )
-    add("--level", type=float, action="append", help="the coverage (default: 0.95); may repeat")
+    each = repeatable(add)
+    each("--level", "the coverage (default: 0.95)", type=float)
     add("--clusters", metavar="COLUMN", help="resample whole groups of rows")
-    add(
-        "--test",
-        action="append",
-        metavar="EQUATIONS",
-        help="such as 'educ = 2 * exper', or jointly 'age = 0, kids = 0'; may repeat",
-    )
-    add(
-        "--ratio",
-        nargs=2,
-        action="append",
-        metavar=("A", "B"),
-        help="an interval for the ratio of two coefficients; may repeat",
-    )
+    each("--test", "such as 'educ = 2 * exper', or jointly 'a = 0, b = 0'", metavar="EQUATIONS")
+    each("--ratio", "an interval for the ratio of two coefficients", nargs=2, metavar=("A", "B"))
     add("--draws", metavar="OUT", help="write the resamples' coefficients as CSV")
     add("--resamples", type=int, metavar="N", help="how many to draw")
     add("--bandwidth", type=float, metavar="H", help="in units of the index")
@@ -100,30 +90,17 @@ def _check_ahead(
         parse_combination(part, entry_names(data.spec), "--ratio")
 
 
-@dataclass(frozen=True)
-class Derived:
-    """What the flags ask of the intervals' draws."""
-
-    other_levels: list[Any]
-    ratios: list[Any]
-    tests: list[Any]
-
-    @classmethod
-    def of(cls, intervals: Any, arguments: argparse.Namespace) -> "Derived":
-        levels = [intervals, *map(intervals.at_level, (arguments.level or [])[1:])]
-        ratios = [each.ratio(*ratio) for ratio in arguments.ratio or () for each in levels]
-        return cls(levels[1:], ratios, list(map(intervals.test, arguments.test or ())))
-
-    def document(self) -> dict[str, Any]:
-        return {
-            "other_levels": list(map(intervals_document, self.other_levels)),
-            "ratios": list(map(asdict, self.ratios)),
-            "tests": list(map(asdict, self.tests)),
-        }
-
-    def __str__(self) -> str:
-        lines = "\n".join(map(str, [*self.ratios, *self.tests]))
-        return "\n\n".join([*map(str, self.other_levels), lines]).strip()
+def derive(intervals: Any, arguments: argparse.Namespace) -> tuple[dict[str, Any], str]:
+    """Return the other levels, ratios and tests that the flags ask for, as JSON and as text."""
+    others = list(map(intervals.at_level, (arguments.level or [])[1:]))
+    ratios = [at.ratio(*ratio) for ratio in arguments.ratio or () for at in (intervals, *others)]
+    tests = list(map(intervals.test, arguments.test or ()))
+    document = {
+        "other_levels": [other.to_dict() for other in others],
+        "ratios": list(map(asdict, ratios)),
+        "tests": list(map(asdict, tests)),
+    }
+    return document, "\n\n".join([*map(str, others), "\n".join(map(str, ratios + tests))]).strip()
 
 
 def write_draws(intervals: Any, path: str) -> None:

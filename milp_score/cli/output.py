@@ -10,8 +10,6 @@ from typing import Any
 from milp_score.base import number, plain, printable
 from milp_score.model import Progress
 
-__all__ = ["live_progress", "print_json", "printable", "status_line"]
-
 _COMPILING = "Compiling for this machine; this happens once and takes some seconds."
 
 

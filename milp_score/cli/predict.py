@@ -6,7 +6,7 @@ import sys
 
 import pandas as pd
 
-from milp_score.base import atomic, check_outputs
+from milp_score.base import check_outputs, write_text
 from milp_score.cli import arguments as shared
 from milp_score.cli.output import print_json
 from milp_score.io import index_values, load_result
@@ -26,17 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     check_outputs([arguments.output], [arguments.result, arguments.file])
     result = load_result(arguments.result)
-    index, rows = index_values(
-        result,
-        arguments.file,
-        arguments.formula,
-        arguments.drop_missing,
-        layout=shared.layout(arguments),
-    )
+    data = arguments.file, arguments.formula, arguments.drop_missing
+    index, rows = index_values(result, *data, layout=shared.layout(arguments))
     table = {"row": 1 + rows, "index": index, "prediction": result.labels_at(index)}
     if arguments.output:
-        with atomic(arguments.output) as temporary:
-            temporary.write_text(csv_text(pd.DataFrame(table)), encoding="utf-8", newline="")
+        write_text(arguments.output, csv_text(pd.DataFrame(table)))
     if arguments.json:
         print_json({"version": 1, **table})
     elif not arguments.output:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from milp_score import selection
-from milp_score.base import InputError, check_outputs, printable, write_json
+from milp_score.base import InputError, printable
 from milp_score.cli import arguments as shared
 from milp_score.cli.dispatch import INTERRUPTED
 from milp_score.cli.output import live_progress, print_json
@@ -23,27 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("one size: ties, rivals and Theorem 3.5").add_argument
     add("--next-best", type=int, metavar="K", help="models to list after the ties (default: 5)")
     add("--max-ties", type=int, metavar="N", help="tied models to list (default: 20)")
-    add(
-        "--true-support",
-        nargs="+",
-        action="extend",
-        metavar="COLUMN",
-        help="check the theorem for these columns (default: those of the file's beta_true)",
-    )
-    add(
-        "--pair",
-        nargs="+",
-        action="append",
-        metavar="COLUMN",
-        help="a model to compare; give it twice, once with the true support and once without",
-    )
-    add(
-        "--constants",
-        nargs=3,
-        type=float,
-        metavar=("ALPHA", "C", "c"),
-        help="of the paper's assumptions A1 and A2, for its beta-min threshold",
-    )
+    truth = "check the theorem for these columns (default: those of the file's beta_true)"
+    add("--true-support", **shared.NAMES, help=truth)
+    pair = "a model to compare, once with the true support and once without"
+    shared.repeatable(add)("--pair", pair, nargs="+", metavar="COLUMN")
+    constants = "of the paper's assumptions A1 and A2, for its beta-min threshold"
+    add("--constants", nargs=3, type=float, metavar=("ALPHA", "C", "c"), help=constants)
     sizes = parser.add_argument_group("instead, sizes up to --sparsity")
     add = sizes.add_mutually_exclusive_group().add_argument
     add("--path", action="store_true", help="the best model of each size")
@@ -60,8 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     mode = _mode(arguments)
-    check_outputs([arguments.output, arguments.plot], [arguments.file])
-    shared.check_plot(arguments.plot)
+    shared.check_files(arguments, arguments.output)
     instance = shared.load_instance(arguments)
     with connect(arguments.scheduler) as client, live_progress(arguments.quiet) as progress:
         found = _analyse(mode, instance, arguments, progress=progress, client=client)
@@ -69,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
         found = replace(found, fit=instance.describe(found.fit))
     try:
         if arguments.output:
-            write_json(arguments.output, found.fit.to_dict())
+            found.fit.save(arguments.output)
         if arguments.plot:
             from milp_score import plots
 

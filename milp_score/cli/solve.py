@@ -1,18 +1,14 @@
 """`milp-score solve`: fit one model and print what was proved."""
 
 import argparse
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from milp_score.base import InputError, atomic, check_outputs, write_json
+from milp_score.base import InputError, write_json, write_text
 from milp_score.cli import arguments as shared, intervals, verify
 from milp_score.cli.dispatch import INTERRUPTED
-from milp_score.cli.intervals import Derived
 from milp_score.cli.output import live_progress, print_json
-from milp_score.io import intervals_document, ranges_document
-from milp_score.model import Progress, Result, Status
-from milp_score.report import Summary
+from milp_score.model import Result, Status
 from milp_score.runtime import connect
 from milp_score.solving import solve
 
@@ -22,29 +18,18 @@ class _Findings:
     """A fit and what has been added to it so far."""
 
     result: Result
-    intervals: Any = None
     ranges: Any = None
-    split: Any = None
-    derived: Derived | None = None
+    intervals: Any = None
+    derived: dict[str, Any] = field(default_factory=dict)  # from the intervals' draws
+    derived_text: str = ""
 
     def document(self) -> dict[str, Any]:
         document = self.result.to_dict()
         if self.ranges is not None:
-            document["ranges"] = ranges_document(self.ranges)
+            document["ranges"] = self.ranges.to_dict()
         if self.intervals is not None:
-            document["intervals"] = intervals_document(self.intervals)
-            document["intervals"] |= self.derived.document() if self.derived else {}
-        if self.split is not None:
-            document["held_out"] = _Findings(
-                self.split.fit, self.split.intervals, derived=self.derived
-            ).document()
+            document["intervals"] = self.intervals.to_dict() | self.derived
         return document
-
-    def summaries(self, labels: bool) -> list[Summary]:
-        summaries = [self.result.summary(self.intervals, self.ranges, labels)]
-        if self.split is not None:
-            summaries.append(self.split.fit.summary(self.split.intervals, labels=labels))
-        return summaries
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,82 +53,66 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     records = {"proof": arguments.proof, "checkpoint": arguments.checkpoint}
-    outputs = [
-        arguments.output,
-        arguments.latex,
-        arguments.plot,
-        arguments.draws,
-        *records.values(),
-    ]
-    check_outputs(outputs, [arguments.file])
-    shared.check_plot(arguments.plot)
+    outputs = arguments.output, arguments.latex, arguments.draws, *records.values()
+    shared.check_files(arguments, *outputs)
     if arguments.ranges and arguments.method == "heuristic":
         raise InputError("--ranges needs a proved fit; choose another --method than heuristic.")
     instance = shared.load_instance(arguments)
     problem = shared.problem_arguments(instance, arguments)
+    problem["origin"] = replace(instance.origin, flags=verify.proof_flags(arguments, instance))
     settings = intervals.settings(arguments, problem)
     search = shared.search_arguments(arguments)
     with connect(arguments.scheduler) as client:
         with live_progress(arguments.quiet) as progress:
             result = solve(**problem, **search, **records, client=client, progress=progress)
-        findings = _Findings(instance.describe(result))
+        fits = [_Findings(instance.describe(result))]  # --split adds the fit of held-out rows
         # From here on, neither Ctrl-C, a refusal of intervals nor a full disk may lose the fit.
         try:
-            if arguments.proof:
-                verify.remember_flags(arguments, instance)
             if result.status is not Status.INTERRUPTED:
                 with live_progress(arguments.quiet) as progress:
-                    _examine(findings, arguments, settings, progress, client)
+                    _examine(fits, arguments, settings, progress=progress, client=client)
         finally:
-            _deliver(findings, arguments)
+            _deliver(fits, arguments)
     return INTERRUPTED if result.status is Status.INTERRUPTED else 0
 
 
-def _examine(
-    findings: _Findings,
-    arguments: argparse.Namespace,
-    settings: dict[str, Any] | None,
-    progress: Callable[[Progress], None],
-    client: Any,
-) -> None:
-    result = findings.result
+def _examine(fits: list[_Findings], arguments: Any, settings: Any, **running: Any) -> None:
+    found = fits[0]
     if arguments.ranges:
         limits = {"time_limit": arguments.time_limit, "n_jobs": arguments.n_jobs}
-        findings.ranges = result.ranges(**limits, progress=progress)
-        if findings.ranges.status is Status.INTERRUPTED:
+        found.ranges = found.result.ranges(**limits, progress=running["progress"])
+        if found.ranges.status is Status.INTERRUPTED:
             raise KeyboardInterrupt
-    if settings is not None and arguments.split is None:
-        findings.intervals = result.conf_int(**settings, progress=progress, client=client)
-    elif settings is not None:
-        findings.split = result.split_conf_int(
-            arguments.split, **settings, progress=progress, client=client
-        )
-    found = findings.intervals if findings.split is None else findings.split.intervals
-    if found is not None:
-        if arguments.draws:
-            intervals.write_draws(found, arguments.draws)
-        if found.interrupted:
-            raise KeyboardInterrupt
-        findings.derived = Derived.of(found, arguments)
+    if settings is None:
+        return
+    if arguments.split is None:
+        found.intervals = found.result.conf_int(**settings, **running)
+    else:
+        split = found.result.split_conf_int(arguments.split, **settings, **running)
+        fits.append(found := _Findings(split.fit, intervals=split.intervals))
+    if arguments.draws:
+        intervals.write_draws(found.intervals, arguments.draws)
+    if found.intervals.interrupted:
+        raise KeyboardInterrupt
+    found.derived, found.derived_text = intervals.derive(found.intervals, arguments)
 
 
-def _deliver(findings: _Findings, arguments: argparse.Namespace) -> None:
-    document, summaries = findings.document(), findings.summaries(arguments.labels)
+def _deliver(fits: list[_Findings], arguments: argparse.Namespace) -> None:
+    document = fits[0].document() | ({"held_out": fits[1].document()} if fits[1:] else {})
+    summaries = [fit.result.summary(fit.intervals, fit.ranges, arguments.labels) for fit in fits]
     try:
         if arguments.output:
             write_json(arguments.output, document)
         if arguments.latex:
-            with atomic(arguments.latex) as temporary:
-                tables = "\n".join(summary.as_latex() for summary in summaries)
-                temporary.write_text(tables, encoding="utf-8")
+            write_text(arguments.latex, "\n".join(summary.as_latex() for summary in summaries))
         if arguments.plot:
             from milp_score import plots
 
-            plots.save(plots.plot_boundary, findings.result, arguments.plot)
+            plots.save(plots.plot_boundary, fits[0].result, arguments.plot)
     finally:
         if arguments.json:
             print_json(document)
         else:
             print(*summaries, sep="\n\n\n")
-            if derived := str(findings.derived or ""):
-                print(f"\n{derived}")
+            if fits[-1].derived_text:
+                print(f"\n{fits[-1].derived_text}")

@@ -3,7 +3,6 @@
 import argparse
 import shlex
 import sys
-import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +13,7 @@ from milp_score.cli import arguments as shared
 from milp_score.cli.output import live_progress, print_json
 from milp_score.io import Instance, Layout, recipes_of
 from milp_score.model import Progress, Result, Status
-from milp_score.proof import Proof, ProofRejected, read_proof, write_proof
+from milp_score.proof import Proof, ProofRejected, read_proof
 from milp_score.solving import verify
 
 REJECTED, BOUND_ONLY = 3, 4
@@ -31,8 +30,7 @@ _FLAGS: dict[str, type] = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_data_arguments(parser)
     parser.add_argument("proof", metavar="PROOF", help="a file written by `solve --proof`")
-    parser.add_argument("--n-jobs", type=int, default=-1, metavar="N", help="threads (default: -1)")
-    parser.add_argument("--quiet", action="store_true", help="show no progress")
+    shared.add_work_arguments(parser.add_argument)
     shared.add_json_argument(parser)
     parser.epilog = (
         "The model is the proof's, and so are the data flags that you leave out. Exit codes: "
@@ -57,19 +55,12 @@ def run(arguments: argparse.Namespace) -> int:
     return 0 if optimal else BOUND_ONLY
 
 
-def remember_flags(arguments: argparse.Namespace, instance: Instance) -> None:
-    """Add to the proof that `solve` has just written how its data were read."""
+def proof_flags(arguments: argparse.Namespace, instance: Instance) -> dict[str, Any]:
+    """Return what a proof keeps of how its data were read."""
     flags = {name: getattr(arguments, name) for name in _FLAGS if _is_given(arguments, name)}
-    if arguments.formula is not None and instance.origin.encoding is not None:
-        flags |= {
-            "target": instance.origin.encoding.target,
-            "recipes": instance.origin.encoding.recipes,
-        }
-    try:
-        if flags:
-            write_proof(arguments.proof, replace(read_proof(arguments.proof), flags=flags))
-    except InputError as error:
-        warnings.warn(f"{error} To verify, repeat the data flags.", stacklevel=1)
+    if arguments.formula is not None and (encoding := instance.origin.encoding):
+        flags |= {"target": encoding.target, "recipes": encoding.recipes}
+    return flags
 
 
 def _verified(arguments: argparse.Namespace, proof: Proof) -> Result:
@@ -99,18 +90,16 @@ def _instance(arguments: argparse.Namespace, proof: Proof) -> Instance:
     merged = argparse.Namespace(**vars(arguments) | taken)
     if arguments.formula is None:
         merged.intercept = proof.spec.intercept
-    if arguments.formula is None and "recipes" in proof.flags:
-        instance = shared.load_instance(merged, _recipes(proof.flags["recipes"]))
-    else:
-        instance = shared.load_instance(merged)
+    is_rebuilt = arguments.formula is None and "recipes" in proof.flags
+    instance = shared.load_instance(merged, _recipes(proof) if is_rebuilt else None)
     notes = [f"The file was read as the proof says: {_spelled(taken)}"] if taken else []
     return replace(instance, notes=(*notes, *instance.notes))
 
 
-def _recipes(stored: Any) -> Any:
+def _recipes(proof: Proof) -> Any:
     """Return a formula's products of columns and dummies, if that is all it made."""
     with suppress(TypeError, ValueError):
-        if (recipes := recipes_of(stored)) and all(recipes):
+        if (recipes := recipes_of(proof.flags["recipes"])) and all(recipes):
             return recipes
     raise InputError(
         "A formula computed this proof's columns, and a proof keeps no formula because one "
@@ -133,12 +122,7 @@ def _spelled(flags: Mapping[str, Any]) -> str:
 
 
 def _verdict(result: Result) -> str:
-    errors, bound = number(result.errors), number(result.lower_bound)
+    fit = f"the fit makes {number(result.errors)} errors, and none in its model makes fewer"
     if result.status is Status.OPTIMAL:
-        return (
-            f"Verified optimal: the fit makes {errors} errors, and none in its model makes fewer."
-        )
-    return (
-        f"Verified a bound, not optimality: the fit makes {errors} errors, and none in its model "
-        f"makes fewer than {bound}."
-    )
+        return f"Verified optimal: {fit}."
+    return f"Verified a bound, not optimality: {fit} than {number(result.lower_bound)}."

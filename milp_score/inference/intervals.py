@@ -89,6 +89,15 @@ class Intervals(Printable):
             f"taking {self.independent} as independent"
         )
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `--json` prints, where an infinite end becomes null."""
+        settings = "level", "method", "resamples", "independent", "bandwidth", "subsample_size"
+        return {
+            "coefficients": dict(zip(self.names, np.c_[self.low, self.high].tolist(), strict=True)),
+            "estimate": dict(zip(self.names, self.estimate.tolist(), strict=True)),
+            **{key: getattr(self, key) for key in (*settings, "unproved", "notes")},
+        }
+
     def at_level(self, level: float) -> "Intervals":
         """Return the intervals at another level, from the same draws."""
         check_level(level)

@@ -7,9 +7,7 @@ from .instance import (
 from .layout import Layout as Layout
 from .results import (
     Encoding as Encoding,
-    intervals_document as intervals_document,
     load_result as load_result,
-    ranges_document as ranges_document,
     recipes_of as recipes_of,
     result_document as result_document,
 )

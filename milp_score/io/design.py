@@ -45,10 +45,8 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
         )
     notes += [f"{name!r} never varies, so it is left out." for name, own in matrix.terms if not own]
     names, values, _ = zip(*matrix.covariates, strict=True)
-    notes += [
-        f"Column {name!r} rises from row to row like an ID, and is used as a covariate."
-        for name in itertools.compress(names, map(_rises_like_an_id, values))
-    ]
+    for name in itertools.compress(names, map(_rises_like_an_id, values)):
+        notes.append(f"Column {name!r} rises from row to row like an ID, and is a covariate.")
     kept = np.flatnonzero(rows) if dropped else None
     index = table.frame.index[kept] if dropped else table.frame.index
     X = pd.DataFrame(dict(enumerate(values)), index=index, copy=False)

@@ -180,9 +180,10 @@ class _Expressions:
         self._states = _restored((learnt or {}).get("transforms", {"pairs": []}))
         self._constants = dict((learnt or {}).get("constants", {}))
 
-    def learnt(self) -> dict[str, Any]:
-        """Return the means, knots and the like, as plain JSON."""
-        return {"transforms": _tagged(self._states), "constants": plain(self._constants)}
+    def learnt(self, categories: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the means, knots, categories and the like, as plain JSON."""
+        transforms, constants = _tagged(self._states), plain(self._constants)
+        return {"transforms": transforms, "constants": constants, "categories": categories}
 
     def name(self, node: ast.expr) -> str | None:
         """Return the column that a node is, if it is one."""

@@ -46,19 +46,16 @@ def read_workbook(path: Path, layout: Layout) -> Table:
         if sheet not in book.sheet_names:
             raise InputError(f"{path} has no sheet {sheet!r}; choose from {', '.join(sheets)}.")
         grid = pd.read_excel(book, sheet, header=None, dtype=object, keep_default_na=False)
-    is_guess = layout.sheet is None and len(sheets) > 1
-    if is_guess and min(grid.shape) < 2:
-        raise InputError(
-            f"The first sheet of {path} holds no table; choose a `sheet` from "
-            f"{', '.join(sheets[1:])}."
-        )
+    others = ", ".join(sheets[1:]) if layout.sheet is None else ""
+    if others and min(grid.shape) < 2:
+        raise InputError(f"{path} begins with no table; choose a `sheet` from {others}.")
     rows = [[str(cell).strip() for cell in row] for row in grid.head(_HEAD_ROWS).to_numpy()]
     header = _header_row(rows, layout, f"sheet {sheet!r} of {path}")
     body = grid.iloc[header + 1 :]
     layout = replace(layout, decimal=decimal_mark(spellings(body.to_numpy().ravel()), layout))
     table = _table(body.mask(body == "").infer_objects(), rows[header], header, layout, body.copy)
     notes = (f"The data are from {sheet!r}, the first of {len(sheets)} sheets.",)
-    return replace(table, notes=notes) if is_guess else table
+    return replace(table, notes=notes) if others else table
 
 
 def read_text(path: Path, layout: Layout) -> Table:
@@ -186,8 +183,7 @@ def _table(body: pd.DataFrame, names: Row, header: int, layout: Layout, written:
         body = body.drop(
             index=alone[~body[0].loc[alone].isin([*body[0].drop(foot).unique(), np.nan])]
         )
-    blank = body.iloc[:, 0].isna()
-    if blank.any():
+    if (blank := body[0].isna()).any():
         body = body.drop(index=body.index[blank][body[blank].isna().all(axis=1)])
     used = [j for j, name in enumerate(names) if name or body[j].notna().any()]
     frame = body if len(used) == len(names) else body[used]

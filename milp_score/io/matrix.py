@@ -87,9 +87,8 @@ class Matrix:
         recipes = tuple(covariate.recipe for covariate in self.covariates)
         coded = self._levels.items()
         levels = {v.values.name: tuple(own) for v, own in coded if not (v.computed or v.contrasts)}
-        learnt = None
-        if None in recipes:
-            learnt = formula.expressions.learnt() | {"categories": {v.name: c for v, c in coded}}
+        categories = {v.name: own for v, own in coded}
+        learnt = formula.expressions.learnt(categories) if None in recipes else None
         used = {name for recipe in recipes for name, _ in recipe or ()}
         labels = {c: label for c, label in self._table.variable_labels.items() if c in used}
         return Encoding(target, recipes, levels, learnt, labels, formula and formula.text)

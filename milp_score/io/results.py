@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -69,30 +68,6 @@ def result_document(result: Result) -> dict[str, Any]:
     return dict(plain(document))
 
 
-def intervals_document(intervals: Any) -> dict[str, Any]:
-    """Return confidence intervals by name; an infinite end becomes null in JSON."""
-    settings = "level", "method", "resamples", "independent", "bandwidth", "subsample_size"
-    return {
-        "coefficients": _ends(intervals),
-        "estimate": dict(zip(intervals.names, intervals.estimate, strict=True)),
-        **{key: getattr(intervals, key) for key in (*settings, "unproved", "notes")},
-    }
-
-
-def ranges_document(ranges: Any) -> dict[str, Any]:
-    """Return the ranges over all optimal fits by name, and the names that each remark is about."""
-    remarks = {
-        "inexact": ~ranges.exact,
-        "at_bound": ranges.low_at_bound | ranges.high_at_bound,
-        "unidentified": ~ranges.identified,
-    }
-    return {
-        "coefficients": _ends(ranges),
-        **{key: list(compress(ranges.names, which)) for key, which in remarks.items()},
-        **{key: getattr(ranges, key) for key in ("reference", "status", "notes")},
-    }
-
-
 def load_result(path: FilePath) -> Result:
     """Read what `Result.save` or `--output` wrote. It holds no data, and runs no code."""
     with reading(path, "a saved result") as source:
@@ -109,16 +84,11 @@ def load_result(path: FilePath) -> Result:
             raise ValueError(f"it has no {error}") from None
 
 
-def _ends(limits: Any) -> dict[str, tuple[float, float]]:
-    return dict(zip(limits.names, zip(limits.low, limits.high, strict=True), strict=True))
-
-
 def _result(document: Mapping[str, Any]) -> Result:
     spec = model_specification(document["model"])
-    names = spec.names
     numbers: dict[str, Any] = {key: _finite(document[key]) for key in _NUMBERS}
     return Result(
-        coef=np.array([_finite(document["coef"][name]) for name in names]),
+        coef=np.array([_finite(document["coef"][name]) for name in spec.names]),
         status=Status(document["status"]),
         method=str(document["method"]),
         engine=str(document["engine"]),
@@ -127,7 +97,7 @@ def _result(document: Mapping[str, Any]) -> Result:
         notes=tuple(map(str, document["notes"])),
         spec=spec,
         history=np.array(document["history"], dtype=float).reshape(-1, 3),
-        encoding=document["encoding"] and _loaded_encoding(document["encoding"], len(names)),
+        encoding=(stored := document["encoding"]) and _loaded_encoding(stored, len(spec.names)),
         **numbers,
     )
 

@@ -41,6 +41,17 @@ class Ranges(Printable):
     status: Status
     seconds: float
 
+    def to_dict(self) -> dict[str, object]:
+        """Return what `--json` prints: the ends by name, and the names under each remark."""
+        names = np.array(self.names)
+        return {
+            "coefficients": dict(zip(self.names, np.c_[self.low, self.high].tolist(), strict=True)),
+            "inexact": names[~self.exact].tolist(),
+            "at_bound": names[self.low_at_bound | self.high_at_bound].tolist(),
+            "unidentified": names[~self.identified].tolist(),
+            **{key: getattr(self, key) for key in ("reference", "status", "notes")},
+        }
+
     def to_frame(self) -> "pd.DataFrame":
         """Return a row for each coefficient."""
         import pandas as pd

@@ -7,7 +7,6 @@ import pytest
 from milp_score import InputError, Status, UnprovedWarning, conf_int, solve
 from milp_score.inference import refits
 from milp_score.inference.intervals import METHODS
-from milp_score.io.results import intervals_document
 from tests.cases import real_data
 from tests.inference.designs import fit, logit_sample
 
@@ -193,4 +192,4 @@ def test_a_column_named_intercept_keeps_its_own_interval():
     result = fit(*logit_sample(), intercept=True, feature_names=["a", "intercept", "b"])
     intervals = conf_int(result, resamples=19)
     assert intervals.names == ("a", "intercept", "b", "(intercept)")
-    assert "(intercept)" in str(intervals_document(intervals))
+    assert "(intercept)" in str(intervals.to_dict())
