@@ -53,7 +53,7 @@ def read_workbook(path: Path, layout: Layout) -> Table:
     header = _header_row(rows, layout, f"sheet {sheet!r} of {path}")
     body = grid.iloc[header + 1 :]
     layout = replace(layout, decimal=decimal_mark(spellings(body.to_numpy().ravel()), layout))
-    table = _table(body.mask(body == "").infer_objects(), rows[header], header, layout, body.copy)
+    table = _table(body.mask(body == "").infer_objects(), rows[header], header, layout, body.get)
     notes = (f"The data are from {sheet!r}, the first of {len(sheets)} sheets.",)
     return replace(table, notes=notes) if others else table
 
@@ -108,7 +108,10 @@ def read_text(path: Path, layout: Layout) -> Table:
         levels = sorted(body[j].cat.categories, key=lambda level: level.strip().casefold())
         ordered = body[j].cat.reorder_categories(levels)
         body[j] = ordered if _is_words(set(levels) - gaps) else ordered.astype(object)
-    return _table(body, names, header, layout, lambda: read(source(), dtype=object))
+    # A column in doubt is read again as text. For codes, the whole numbers alone will do.
+    whole = {j: object for j, dtype in body.dtypes.items() if dtype.kind == "i"}
+    again = cache(lambda only: read(source(), dtype=whole if only else object, low_memory=False))
+    return _table(body, names, header, layout, lambda j: again(j in whole)[j])
 
 
 def _unpacked(path: Path) -> bytes:
@@ -169,9 +172,9 @@ def _header_row(rows: Rows, layout: Layout, place: str) -> int:
     raise InputError(f"No header is evident in {place}; say which row it is with `header_row`.")
 
 
-def _table(body: pd.DataFrame, names: Row, header: int, layout: Layout, written: Any) -> Table:
+def _table(body: pd.DataFrame, names: Row, header: int, layout: Layout, typed: Any) -> Table:
     """Parse, name and number the cells below the header, and leave out empty rows and columns."""
-    body.index = numbers = pd.RangeIndex(header + 2, header + 2 + len(body))
+    body.index = rows = pd.RangeIndex(header + 2, header + 2 + len(body))
     unparsed = [j for j, dtype in body.dtypes.items() if dtype.kind == "O" or layout.missing]
     # A footnote or a total must not make text of a column of numbers.
     filled = body.tail(_FOOT_ROWS).count(axis=1)[::-1] if unparsed else pd.Series()
@@ -188,8 +191,7 @@ def _table(body: pd.DataFrame, names: Row, header: int, layout: Layout, written:
     used = [j for j, name in enumerate(names) if name or body[j].notna().any()]
     frame = body if len(used) == len(names) else body[used]
     frame.columns = [names[j] for j in used]
-    as_written = cache(lambda: written().set_axis(numbers).loc[frame.index, used])
-    return Table(frame, written=as_written, layout=layout)
+    return Table(frame, layout=layout, written=lambda j: typed(used[j]).set_axis(rows)[frame.index])
 
 
 def _has_row_names(header: Row, body: Rows) -> bool:

@@ -60,7 +60,7 @@ def frame_table(data: Any, layout: Layout, **facts: Any) -> Table:
     keys = [key for key in data.index.names if isinstance(key, str) and key not in data.columns]
     frame = data.assign(**{key: data.index.get_level_values(key) for key in keys})
     if layout.decimal or layout.thousands or layout.missing:  # else a typed cell is what it says
-        facts["written"] = frame.copy
+        facts["written"] = lambda j, given=frame: given.iloc[:, j]
         frame = frame.apply(parsed, layout=replace(layout, missing=layout.missing or ()))
     return Table(frame, row_labels=tuple(keys), **facts)
 

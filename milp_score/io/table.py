@@ -37,7 +37,7 @@ class Table:
     variable_labels: Mapping[str, str] = field(default_factory=dict)
     row_labels: tuple[str, ...] = ()  # columns that are used only when named
     notes: tuple[str, ...] = ()
-    written: Callable[[], pd.DataFrame] | None = None  # the same cells, before they were parsed
+    written: Callable[[int], pd.Series] | None = None  # a column as typed, by position
     layout: Layout | None = None  # by which the cells were parsed
 
     def __post_init__(self) -> None:
@@ -109,8 +109,7 @@ class Table:
                 )
 
     def _written(self, name: str) -> pd.Series:
-        assert self.written
-        return self.written().iloc[:, self.frame.columns.get_loc(name)]
+        return self.written(self.frame.columns.get_loc(name)) if self.written else self.frame[name]
 
 
 def missing_spellings(layout: Layout) -> set[str]:
