@@ -39,8 +39,8 @@ def test_rows_in_another_order_are_refused(name):
 def test_arrays_and_tables_have_one_positive_outcome(y, positive):
     frame = (pl if isinstance(y, pl.Series) else pd).DataFrame({"x": [0.0, 1], "y": y})
     assert read_instance(frame).positive == positive
-    assert make_problem(frame[["x"]], frame["y"]).labels[1] == positive
-    assert make_problem(frame[["x"]], frame[["y"]]).labels[1] == positive
+    assert make_problem(frame[["x"]], frame["y"]).origin.labels[1] == positive
+    assert make_problem(frame[["x"]], frame[["y"]]).origin.labels[1] == positive
 
 
 def test_the_classifier_pairs_by_position_and_sorts_its_classes():

@@ -9,7 +9,6 @@ import itertools
 import re
 import warnings
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -33,8 +32,7 @@ _VALUE = re.compile(r"\d|^(true|false|[-+]?inf)$", re.IGNORECASE)
 _IS_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
 _SHAPES = bytes.maketrans(b"123456789E", b"000000000e")
 
-Row = Sequence[str]
-Rows = Sequence[Row]
+Rows = list[list[str]]
 
 
 def read_workbook(path: Path, layout: Layout) -> Table:
@@ -172,7 +170,7 @@ def _header_row(rows: Rows, layout: Layout, place: str) -> int:
     raise InputError(f"No header is evident in {place}; say which row it is with `header_row`.")
 
 
-def _table(body: pd.DataFrame, names: Row, header: int, layout: Layout, typed: Any) -> Table:
+def _table(body: pd.DataFrame, names: list[str], header: int, layout: Layout, typed: Any) -> Table:
     """Parse, name and number the cells below the header, and leave out empty rows and columns."""
     body.index = rows = pd.RangeIndex(header + 2, header + 2 + len(body))
     unparsed = [j for j, dtype in body.dtypes.items() if dtype.kind == "O" or layout.missing]
@@ -194,7 +192,7 @@ def _table(body: pd.DataFrame, names: Row, header: int, layout: Layout, typed: A
     return Table(frame, layout=layout, written=lambda j: typed(used[j]).set_axis(rows)[frame.index])
 
 
-def _has_row_names(header: Row, body: Rows) -> bool:
+def _has_row_names(header: list[str], body: Rows) -> bool:
     """R's write.table numbers the rows, and leaves no field for that in the header."""
     body = [row for row in body if any(row)]
     if not all(len(row) == len(header) + 1 and row[-1] and row[0].isdecimal() for row in body):

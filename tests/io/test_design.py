@@ -16,7 +16,7 @@ TABLE = pd.DataFrame(
 )
 def test_outcomes_as_people_code_them(pair):
     problem = make_problem(**read_instance(TABLE.assign(y=pair * 6)).arguments())
-    assert (problem.labels, problem.signs[:2].tolist()) == (pair, [-1, 1])
+    assert (problem.origin.labels, problem.signs[:2].tolist()) == (pair, [-1, 1])
 
 
 @pytest.mark.parametrize(("pair", "typed"), [((0, 1), "0"), ((False, True), "false")])
