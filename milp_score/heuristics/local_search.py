@@ -33,6 +33,10 @@ class LocalSearch:
         """Whether nothing in this sphere can do better."""
         return self.errors <= self.sphere.unavoidable
 
+    @property
+    def coefficients(self) -> Floats:
+        return self.sphere.coefficients(self.best)
+
     def descend(self, start: Floats, work: float, widest: float = 1.0, shake: float = 0.0) -> None:
         """Anneal from a direction and bandwidth, and walk from where that ends.
 

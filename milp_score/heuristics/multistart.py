@@ -32,6 +32,8 @@ class MultiStart:
         self.run, self.spec, self.spent = run, run.problem.spec, 0.0
         self.rng = np.random.default_rng([run.options.seed, stream])
         self.selects = bool(self.spec.sparsity and self.spec.groups)
+        self._choices = list(self.spec.fixed_choices())
+        self._has_other_pins = len(self._choices) > 1 or bool(self.spec.ends_at_zero.any())
         self._leader: LocalSearch | None = None
         self._followed: Floats | None = None
         self._offered: Floats | None = None
@@ -64,7 +66,7 @@ class MultiStart:
         if self.selects:
             # Boosting on few rows can miss a column that a fresh selection on all of them finds.
             self._swap(np.zeros(spec.size), timid=True)
-            while self.spent < 0.7 * work and self._swap(_fit_of(self._base), timid=True):
+            while self.spent < 0.7 * work and self._swap(self._base.coefficients, timid=True):
                 pass
 
     def follow(self) -> bool:
@@ -83,7 +85,7 @@ class MultiStart:
         return True
 
     def polish(self, work: float) -> None:
-        """LocalSearch close to the leader's fit."""
+        """Search close to the leader's fit."""
         leader = self.leader
         before = leader.spent
         leader.wander(leader.best, work, heat=0.7)
@@ -106,10 +108,12 @@ class MultiStart:
         while self.spent < until and not self.finished:
             self.run.poll()
             if self.selects and (self.leader.perfect or self.rng.random() < 0.85):
-                self._swap(_fit_of(self._base), timid=False)
+                self._swap(self._base.coefficients, timid=False)
             elif self._has_other_pins and (self.leader.perfect or self.rng.random() < 0.25):
                 columns = self.leader.sphere.columns
-                rival = self._fit(columns, self._random_pins(columns), _fit_of(self.leader), effort)
+                rival = self._fit(
+                    columns, self._random_pins(columns), self.leader.coefficients, effort
+                )
                 if rival.errors < self.leader.errors:
                     self._lead(rival)
             else:
@@ -132,7 +136,7 @@ class MultiStart:
             leader = self._leader
             if leader and leader.errors < self.run.errors and leader.best is not self._offered:
                 self._offered = leader.best
-                self.run.offer(_fit_of(leader))
+                self.run.offer(leader.coefficients)
                 self._followed = self.run.incumbent
 
     @property
@@ -143,14 +147,6 @@ class MultiStart:
     @cached_property
     def _swaps(self) -> Swaps:
         return Swaps(self.run.problem, self.rng, self.run.poll)
-
-    @cached_property
-    def _choices(self) -> list[dict[int, float]]:
-        return list(self.spec.fixed_choices())
-
-    @cached_property
-    def _has_other_pins(self) -> bool:
-        return len(self._choices) > 1 or bool(self.spec.ends_at_zero.any())
 
     def _random_pins(self, columns: Sequence[int]) -> dict[int, float]:
         """Draw values for `fix`, and put some coefficients exactly on a bound of 0.
@@ -246,7 +242,3 @@ class MultiStart:
             return list({*staying, *rng.integers(len(spec.groups), size=room).tolist()}), start
         banned = chosen[: min(leaving, len(spec.groups) - swaps.size)]
         return swaps.propose(start, bandwidth, rng.uniform(0.05, 0.7), banned)
-
-
-def _fit_of(search: LocalSearch) -> Floats:
-    return search.sphere.coefficients(search.best)

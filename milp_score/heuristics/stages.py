@@ -44,7 +44,7 @@ class Heuristic(Engine):
 
 
 def improvements(run: Run) -> Iterator[None]:
-    """LocalSearch for ever, yielding after about 10 ms of work, or the few passes that X allows.
+    """Search for ever, yielding after about 10 ms of work, or the few passes that X allows.
 
     Each step starts from `run.incumbent`, and polishes it first if someone else has changed it.
     """

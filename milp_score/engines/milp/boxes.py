@@ -1,21 +1,11 @@
 """A cone in whitened coordinates, and boxes on its cube. A small box shrinks every M."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from milp_score.base import Booleans, Floats, Integers
-from milp_score.geometry import (
-    Cell,
-    Cone,
-    Conflict,
-    Frame,
-    decide,
-    frame_of,
-    row_span,
-    scaled_frame,
-)
+from milp_score.geometry import Cone, Frame, frame_of, row_span, scaled_frame
 
 _LEAST_VARIANCE = 1e-6
 _CORE = 0.3
@@ -41,13 +31,6 @@ class View:
         """How many rows are data. The rest are the walls of `fix` and `bounds`."""
         return int(np.searchsorted(self.kept, len(self.cone.counts) - self.cone.constraints))
 
-    def realise(self, required: Booleans, poll: Callable[[], None]) -> Cell | Integers | None:
-        """Return a cell of the cone that gets these rows right, or a conflict among them."""
-        found = decide(self.cone.frame, self._with_right(required), poll)
-        if isinstance(found, Conflict):
-            return np.flatnonzero(np.isin(self.kept, found.rows))
-        return found
-
     def flattened(
         self, open_rows: Integers, right: Booleans, errors: int, nearness: float
     ) -> "View | None":
@@ -64,12 +47,13 @@ class View:
         frame = frame_of(self.frame.source.take(open_rows))
         if not frame.spans:
             return None
-        kept, right = self.kept[open_rows], self._with_right(right)
+        kept, right = self.kept[open_rows], self.in_cone(right)
         right[kept] = False
         frame = _whitened(frame, np.linalg.solve(frame.gram, frame.rows.sum(axis=1)))
         return View(self.cone, frame, kept, right, errors)
 
-    def _with_right(self, required: Booleans) -> Booleans:
+    def in_cone(self, required: Booleans) -> Booleans:
+        """Return the rows of the cone that must be right, if these rows of the view must."""
         right = self.right.copy()
         right[self.kept] = required
         return right

@@ -1,20 +1,18 @@
 """Decide for each box of one support whether to relax it, branch in it, or divide it."""
 
 import hashlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from milp_score.base import Floats, Integers
 from milp_score.engines.milp.boxes import Box, Signs, view_of
 from milp_score.engines.milp.node import BoxedModel, realise_claim
-from milp_score.engines.milp.pieces import Brief, Finding
+from milp_score.engines.milp.pieces import MOST_NODES, Brief, Finding, Piece
 from milp_score.geometry import NEARNESS, NEGLIGIBLE, cones_of
 from milp_score.model import Problem
 
 # These numbers affect speed only.
-_FIRST_NODES = 5000
 _WHOLE_CUBE_NODES = 200
-_MOST_NODES = 2**30
 _FEW_ROWS = 25  # HiGHS branches on these at once
 _SOME_ROWS = 60  # a box with more is divided unseen, if that fixes enough rows
 _MANY_ROWS = 150  # in few dimensions a box with more is divided unseen in any case
@@ -30,25 +28,22 @@ def dense_pieces(
     """Yield pieces that together hold every admissible fit on these coefficient entries."""
     for cone in cones_of(problem, columns):
         box = Box.whole(view_of(cone, incumbent))
-        yield DensePiece(box, max(bound, cone.offset), len(cone.counts))
+        yield DensePiece(box, len(cone.counts), bound=max(bound, cone.offset))
 
 
 @dataclass(frozen=True, eq=False)
-class DensePiece:
+class DensePiece(Piece):
     """A box, with what was learned in the boxes around it."""
 
     box: Box
-    bound: int
     open_before: int  # open rows when dividing last made progress
     stalled: int = 0  # divisions since then
     conflicts: Sequence[Integers] = ()
-    nodes: int = _FIRST_NODES
-    key: Hashable = None
 
     def solve(self, brief: Brief) -> Finding:
         box, signs = self.box, self.box.signs()
         if not (signs.open < box.view.data_rows).any():
-            conflict, errors = realise_claim(box, ~signs.wrong, brief.errors, brief)
+            conflict, errors = realise_claim(box.view, ~signs.wrong, brief.errors, brief)
             return Finding(errors if conflict is not None else min(errors, signs.errors))
         stalled = self.stalled >= len(box.low)
         if len(signs.open) > _SOME_ROWS and not stalled:
@@ -66,7 +61,7 @@ class DensePiece:
         if stalled and (flat := self._flattened(signs)):
             return Finding(model.errors, [flat])
         # Doubling the nodes of a box that HiGHS left unfinished makes the search end.
-        allowed = min(2 * self.nodes, _MOST_NODES) if model.nodes >= self.nodes else self.nodes
+        allowed = min(2 * self.nodes, MOST_NODES) if model.nodes >= self.nodes else self.nodes
         rest = replace(self, bound=model.bound, conflicts=model.binding_conflicts(), nodes=allowed)
         return Finding(model.errors, rest._divided(signs, model.errors)[0])
 
@@ -87,7 +82,7 @@ class DensePiece:
         if view is None:
             return None
         key = view.cone, hashlib.sha256(view.kept.tobytes() + view.right.tobytes()).digest()
-        return DensePiece(Box.whole(view), signs.errors, len(signs.open), key=key)
+        return DensePiece(Box.whole(view), len(signs.open), bound=signs.errors, key=key)
 
     def _divided(self, signs: Signs, errors: int) -> tuple[list["DensePiece"], int]:
         """Return the parts that may hold a better fit, and their open rows in all."""

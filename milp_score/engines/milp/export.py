@@ -2,7 +2,6 @@
 
 import json
 import math
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
@@ -75,19 +74,14 @@ def write_model(model: Any, path: FilePath) -> None:
     """Write a model from `build_model` as an LP or MPS file, chosen by the name's ending."""
     whole, suffix = whole_of(model), check_format(path)
     header = "".join(f"{_COMMENT_MARKS[suffix]} {line}\n" for line in _header(whole))
-    with atomic(path) as temporary, PYOMO, temporary.open("w", encoding="ascii") as file:
-        file.write(header)
+    with atomic(path) as temporary, PYOMO:
         if suffix == ".lp":
-            LPWriter().write(model, file, labeler=file_name)
-            return
-        body = temporary.with_suffix(".body")  # the MPS writer takes a name, not an open file
-        try:
+            with temporary.open("w", encoding="ascii") as file:
+                LPWriter().write(model, file, labeler=file_name)
+        else:
             settings = {"labeler": file_name, "skip_objective_sense": True}
-            ProblemWriter_mps(int_marker=True)(model, str(body), lambda _: True, settings)
-            with body.open(encoding="ascii") as written:
-                shutil.copyfileobj(written, file)
-        finally:
-            body.unlink(missing_ok=True)
+            ProblemWriter_mps(int_marker=True)(model, str(temporary), lambda _: True, settings)
+        temporary.write_text(header + temporary.read_text("ascii"), "ascii")
 
 
 def _header(whole: WholeModel) -> list[str]:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from milp_score.base import RELAXED_MARGIN, Booleans, Floats, Integers
-from milp_score.engines.milp.boxes import ROOM, Box, Signs
+from milp_score.engines.milp.boxes import ROOM, Box, Signs, View
+from milp_score.engines.milp.branching import HighsRun
 from milp_score.engines.milp.formulation import BigM, Wall
-from milp_score.engines.milp.highs import HighsRun, Solver, Start, Watch
+from milp_score.engines.milp.highs import Solver, Start, poll
 from milp_score.engines.milp.pieces import Brief
-from milp_score.geometry import Cell, Conflict, cell_at, express, grounds_of, widest_direction
+from milp_score.geometry import Conflict, cell_at, decide, express, grounds_of, widest_direction
 
 _MOST_ROUNDS = 30
 _STALL = 0.05  # a round of cuts must close this share of the gap that it leaves
@@ -32,7 +33,7 @@ class BoxedModel:
         self.undecided = False  # rounding kept HiGHS or a recount from an answer
         is_data = signs.open < box.view.data_rows
         self.open, open_walls = signs.open[is_data], signs.open[~is_data]
-        self._separator = Separator(box, signs.open, len(self.open), brief.watch)
+        self._separator = Separator(box, signs.open, len(self.open))
         self._position = np.full(len(signs.wrong), -1)
         self._position[self.open] = np.arange(len(self.open))
         self._cuts: list[Integers] = []  # as positions in `open`
@@ -127,11 +128,10 @@ class BoxedModel:
         """Turn the rows claimed right into a fit or a conflict, and say whether that worked."""
         required = ~self.signs.wrong
         required[self.open] = right
-        conflict, errors = realise_claim(self.box, required, self.errors, self.brief)
-        self.errors = errors
+        conflict, self.errors = realise_claim(self.box.view, required, self.errors, self.brief)
         if conflict is not None:
             self.add_conflicts([conflict])
-        return conflict is not None or errors <= self._claimed(right)
+        return conflict is not None or self.errors <= self._claimed(right)
 
     def _start(self) -> Start:
         """Return the incumbent as a solution of this model, if it is one."""
@@ -148,17 +148,20 @@ class BoxedModel:
 
 
 def realise_claim(
-    box: Box, required: Booleans, errors: int, brief: Brief
+    view: View, required: Booleans, errors: int, brief: Brief
 ) -> tuple[Integers | None, int]:
     """Return a conflict among the required rows, if any, and the fewest errors now known.
 
     The fit that gets them all right goes to the brief if it beats `errors`.
     """
-    cone, found = box.view.cone, box.view.realise(required, brief.watch.check)
-    if not isinstance(found, Cell):
-        return found, errors
+    cone = view.cone
+    found = decide(cone.frame, view.in_cone(required), poll)
+    if isinstance(found, Conflict):
+        return np.flatnonzero(np.isin(view.kept, found.rows)), errors
+    if found is None:
+        return None, errors
     if (fewer := cone.half_counts(cone.count(found.right))) < errors:
-        coefficients, holds = express(cone, found, brief.watch.check)
+        coefficients, holds = express(cone, found, poll)
         (brief.fits if holds else brief.inexpressible).append(coefficients)
     return None, min(errors, fewer)
 
@@ -166,8 +169,8 @@ def realise_claim(
 class Separator:
     """Finds conflicts in a box among its open rows, of which the first `data` may be wrong."""
 
-    def __init__(self, box: Box, open_rows: Integers, data: int, watch: Watch) -> None:
-        frame, self._data, self._watch = box.view.frame, data, watch
+    def __init__(self, box: Box, open_rows: Integers, data: int) -> None:
+        frame, self._data = box.view.frame, data
         self._rows = np.hstack([frame.rows[:, open_rows], box.walls()])
         self._doubt = frame.doubt[open_rows]
         grounds, (entries, computed) = grounds_of(frame), frame.source.take(open_rows)
@@ -187,7 +190,7 @@ class Separator:
             required[: self._data] = wrong < ceiling
             priority = wrong + _SHUFFLE * self._rng.random(self._data)
             for _ in range(_MOST_PER_PASS):
-                self._watch.check()
+                poll()
                 if (conflict := self._conflict(required)) is None:
                     break
                 rows = np.sort(conflict.rows[conflict.rows < self._data])

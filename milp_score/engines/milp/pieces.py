@@ -3,11 +3,11 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from milp_score.base import OBJECTIVE_RESOLUTION, Floats, HalfCounts
 from milp_score.engines.milp.highs import Watch
 
+MOST_NODES = 2**30  # HiGHS counts them in 32 bits
 _LARGEST_OBJECTIVE = 1e6
 # Far above the error of HiGHS's objective, and half of the smallest gain that is looked for.
 _NOISE = _LARGEST_OBJECTIVE * OBJECTIVE_RESOLUTION / 2
@@ -47,7 +47,7 @@ class Brief:
     incumbent: Floats
     units: Units
     settled: tuple[tuple[int, ...], ...]  # supports that have pieces of their own
-    watch: Watch
+    watch: Watch = field(default_factory=Watch)
     fits: list[Floats] = field(default_factory=list)
     inexpressible: list[Floats] = field(default_factory=list)  # spoilt by rounding to float64
 
@@ -61,15 +61,13 @@ class Finding:
     supports: Sequence[tuple[int, ...]] = ()
 
 
-class Piece(Protocol):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Piece:
     """A part of the admissible set."""
 
-    @property
-    def bound(self) -> int:
-        """Half-counts that every fit in the piece is known to reach."""
+    bound: int  # half-counts that every fit in the piece is known to reach
+    nodes: int = 5000  # that HiGHS may spend on it
+    key: Hashable = None  # what the piece shares with its duplicates, if it has any
 
-    @property
-    def key(self) -> Hashable:
-        """What the piece shares with its duplicates, or None if it has none."""
-
-    def solve(self, brief: Brief) -> Finding: ...
+    def solve(self, brief: Brief) -> Finding:
+        raise NotImplementedError

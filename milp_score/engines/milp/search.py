@@ -2,13 +2,11 @@
 
 import heapq
 import itertools
-import threading
 from collections import deque
 from collections.abc import Hashable, Iterable
 
 from milp_score.base import OBJECTIVE_RESOLUTION, HalfCounts
 from milp_score.engines.milp.dense import dense_pieces
-from milp_score.engines.milp.highs import Watch
 from milp_score.engines.milp.pieces import Brief, Finding, Piece, Units
 from milp_score.engines.milp.sparse import sparse_pieces
 from milp_score.engines.milp.whole import check_size
@@ -27,7 +25,7 @@ class Milp(Engine):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         check_size(run.problem)
-        self.units, self.stop = Units(run.problem.most_errors), threading.Event()
+        self.units = Units(run.problem.most_errors)
         if OBJECTIVE_RESOLUTION * self.units.total > 1:
             self.resolution = OBJECTIVE_RESOLUTION * float(run.problem.weights.sum())
         self.waiting: list[tuple[int, int, Piece]] = []  # a heap, weakest bound first
@@ -45,15 +43,14 @@ class Milp(Engine):
             self._queue(sparse_pieces(run.problem, self.first_bound))
         else:
             self._settle(())
-        with Workers(run.options.threads, self._poll, short=False) as workers:
-            try:
+        try:
+            with Workers(run.options.threads, self._poll, short=False) as workers:
                 pipeline = Pipeline[Finding](workers, _WINDOW)
                 while self._hand_out(pipeline):
                     self._merge(pipeline.next())
-            finally:
-                self.stop.set()
-                for _, brief in self.running if not run.proved else ():
-                    self._offer(brief)
+        finally:
+            for _, brief in self.running if not run.proved else ():
+                self._offer(brief)
 
     def _hand_out(self, pipeline: Pipeline[Finding]) -> bool:
         """Fill the window, and say whether the search goes on."""
@@ -61,8 +58,8 @@ class Milp(Engine):
         while self.waiting and pipeline.room > 0:
             piece = heapq.heappop(self.waiting)[-1]
             if piece.bound < run.errors:
-                known = run.errors, run.incumbent, self.units, (*self.settled,)
-                self.running.append((piece, brief := Brief(*known, Watch(self.stop))))
+                brief = Brief(run.errors, run.incumbent, self.units, tuple(self.settled))
+                self.running.append((piece, brief))
                 pipeline.submit(piece.solve, brief)
         self._raise_bound()
         return bool(self.running) and not run.proved

@@ -7,15 +7,13 @@ import numpy as np
 from milp_score.base import RELAXED_MARGIN, Booleans
 from milp_score.engines.milp.formulation import BigM
 from milp_score.engines.milp.highs import Solver, Start
-from milp_score.engines.milp.pieces import Brief, Finding, Units
+from milp_score.engines.milp.pieces import MOST_NODES, Brief, Finding, Piece, Units
 from milp_score.engines.milp.whole import WholeModel, whole_model
 from milp_score.model import Problem
 
 _WHOLE_CUBE_ENTRIES = 500
 _WHOLE_CUBE_NODES = 200
-_FACE_NODES = 5000
 _GROWTH = 8
-_MOST_NODES = 2**30
 
 
 def sparse_pieces(problem: Problem, bound: int) -> list["SparsePiece"]:
@@ -23,12 +21,12 @@ def sparse_pieces(problem: Problem, bound: int) -> list["SparsePiece"]:
     whole = whole_model(
         problem, -RELAXED_MARGIN, 2 * problem.counts / Units(problem.most_errors).scale
     )
-    piece = SparsePiece(whole, bound)
+    piece = SparsePiece(whole, bound=bound, nodes=_WHOLE_CUBE_NODES)
     return [piece] if whole.data.rows.size <= _WHOLE_CUBE_ENTRIES else piece.faces()
 
 
 @dataclass(frozen=True, eq=False)
-class SparsePiece:
+class SparsePiece(Piece):
     """The supports that have no piece of their own, on the whole cube or on one face.
 
     An answer of this model is only a claim, since ties count as right. Its support is solved
@@ -36,14 +34,11 @@ class SparsePiece:
     """
 
     whole: WholeModel
-    bound: int
     face: tuple[int, int] | None = None  # an entry of `b` and its value
-    nodes: int = _WHOLE_CUBE_NODES
-    key = None
 
     def faces(self) -> list["SparsePiece"]:
         """Divide the cube. On a face one coefficient is known, which tightens every M."""
-        return [replace(self, face=face, nodes=_FACE_NODES) for face in self.whole.data.faces]
+        return [SparsePiece(self.whole, face, bound=self.bound) for face in self.whole.data.faces]
 
     def solve(self, brief: Brief) -> Finding:
         data = self.whole.data
@@ -67,7 +62,7 @@ class SparsePiece:
         if answer.values is not None:
             support = self._filled(answer.values[selected] > 0.5)
             return Finding(brief.errors, [rest], [support])
-        longer = replace(rest, nodes=min(self.nodes * _GROWTH, _MOST_NODES))
+        longer = replace(rest, nodes=min(self.nodes * _GROWTH, MOST_NODES))
         return Finding(brief.errors, [longer] if self.face else rest.faces())
 
     def _step(self, errors: int) -> int:
@@ -84,10 +79,8 @@ class SparsePiece:
 
     def _start(self, data: BigM, brief: Brief) -> Start:
         """Return the incumbent as a solution of this model, if it is one."""
-        support, b = (
-            self.whole.problem.spec.groups_of(brief.incumbent),
-            self.whole.point(brief.incumbent),
-        )
+        support = self.whole.problem.spec.groups_of(brief.incumbent)
+        b = self.whole.point(brief.incumbent)
         elsewhere = self.face is not None and b[self.face[0]] != self.face[1]
         if elsewhere or any(set(support) <= set(settled) for settled in brief.settled):
             return None
