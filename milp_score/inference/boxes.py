@@ -17,23 +17,9 @@ import numpy as np
 from milp_score.base import Floats, kernel, subroutine
 from milp_score.inference.planes import branch_on_planes
 from milp_score.inference.workspace import (
-    BEST,
-    BOUND,
-    CAUTION,
     CLEARANCE,
-    COUNT,
-    DEPTH,
-    DOUBT,
-    HIGH,
     LEAF_PLANES,
-    LOW,
     MAX_BINS,
-    PASSED,
-    PENDING,
-    PROBE,
-    RADIUS,
-    SHIFT,
-    START,
     TOLERANCE,
     Workspace,
     workspace,
@@ -76,15 +62,15 @@ class BoxSearch:
         space, state = self._space, self._space.state
         # Turning a plane over negates its gain, up to a constant.
         np.multiply(gains[: len(self._sides)], self._sides, out=space.gains)
-        state[BEST] = -np.inf  # the origin is not the incumbent, so it wins no ties
+        state["best"] = -np.inf  # the origin is not the incumbent, so it wins no ties
         early = [(caution, np.inf) for caution in _EARLY_CAUTIONS if len(space.best) > 2]
         for caution, left in (*early, (np.inf if prove else _LAST_CAUTION, work)):
-            state[CAUTION], state[PENDING] = caution, -1
-            while state[PENDING]:
+            state["caution"], state["pending"] = caution, -1
+            while state["pending"]:
                 left -= _advance(space, int(min(left, _CHUNK_WORK)))
-                if state[PENDING] and (left <= 0 or stopped()):
+                if state["pending"] and (left <= 0 or stopped()):
                     return self._rotation @ space.best, False
-        return self._rotation @ space.best, prove and not state[DOUBT]
+        return self._rotation @ space.best, prove and not state["doubt"]
 
 
 @kernel
@@ -95,27 +81,27 @@ def _advance(s: Workspace, allowance: int) -> int:
 
 @subroutine
 def _search(s: Workspace, allowance: int) -> int:
-    if s.state[PENDING] < 0:
+    if s.state.pending < 0:
         _begin(s)
-    d, top, spent = len(s.best), int(s.state[PENDING]) - 1, 0
+    d, top, spent = len(s.best), s.state.pending - 1, 0
     while top >= 0 and spent <= allowance:
-        if s.values[top, BOUND] > s.state[BEST] + TOLERANCE:
-            spent += s.spans[top, COUNT] + _BOX_WORK
+        box = s.boxes[top]
+        if box.bound > s.state.best + TOLERANCE:
+            spent += box.count + _BOX_WORK
             nearest, optimism = _enter(s, top)
-            count, depth = s.spans[top, COUNT], s.spans[top, DEPTH]
-            thin = s.shares[depth, s.axes[depth]] * s.state[RADIUS] < _SMALL_BOX
-            small = thin and s.values[top, HIGH] - s.values[top, LOW] < 8 * _SMALL_BOX
+            thin = s.shares[box.depth, s.axes[box.depth]] * s.state.radius < _SMALL_BOX
+            small = thin and box.high - box.low < 8 * _SMALL_BOX
             bins = _sweep(s, top, nearest, optimism)
             if bins == 0:
                 pass
-            elif count <= d + _FEW_PLANES or (small and count <= LEAF_PLANES):
+            elif box.count <= d + _FEW_PLANES or (small and box.count <= LEAF_PLANES):
                 spent += branch_on_planes(s, top)
-            elif depth + 1 == len(s.axes) or s.spans[top, START] + 2 * count >= len(s.planes):
-                s.state[DOUBT] = 1
+            elif box.depth + 1 == len(s.axes) or box.start + 2 * box.count >= len(s.planes):
+                s.state.doubt = True
             else:
                 top += _divide(s, top, bins, thin)
         top -= 1
-    s.state[PENDING] = top + 1
+    s.state.pending = top + 1
     return spent
 
 
@@ -142,12 +128,12 @@ def _begin(s: Workspace) -> None:
         s.planes[count], s.wobbles[count] = i, wobble
         s.thresholds[count] = (s.offsets[i] + np.copysign(CLEARANCE, s.gains[i])) / s.normals[0, i]
         count += s.gains[i] != 0
-    for j in range(d):
-        s.centres[0, j] = 0.0
-    s.spans[0, START], s.spans[0, COUNT], s.spans[0, DEPTH] = 0, count, 0
-    s.values[0, LOW], s.values[0, HIGH], s.values[0, PROBE] = -radius, radius, radius / 2
-    s.values[0, SHIFT], s.values[0, PASSED], s.values[0, BOUND] = 0.0, 0.0, np.inf
-    s.state[PENDING], s.state[DOUBT], s.state[RADIUS] = 1, 0, radius
+    s.centres[0].fill(0.0)
+    box = s.boxes[0]
+    box.start, box.count, box.depth = 0, count, 0
+    box.low, box.high, box.probe = -radius, radius, radius / 2
+    box.shift, box.passed, box.bound = 0.0, 0.0, np.inf
+    s.state.pending, s.state.doubt, s.state.radius = 1, False, radius
 
 
 @subroutine
@@ -157,12 +143,13 @@ def _enter(s: Workspace, top: int) -> tuple[float, float]:
     Returns the least quadratic on the box, without the swept axis, and the share of each plane's
     movement that the box's bound must allow for.
     """
+    box = s.boxes[top]
     # Unsigned indices skip Numba's test for negative ones.
-    start, depth = np.uint64(s.spans[top, START]), s.spans[top, DEPTH]
-    kept = end = start + np.uint64(s.spans[top, COUNT])
-    low, high, probe = s.values[top, LOW], s.values[top, HIGH], s.values[top, PROBE]
-    shift, slopes = s.values[top, SHIFT], s.slopes[s.axes[depth]]
-    passed = value = s.values[top, PASSED]
+    start, depth = np.uint64(box.start), box.depth
+    kept = end = start + np.uint64(box.count)
+    low, high, probe = box.low, box.high, box.probe
+    shift, slopes = box.shift, s.slopes[s.axes[depth]]
+    passed = value = box.passed
     undecided = 0.0  # planes, summed along the swept axis
     for entry in range(start, end):
         i = s.planes[entry]
@@ -175,17 +162,17 @@ def _enter(s: Workspace, top: int) -> tuple[float, float]:
         undecided += meets * min(2 * wobble, high - low)
         passed += gain * below
         value += gain * (threshold <= probe)
-    s.spans[top, START], s.spans[top, COUNT], s.values[top, PASSED] = end, kept - end, passed
+    box.start, box.count, box.passed = end, kept - end, passed
     s.centres[top, 0], nearest = probe, 0.0
     for j in range(len(s.best)):
         value -= s.centres[top, j] ** 2 / 2
     for j in range(1, len(s.best)):
-        nearest += max(abs(s.centres[top, j]) - s.shares[depth, j] * s.state[RADIUS], 0.0) ** 2 / 2
-    if value > s.state[BEST]:
-        s.state[BEST] = value
+        nearest += max(abs(s.centres[top, j]) - s.shares[depth, j] * s.state.radius, 0.0) ** 2 / 2
+    if value > s.state.best:
+        s.state.best = value
         for j in range(len(s.best)):
             s.best[j] = s.centres[top, j]
-    return nearest, min(1.0, s.state[CAUTION] * np.sqrt((high - low) / max(undecided, 0.0)))
+    return nearest, min(1.0, s.state.caution * np.sqrt((high - low) / max(undecided, 0.0)))
 
 
 @subroutine
@@ -194,30 +181,29 @@ def _sweep(s: Workspace, top: int, nearest: float, optimism: float) -> int:
 
     A gain counts from the bin of its earliest threshold, and a loss from the bin after its latest.
     """
-    start, count = np.uint64(s.spans[top, START]), s.spans[top, COUNT]
-    bins, low = min(count // 2 + 8, MAX_BINS), s.values[top, LOW]
-    width = (s.values[top, HIGH] - low) / bins
-    for k in range(bins + 1):
-        s.bins[k] = 0.0
+    box = s.boxes[top]
+    start, low, bins = np.uint64(box.start), box.low, min(box.count // 2 + 8, MAX_BINS)
+    width = (box.high - low) / bins
+    s.bins[: bins + 1].fill(0.0)
     per_unit = 1 / width
-    for entry in range(start, start + np.uint64(count)):
+    for entry in range(start, start + np.uint64(box.count)):
         gain = s.gains[s.planes[entry]]
         threshold = s.thresholds[entry] - np.copysign(optimism * s.wobbles[entry], gain)
         position = (threshold - low) * per_unit + (gain < 0)
         s.bins[np.uint32(min(max(position, 0.0), bins))] += gain
-    score, highest = s.values[top, PASSED] - nearest, -np.inf
+    score, highest = box.passed - nearest, -np.inf
     for k in range(bins):
         score += s.bins[k]
         distance = max(abs(low + (k + 0.5) * width) - width / 2, 0.0)
         s.bins[k] = score - distance * distance / 2
         highest = max(highest, s.bins[k])
-    return bins if highest > s.state[BEST] + TOLERANCE else 0
+    return bins if highest > s.state.best + TOLERANCE else 0
 
 
 @subroutine
 def _divide(s: Workspace, top: int, bins: int, thin: bool) -> int:
     """Replace the top box by halves of the stretches that can win; return how many there are."""
-    needed = s.state[BEST] + TOLERANCE
+    needed = s.state.best + TOLERANCE
     first = last = -1
     before_gap = after_gap = 0
     for k in range(bins):
@@ -230,25 +216,26 @@ def _divide(s: Workspace, top: int, bins: int, thin: bool) -> int:
     end = last + 1
     if 4 * (after_gap - before_gap) < end - first:
         before_gap = after_gap = (first + end) // 2 if thin else end
-    low, passed = s.values[top, LOW], s.values[top, PASSED]
-    width = (s.values[top, HIGH] - low) / bins
-    start, count, depth = s.spans[top, START], s.spans[top, COUNT], s.spans[top, DEPTH] + 1
+    box = s.boxes[top]  # the first child overwrites it
+    low, passed = box.low, box.passed
+    width = (box.high - low) / bins
+    start, count, depth = box.start, box.count, box.depth + 1
     axis, slot = s.axes[depth], top
     centre = s.centres[top, axis]
-    outward = np.copysign(s.shares[depth, axis] * s.state[RADIUS], centre)
+    outward = np.copysign(s.shares[depth, axis] * s.state.radius, centre)
     for begin, stop in ((first, before_gap), (after_gap, end)):
         peak = begin
         for k in range(begin, stop):
             if s.bins[k] > s.bins[peak]:
                 peak = k
         for half in range(0 if begin == stop else 2 if axis else 1):
-            s.spans[slot, START], s.spans[slot, COUNT], s.spans[slot, DEPTH] = start, count, depth
-            s.values[slot, LOW], s.values[slot, HIGH] = low + begin * width, low + stop * width
-            s.values[slot, PROBE], s.values[slot, PASSED] = low + (peak + 0.5) * width, passed
-            s.values[slot, SHIFT] = -outward if half else outward
-            s.values[slot, BOUND] = s.bins[peak]
+            child = s.boxes[slot]
+            child.start, child.count, child.depth = start, count, depth
+            child.low, child.high = low + begin * width, low + stop * width
+            child.probe, child.passed = low + (peak + 0.5) * width, passed
+            child.shift, child.bound = -outward if half else outward, s.bins[peak]
             for j in range(len(s.best)):
                 s.centres[slot, j] = s.centres[top, j]
-            s.centres[slot, axis] = centre + s.values[slot, SHIFT]
+            s.centres[slot, axis] = centre + child.shift
             slot += 1
     return slot - top

@@ -20,8 +20,7 @@ def nearest_point(
     """
     d = len(point)
     multipliers, rates = 2 * d + 2, d + 1  # rows of `work`, the latter plus the number active
-    for j in range(d):
-        point[j] = 0.0
+    point.fill(0.0)
     k, entering, shortfall = 0, -1, 0.0
     for _ in range(20 * (count + d)):
         if entering < 0:

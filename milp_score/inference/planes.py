@@ -7,20 +7,7 @@ import numpy as np
 
 from milp_score.base import subroutine
 from milp_score.inference.nearest import FOUND, SLACK, STUCK, nearest_point
-from milp_score.inference.workspace import (
-    BEST,
-    CLEARANCE,
-    COUNT,
-    DEPTH,
-    DOUBT,
-    HIGH,
-    LOW,
-    PASSED,
-    RADIUS,
-    START,
-    TOLERANCE,
-    Workspace,
-)
+from milp_score.inference.workspace import CLEARANCE, TOLERANCE, Workspace
 
 _MAX_WORK = 100_000_000
 
@@ -33,27 +20,27 @@ def branch_on_planes(s: Workspace, top: int) -> int:
     plane on its better side, less the least quadratic. The nearest point attains that unless it is
     on some plane's worse side, and that plane is then won in one branch and given up in the other.
     """
-    d, count, walls, order = len(s.best), s.spans[top, COUNT], s.walls, s.order
-    potential = s.values[top, PASSED]
+    d, box, walls, order = len(s.best), s.boxes[top], s.walls, s.order
+    count, potential = box.count, box.passed
     for k in range(count):
-        order[k] = s.planes[s.spans[top, START] + k]
+        order[k] = s.planes[box.start + k]
         potential += max(s.gains[order[k]], 0.0)
     floor = _box_walls(s, top)
     level, spent = 0, 0
     while spent < _MAX_WORK:
-        ceiling, missed = potential - s.state[BEST] - TOLERANCE, -1
+        ceiling, missed = potential - s.state.best - TOLERANCE, -1
         if ceiling > floor:
             spent += 2 * d * (2 * d + level) + count
             outcome = nearest_point(walls, 2 * d + level, ceiling, s.point, s.active, s.work)
             if outcome == STUCK:
-                s.state[DOUBT] = 1
+                s.state.doubt = True
             if outcome == FOUND:
                 missed = _worst_miss(s, level, count)
                 if missed < 0:
-                    s.state[BEST] = potential
+                    s.state.best = potential
                     for j in range(d):
                         s.best[j] = s.point[j]
-                        s.state[BEST] -= s.point[j] ** 2 / 2
+                        s.state.best -= s.point[j] ** 2 / 2
         if missed >= 0:
             i = order[missed]
             order[level], order[missed], s.given_up[level] = i, order[level], 0
@@ -72,20 +59,19 @@ def branch_on_planes(s: Workspace, top: int) -> int:
         potential -= abs(s.gains[order[level - 1]])
         for j in range(d + 1):
             walls[2 * d + level - 1, j] *= -1
-    s.state[DOUBT] = 1
+    s.state.doubt = True
     return spent
 
 
 @subroutine
 def _box_walls(s: Workspace, top: int) -> float:
     """Make the top box's faces the first walls, and return the least quadratic on it."""
-    d, floor = len(s.best), 0.0
+    d, box, floor = len(s.best), s.boxes[top], 0.0
+    s.walls[: 2 * d].fill(0.0)
     for j in range(d):
-        half = s.shares[s.spans[top, DEPTH], j] * s.state[RADIUS]
-        low = s.centres[top, j] - half if j else s.values[top, LOW]
-        high = s.centres[top, j] + half if j else s.values[top, HIGH]
-        for k in range(d):
-            s.walls[2 * j, k] = s.walls[2 * j + 1, k] = 0.0
+        half = s.shares[box.depth, j] * s.state.radius
+        low = s.centres[top, j] - half if j else box.low
+        high = s.centres[top, j] + half if j else box.high
         s.walls[2 * j, j], s.walls[2 * j, d] = 1.0, low
         s.walls[2 * j + 1, j], s.walls[2 * j + 1, d] = -1.0, -high
         floor += max(low, -high, 0.0) ** 2 / 2

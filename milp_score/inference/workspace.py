@@ -1,6 +1,6 @@
 """The arrays and constants that the kernels of the reshaped search share."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,14 @@ LEAF_PLANES = 512
 MAX_BINS = 4096
 _SPARE_ENTRIES = 50_000_000
 
-BEST, PENDING, DOUBT, CAUTION, RADIUS = range(5)  # entries of `state`
-START, COUNT, DEPTH = range(3)  # columns of `spans`
-LOW, HIGH, PROBE, SHIFT, PASSED, BOUND = range(6)  # columns of `values`
+# Kernels read the fields of these records as attributes.
+_STATE = np.dtype(
+    [("best", "f8"), ("caution", "f8"), ("radius", "f8"), ("pending", "i8"), ("doubt", "?")]
+)
+_BOX = np.dtype(
+    [(name, "i8") for name in ("start", "count", "depth")]
+    + [(name, "f8") for name in ("low", "high", "probe", "shift", "passed", "bound")]
+)
 
 
 class Workspace(NamedTuple):
@@ -33,10 +38,9 @@ class Workspace(NamedTuple):
     wobbles: Floats
     bins: Floats
     # The stack of boxes. Each refers to its parent's list until it is visited.
-    spans: Integers
-    values: Floats
+    boxes: Array
     centres: Floats
-    state: Floats
+    state: Any  # a record
     best: Floats
     # For branching on planes.
     walls: Floats
@@ -72,10 +76,9 @@ def workspace(normals: Floats, offsets: Floats, halvings: int) -> Workspace:
         thresholds=np.empty(entries),
         wobbles=np.empty(entries),
         bins=np.empty(MAX_BINS + 2),
-        spans=np.empty((boxes, 3), np.int64),
-        values=np.empty((boxes, 6)),
+        boxes=np.empty(boxes, _BOX),
         centres=np.empty((boxes, d)),
-        state=np.empty(5),
+        state=np.empty(1, _STATE)[0],
         best=np.empty(d),
         walls=np.empty((2 * d + LEAF_PLANES, d + 1)),
         order=np.empty(LEAF_PLANES, np.int64),
