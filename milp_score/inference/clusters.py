@@ -45,12 +45,6 @@ class Clusters:
         drawn = rng.choice(self.count, size or self.count, replace=with_replacement)
         return np.bincount(drawn, minlength=self.count)[self.of_row]
 
-    def rows(
-        self, rng: np.random.Generator, size: int | None = None, with_replacement: bool = True
-    ) -> Integers:
-        """Draw as `copies` does, and list the rows."""
-        return np.repeat(np.arange(len(self.of_row)), self.copies(rng, size, with_replacement))
-
 
 def clusters_of(problem: Problem, given: Any) -> Clusters:
     """Read `clusters=`: None, the name of a column of the fit's table, or a label per row."""

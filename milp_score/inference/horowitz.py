@@ -49,7 +49,7 @@ def smoothed_maximum_score(
 
     sample = sample_of(result, frequency_weights)
     h = chosen_bandwidth(sample, bandwidth)
-    stakes, Z = sample.weights * sample.signs, sample.covariates
+    stakes, Z = sample.stakes, sample.covariates
 
     def score(step: Floats) -> tuple[float, Floats]:
         u = (sample.index + Z @ step) / h

@@ -100,7 +100,7 @@ class Intervals(Printable):
 
     def at_level(self, level: float) -> "Intervals":
         """Return the intervals at another level, from the same draws."""
-        check_level(level)
+        check_share(level, "level", 0.95)
         if self.resamples and not fewest_exceeding(self.resamples, level):
             raise InputError(
                 f"`level` is {level}, too high for {self.resamples} draws; ask for more "
@@ -169,9 +169,11 @@ class Intervals(Printable):
         return self.estimate + reach * [[-1], [1]]
 
 
-def check_level(level: float) -> None:
-    if not isinstance(level, Real) or not 0 < float(level) < 1:
-        raise InputError(f"`level` is {level!r}; give a number between 0 and 1, such as 0.95.")
+def check_share(value: float, argument: str, usual: float) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(
+            f"`{argument}` is {value!r}; give a number between 0 and 1, such as {usual}."
+        )
 
 
 def parse_hypothesis(hypothesis: str | Iterable[str], names: tuple[str, ...]) -> Restrictions:

@@ -11,7 +11,7 @@ from milp_score.base import Deadline, InputError, OutOfTime, UnprovedWarning
 from milp_score.inference.curvature import chosen_bandwidth, curvature_of
 from milp_score.inference.diagnostics import OpenEnds, open_ends, refusal
 from milp_score.inference.hypotheses import fewest_exceeding
-from milp_score.inference.intervals import METHODS, Intervals, check_level
+from milp_score.inference.intervals import METHODS, Intervals, check_share
 from milp_score.inference.refits import SmallerSamples, SmoothedBootstrap
 from milp_score.inference.resampling import INTERRUPTION, TIME_LIMIT, Draw, Draws, resample
 from milp_score.inference.reshaped import ReshapedBootstrap
@@ -136,7 +136,7 @@ def check_request(
     prove: bool = False,
 ) -> None:
     """Check what needs no data, so that a caller can refuse before a long fit."""
-    check_level(level)
+    check_share(level, "level", 0.95)
     if not isinstance(method, str) or method not in METHODS:
         reason = _UNAVAILABLE.get(str(method), "")
         raise InputError(f"`method` is {method!r}{reason}; choose from {', '.join(METHODS)}.")

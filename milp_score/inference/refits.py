@@ -43,7 +43,8 @@ class SmallerSamples:
 
     def _draw(self, rng: np.random.Generator, seconds: float) -> tuple[Floats, bool]:
         sample = self._sample
-        rows = sample.clusters.rows(rng, self._size, self._with_replacement)
+        copies = sample.clusters.copies(rng, self._size, self._with_replacement)
+        rows = np.repeat(np.arange(sample.rows), copies)
         coefficients, proved = _refit(sample.problem.take_rows(rows), rng, seconds)
         return self._shrink * (coefficients - sample.estimate), proved
 
@@ -73,8 +74,7 @@ class SmoothedBootstrap:
     def _population_maximiser(self, bandwidth: float, poll: Callable[[], object]) -> Floats:
         from scipy.special import ndtr
 
-        sample, p = self._sample, self._noise.shape[1]
-        stakes = sample.weights * sample.signs
+        sample, stakes, p = self._sample, self._sample.stakes, self._noise.shape[1]
         at_estimate, per_step = self._noise @ sample.estimate[:p], self._noise @ sample.axes[:p]
 
         def score(step: Floats) -> tuple[float, Floats]:

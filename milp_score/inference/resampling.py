@@ -32,11 +32,7 @@ class Draws:
     ending: str | None  # why there are fewer than were asked for
 
 
-def resample(
-    new_draw: Callable[[], Draw],
-    resamples: int,
-    run: Run,
-) -> Draws:
+def resample(new_draw: Callable[[], Draw], resamples: int, run: Run) -> Draws:
     """Draw with one `new_draw()` per piece, which is a run of resamples long enough to hand out.
 
     Resample k has a random stream of its own, so where it runs changes nothing. An early end keeps

@@ -31,7 +31,7 @@ class ReshapedBootstrap:
         self._plane_of_row = np.argsort(order)[group.ravel()]
         order = order[: np.count_nonzero(lengths)]  # no step moves the other rows
         self._planes = (normals[order] / lengths[order, None]).T, distances[order]
-        self._stakes = sample.weights * sample.signs
+        self._stakes = sample.stakes
         self._axes, self._clusters = curvature.axes, sample.clusters
         self._must_prove = prove
         self._may_prove = prove or sample.rows**sample.dimension <= _CHEAP_PROOF

@@ -1,6 +1,7 @@
 """A fit in the affine coordinates that `fix` defines, or the reason it can have no intervals."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from milp_score.base import Booleans, Floats, InputError
 from milp_score.geometry import collinear_entries
 from milp_score.inference.clusters import Clusters, clusters_of
-from milp_score.model import Problem, Result, Status, entry_names, quantile_factors
+from milp_score.model import Problem, Result, Status, entry_names, problem_of, quantile_factors
 
 CONTINUOUS_VALUES = 20  # a covariate with fewer distinct values is discrete
 ROWS_PER_COEFFICIENT = 10
@@ -50,9 +51,14 @@ class Sample:
     def signs(self) -> Floats:
         return self.problem.signs
 
+    @property
+    def stakes(self) -> Floats:
+        """What the score gains when a row's index turns positive."""
+        return self.weights * self.signs
+
     def named(self, chosen: Booleans) -> str:
         """List the names of these coefficients."""
-        return ", ".join(name for name, used in zip(self.names, chosen, strict=True) if used)
+        return ", ".join(compress(self.names, chosen))
 
 
 def is_continuous(values: Floats) -> bool:
@@ -62,16 +68,13 @@ def is_continuous(values: Floats) -> bool:
 
 def data_of(result: Result) -> Problem:
     """Return a fit's data, provided that its coefficients have a scale."""
-    if not isinstance(result, Result):
-        raise InputError(f"`result` is a {type(result).__name__}; pass what `solve` returned.")
-    if result.problem is None:
-        raise InputError("A result loaded from a file holds no data to resample; fit it again.")
+    problem = problem_of(result, "resample")
     if not result.spec.fixed:
         raise InputError(
             "Intervals need the scale fixed on a continuous covariate, and this fit has no `fix`; "
             "fit again with, for example, fix={'price': (-1, 1)}."
         )
-    return result.problem
+    return problem
 
 
 def sample_of(result: Result, frequency_weights: bool = False, clusters: Any = None) -> Sample:
@@ -107,9 +110,8 @@ def sample_of(result: Result, frequency_weights: bool = False, clusters: Any = N
     sizes = np.abs(design[:, free]).max(axis=0)
     triangle = np.linalg.qr(design[:, free] / sizes, mode="r")
     axes[free] = np.linalg.inv(triangle) / sizes[:, None] * np.sqrt(len(design))
-    unbounded = np.full(spec.size, np.inf)
     settled = {int(j): (float(estimate[j]),) for j in np.flatnonzero(~free[: len(spec.names)])}
-    low, high = -unbounded, unbounded
+    low, high = np.full(spec.size, -np.inf), np.full(spec.size, np.inf)
     if spec.intercept and not free[-1]:
         low[-1] = high[-1] = estimate[-1]
     return Sample(

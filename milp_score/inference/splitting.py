@@ -2,13 +2,12 @@
 
 import inspect
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from milp_score.base import InputError, Integers, Printable
-from milp_score.inference.intervals import Intervals
+from milp_score.inference.intervals import Intervals, check_share
 from milp_score.inference.methods import check_request, conf_int
 from milp_score.inference.sample import data_of, observations
 from milp_score.model import Options, Problem, Result, Status
@@ -46,8 +45,7 @@ def split_conf_int(result: Result, share: float = 0.5, **settings: Any) -> Split
     problem, clusters = observations(data_of(result), given["frequency_weights"], given["clusters"])
     if problem.spec.sparsity is None:
         raise InputError("This fit has no `sparsity`, so nothing is selected; use `conf_int`.")
-    if not isinstance(share, Real) or not 0 < float(share) < 1:
-        raise InputError(f"`share` is {share!r}; give a number between 0 and 1, such as 0.5.")
+    check_share(share, "share", 0.5)
     # A stream of its own: the resamples use the seed too.
     order = np.random.default_rng([options.seed, 1]).permutation(clusters.count)
     selects = np.isin(clusters.of_row, order[: round(share * len(order))])
@@ -62,9 +60,8 @@ def split_conf_int(result: Result, share: float = 0.5, **settings: Any) -> Split
     columns = [j for j in entries if j < problem.X.shape[1]]
     narrowed = problem.take_rows(held_out).take_entries(entries)
     fit = _solve(narrowed.with_spec(sparsity=None, keep=(), joint_groups=()), options)
-    intervals = conf_int(
-        fit, **settings | {"clusters": clusters.take(held_out) if clusters.given else None}
-    )
+    settings["clusters"] = clusters.take(held_out) if clusters.given else None
+    intervals = conf_int(fit, **settings)
     notes = [
         f"The columns were selected on {len(selecting)} rows; the estimates and intervals come "
         f"from the other {len(held_out)}."

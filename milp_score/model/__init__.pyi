@@ -26,7 +26,7 @@ from .restrictions import (
     parse_combination as parse_combination,
     parse_restrictions as parse_restrictions,
 )
-from .result import Result as Result, Status as Status
+from .result import Result as Result, Status as Status, problem_of as problem_of
 from .spaces import (
     SignedRows as SignedRows,
     Space as Space,

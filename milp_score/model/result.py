@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from milp_score.base import Array, Deadline, Floats, Integers
+from milp_score.base import Array, Deadline, Floats, InputError, Integers
 from milp_score.model.problem import Problem
 from milp_score.model.specification import Specification
 
@@ -162,3 +162,12 @@ class Result:
 
     def _repr_html_(self) -> str:
         return self.summary().as_html()
+
+
+def problem_of(result: Result, purpose: str) -> Problem:
+    """Return the data that a user's `result` was fitted to. `purpose` is a verb, for the error."""
+    if not isinstance(result, Result):
+        raise InputError(f"`result` is a {type(result).__name__}; pass what `solve` returned.")
+    if result.problem is None:
+        raise InputError(f"A result loaded from a file holds no data to {purpose}; fit it again.")
+    return result.problem

@@ -31,9 +31,8 @@ class CoefficientMap:
     def __init__(self, cone: Cone) -> None:
         self.cone, space = cone, cone.space
         self.free, self.pinned = space.free, space.pinned
-        self._entries = dict(
-            zip(space.columns, space.linear(np.eye(space.dimension)).T, strict=True)
-        )
+        functions = space.linear(np.eye(space.dimension)).T
+        self._entries = dict(zip(space.columns, functions, strict=True))
         self.scale = np.zeros(space.dimension)
         if space.pinned:
             reference = max(space.pinned, key=lambda j: abs(space.pinned[j]))

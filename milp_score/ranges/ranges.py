@@ -16,6 +16,7 @@ from milp_score.model import (
     Status,
     blurred_ties,
     entry_names,
+    problem_of,
 )
 from milp_score.ranges.range_search import SIGNS, RangeSearch
 from milp_score.runtime import Run
@@ -85,7 +86,13 @@ def coefficient_ranges(
     Warns:
         UnprovedWarning: Some range is not exact.
     """
-    problem, options = _data_of(result), Options("enumerate", time_limit, n_jobs, 0, progress)
+    problem = problem_of(result, "search")
+    if result.status is not Status.OPTIMAL:
+        raise InputError(
+            f"Ranges are over the optimal fits, and this fit is not proved optimal "
+            f"({result.status}); fit again with an exact `method` and a longer `time_limit`."
+        )
+    options = Options("enumerate", time_limit, n_jobs, 0, progress)
     held, spec = _reference(problem, result.coefficients, reference), problem.spec
     budget = Budget(Run.beside(result, options))
     search = RangeSearch(problem, result.coefficients, held)
@@ -136,19 +143,6 @@ def coefficient_ranges(
         status=status,
         seconds=budget.deadline.seconds,
     )
-
-
-def _data_of(result: Result) -> Problem:
-    if not isinstance(result, Result):
-        raise InputError(f"`result` is a {type(result).__name__}; pass what `solve` returned.")
-    if result.problem is None:
-        raise InputError("A result loaded from a file holds no data to search; fit it again.")
-    if result.status is not Status.OPTIMAL:
-        raise InputError(
-            f"Ranges are over the optimal fits, and this fit is not proved optimal "
-            f"({result.status}); fit again with an exact `method` and a longer `time_limit`."
-        )
-    return result.problem
 
 
 def _reference(problem: Problem, fit: Floats, given: Column | None) -> int | None:
