@@ -111,7 +111,7 @@ def test_rows_read_from_X_serve_as_well_as_rows_held(monkeypatch, model):
 def test_the_seed_alone_decides_the_fit(sparsity):
     X, y, _ = generate("dense", 200, 7, seed=1)
     first, again, other = (
-        searched(X, y, Options(seed=seed, n_jobs=jobs), sparsity=sparsity).best.tolist()
+        searched(X, y, Options(seed=seed, n_jobs=jobs), sparsity=sparsity).incumbent.tolist()
         for seed, jobs in [(0, 1), (0, 2), (1, 1)]
     )
     assert first == again != other
