@@ -23,4 +23,9 @@ from .selection import (
     sparsity_path as sparsity_path,
 )
 from .solving import solve as solve, solve_table as solve_table, verify as verify
-from .studies import compare as compare, grid_study as grid_study, run_study as run_study
+from .studies import (
+    coefficient_study as coefficient_study,
+    compare as compare,
+    grid_study as grid_study,
+    run_study as run_study,
+)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
@@ -63,6 +64,26 @@ def test_fix_is_judged_up_to_scale():
     methods = {"right": lambda X, y: BETA, "reversed": lambda X, y: -BETA}
     notes = by_method(X, y, methods, fix={0: 1.0})["note"]
     assert list(notes) == ["", "", "breaks the fixed values or the bounds"]
+
+
+def test_coefficients_are_on_the_scale_of_the_model():
+    methods = {"reversed": lambda X, y: [-4, 2, 1], "no scale": lambda X, y: [0, 1, 1]}
+    fixed = by_method(X, y, {"bad": lambda X, y: 1 / 0} | methods, fix={0: 2.0}).filter(
+        like="coef_"
+    )
+    assert list(fixed) == ["coef_x0", "coef_x1", "coef_x2"]
+    np.testing.assert_allclose(fixed.loc["exact"], solve(X, y, fix={0: 2.0}, n_jobs=1).coef)
+    assert list(fixed.loc["reversed"]) == [-2, 1, 0.5]
+    assert fixed.loc[["bad", "no scale"]].isna().all(axis=None)
+    unit = by_method(X, y, methods).filter(like="coef_")
+    np.testing.assert_allclose(unit.loc["reversed"], np.array([-4, 2, 1]) / 21**0.5)
+
+
+def test_a_table_and_a_formula_name_the_coefficients_and_the_truth():
+    data = pd.DataFrame(X, columns=["a", "b", "c"]).assign(works=y > 0)
+    table = by_method(data, "works ~ b + a", lambda X, y: [3, 4], beta_true={"a": 4, "b": 3})
+    assert table.iloc[1][["coef_b", "coef_a", "coef_intercept"]].tolist() == [0.6, 0.8, 0]
+    assert table["distance"].iloc[1] == 0
 
 
 def test_without_a_proof_the_gap_is_a_range_that_only_admissible_fits_narrow(monkeypatch):

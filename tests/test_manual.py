@@ -29,8 +29,8 @@ def test_links_lead_to_files(page):
 # Programs rely on these, so a name stays here even if the manual stops mentioning it.
 PUBLIC = {
     "milp_score": """InputError MaximumScoreClassifier Progress ProofRejected Result Status
-        UnprovedWarning build_model check_theorem coefficient_ranges compare conf_int
-        cross_validate generate grid_study load_result recount_solution run_study select
+        UnprovedWarning build_model check_theorem coefficient_ranges coefficient_study compare
+        conf_int cross_validate generate grid_study load_result recount_solution run_study select
         smoothed_maximum_score solve solve_penalised solve_table sparsity_path split_conf_int
         verify write_model""",
     "milp_score.cli": "main",

@@ -1,6 +1,7 @@
 """`milp-score compare`: a row per file and method, with each one's gap to the optimum."""
 
 import argparse
+import os
 import sys
 from contextlib import redirect_stdout
 from typing import Any
@@ -12,9 +13,10 @@ from milp_score.cli import arguments as shared
 from milp_score.cli.output import live_progress, print_json
 from milp_score.model import Status
 from milp_score.report import csv_text, frame_text
-from milp_score.studies import FAILED, METHODS, compare, labelled
+from milp_score.studies import COEFFICIENT, FAILED, METHODS, compare, labelled
 
 VERSION = 1
+_MAX_SHOWN = 20  # coefficients, of those that some method uses
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +44,7 @@ def fitting_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
     given = {k: v for k, v in vars(arguments).items() if k in ("methods", "time_limit", "seed")}
     if "methods" in given:
         if any(":" in name for name in given["methods"]):
-            sys.path.append(".")
+            sys.path.append(os.getcwd())
         given["methods"] = labelled(given["methods"])
     return given
 
@@ -58,7 +60,8 @@ def run(arguments: argparse.Namespace) -> int:
         if (tables[-1]["status"] == Status.INTERRUPTED).any():
             break
     table = pd.concat(tables, ignore_index=True)
-    table["note"] = table.pop("note")
+    coefficients = [name for name in table if name.startswith(COEFFICIENT)]
+    table = table[[*table.columns.drop(["note", *coefficients]), "note", *coefficients]]
     if arguments.json:
         print_json({"version": VERSION, "rows": table.to_dict("records")})
     elif arguments.csv:
@@ -82,7 +85,8 @@ def _compare_file(file: str, fitting: Any, arguments: argparse.Namespace) -> pd.
 
 
 def _readable(table: pd.DataFrame) -> str:
-    shown = table.drop(columns=["file", "gap_low", "gap_high", "note"])
+    coefficients = table.filter(regex=f"^{COEFFICIENT}")
+    shown = table.drop(columns=["file", "gap_low", "gap_high", "note", *coefficients])
     shown["errors"] = table["errors"].map(number, na_action="ignore")
     shown["gap"] = [
         None if pd.isna(low) else number(low) if low == high else f"{number(low)} to {number(high)}"
@@ -91,4 +95,10 @@ def _readable(table: pd.DataFrame) -> str:
     notes = [f"{row.method}: {row.note}" for row in table.itertuples() if row.note]
     if table["gap"].isna().all():
         notes.append("The optimum is not proved, so each gap is a range; raise --time-limit.")
-    return "\n".join([printable(table["file"].iloc[0]), frame_text(shown), *map(printable, notes)])
+    used = coefficients.set_index(table["method"]).T[coefficients.abs().max() > 0]
+    if len(used) > _MAX_SHOWN:
+        notes.append(f"--csv and --json give all {len(used):,} coefficients.")
+    used = used[:_MAX_SHOWN].rename(index=lambda name: name.removeprefix(COEFFICIENT))
+    used = used.reset_index(names="coefficient", allow_duplicates=True)
+    lines = [printable(table["file"].iloc[0]), frame_text(shown), "", frame_text(used)]
+    return "\n".join([*lines, *map(printable, notes)])

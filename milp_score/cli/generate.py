@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_design_arguments(parser: argparse.ArgumentParser, **several: Any) -> None:
     """Add the flags that `design_arguments` reads; a study takes several values of each."""
     add = parser.add_argument_group("design").add_argument
-    add("--design", choices=DESIGNS, help="the population (default: dense)", **several)
+    add("--design", metavar="NAME", help=f"{', '.join(DESIGNS)} (default: dense)", **several)
     for name, meaning in _SIZES.items():
         add(f"--{name}", type=int, help=meaning, **several)
     for name, meaning in _SETTINGS.items():

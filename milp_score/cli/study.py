@@ -1,7 +1,9 @@
 """`milp-score study`: run or resume a simulation study, and print what it found."""
 
 import argparse
+import os
 import sys
+from contextlib import redirect_stdout, suppress
 from typing import Any
 
 from milp_score.base import InputError
@@ -16,11 +18,14 @@ from milp_score.studies import (
     VERSION,
     Study,
     StudyResults,
+    coefficient_study,
     grid_study,
     ready_made,
     run_study,
 )
 
+_MODEL_FLAGS = ("formula", "intercept", "weights", "quantile")
+_INTERVAL_FLAGS = ("level", "resamples", "clusters")
 _MILESTONES = 10  # lines of progress that stay, so that a log shows some too
 
 
@@ -36,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, metavar="FOLDER", help="for the results; name it again to resume")
     add_design_arguments(parser, nargs="+", action="extend")
     add_fitting_arguments(parser)
+    _add_coefficient_arguments(parser)
     add = parser.add_argument_group("running").add_argument
     add("--replications", type=int, metavar="R", help="per design; may grow on a later run")
     add(
@@ -49,8 +55,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_json_argument(parser)
 
 
+def _add_coefficient_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "bias, RMSE and coverage by coefficient",
+        "Reported with --fix, or with your own --design MODULE:FUNCTION.",
+    ).add_argument
+    several: dict[str, Any] = {"action": "append", "metavar": "NAME=VALUES"}
+    add("--set", **several, help="an argument of your function, such as skew=0,1; may repeat")
+    add("--fix", **several, help="set the scale: A=1 imposes the sign, and A tries both")
+    add("--intercept", action=argparse.BooleanOptionalAction, help="(default: for frames only)")
+    add("--formula", help='if your function returns a frame, such as "Y ~ A + C(B)"')
+    add("--weights", metavar="COLUMN", help="the frame's column of row weights")
+    add("--quantile", type=float, metavar="LEVEL", help="for a frame (default: 0.5)")
+    add("--ci", metavar="METHOD", help="of the intervals, or 'none' (default: reshaped)")
+    add("--level", type=float, help="of the intervals (default: 0.95)")
+    add("--resamples", type=int, metavar="N", help="for each fit's intervals (default: 500)")
+    add("--clusters", metavar="COLUMN", help="the frame's groups of rows, to resample whole")
+
+
 def run(arguments: argparse.Namespace) -> int:
-    study, only = _study(arguments), dict(map(_restriction, arguments.only or ()))
+    with redirect_stdout(sys.stderr):  # what the user's function prints must not spoil the JSON
+        study, only = _study(arguments), _named_values(arguments.only, "--only")
     with connect(arguments.scheduler) as client, status_line(arguments.quiet) as show:
         reached = -1
 
@@ -79,18 +104,62 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _study(arguments: argparse.Namespace) -> Study:
-    settings = design_arguments(arguments) | fitting_arguments(arguments)
-    if arguments.name == "grid":
-        return grid_study(**settings)
-    return ready_made(arguments.name, **settings)
+    designs, fitting = design_arguments(arguments), fitting_arguments(arguments)
+    own = _given(arguments, "set", "fix", *_MODEL_FLAGS, "ci", *_INTERVAL_FLAGS)
+    if arguments.name != "grid":
+        return ready_made(arguments.name, **designs, **fitting, **own)
+    is_function = any(":" in name for name in designs.get("design", ()))
+    if is_function or "fix" in own:
+        return _coefficient_study(arguments, designs, fitting)
+    for name in own:
+        raise InputError(f"`{name}` is for a study by coefficient; add --fix, or drop it.")
+    return grid_study(**designs, **fitting)
 
 
-def _restriction(text: str) -> tuple[str, list[Any]]:
-    name, _, listed = text.partition("=")
-    try:
-        return name, [value if name == "design" else float(value) for value in listed.split(",")]
-    except ValueError:
-        raise InputError(f"--only is {text!r}; write it like p=50,100 or design=dense.") from None
+def _coefficient_study(
+    arguments: argparse.Namespace, settings: dict[str, Any], fitting: dict[str, Any]
+) -> Study:
+    design, *others = settings.pop("design", ["dense"])
+    if others:
+        raise InputError("A study by coefficient has one --design; vary it with --set.")
+    if ":" in design:
+        sys.path.append(os.getcwd())
+    settings |= _named_values(arguments.set, "--set")
+    model, intervals = _given(arguments, *_MODEL_FLAGS), _given(arguments, *_INTERVAL_FLAGS)
+    if arguments.fix:
+        both = [text if "=" in text else f"{text}=-1,1" for text in arguments.fix]
+        fix = _named_values(both, "--fix")
+        model["fix"] = {int(name) if name.isdecimal() else name: fix[name] for name in fix}
+    if arguments.ci == "none":
+        for name in intervals:
+            raise InputError(f"`{name}` is for intervals, and --ci is none; drop one.")
+    elif arguments.ci:
+        intervals["method"] = arguments.ci
+    asked = intervals or arguments.ci != "none"
+    return coefficient_study(design, None, settings, intervals=asked, **fitting, **model)
+
+
+def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _named_values(texts: list[str] | None, flag: str) -> dict[str, list[Any]]:
+    named = {}
+    for text in texts or ():
+        name, _, listed = text.rpartition("=")
+        if not (name and listed):
+            raise InputError(f"{flag} is {text!r}; write it like p=50,100.")
+        if name in named:
+            raise InputError(f"{flag} names {name!r} twice; list its values once, with commas.")
+        named[name] = [_value(word) for word in listed.split(",")]
+    return named
+
+
+def _value(word: str) -> Any:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(word)
+    return {"true": True, "false": False}.get(word.lower(), word)
 
 
 def _print_json(found: StudyResults) -> None:

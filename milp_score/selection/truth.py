@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Floats, InputError
+from milp_score.base import Floats, InputError, some
 from milp_score.engines.enumeration import Support
-from milp_score.model import Problem, Specification
+from milp_score.model import Problem, Specification, entry_names
 
 PROVED = (
     "The verdicts are about this sample alone, and need no assumption. They do not show that the "
@@ -57,7 +57,15 @@ def read_truth(
 
 
 def true_coefficients(spec: Specification, given: Any) -> Floats:
-    """Read `beta_true`, whose intercept may be left out."""
+    """Read `beta_true`: in the columns' order, or by name. What it leaves out is 0."""
+    names = entry_names(spec)
+    if isinstance(given, Mapping) or (hasattr(given, "iloc") and given.index.isin(names).any()):
+        named = dict(given)
+        for name in named.keys() - set(names):
+            raise InputError(
+                f"`beta_true` names {name!r}, which is no coefficient; choose from {some(names)}."
+            )
+        given = [named.get(name, 0.0) for name in names]
     try:
         beta = np.asarray(given, dtype=float)
     except (TypeError, ValueError):

@@ -9,9 +9,9 @@ from typing import Any
 
 from milp_score.base import Deadline, Floats, InputError, UnprovedWarning
 from milp_score.engines import engine_for
-from milp_score.model import Options, Problem, Result, Status, make_problem, status_of
+from milp_score.model import Options, Problem, Result, Status, status_of
 from milp_score.runtime import Run, Workers
-from milp_score.solving.fit import solve_problem
+from milp_score.solving.fit import problem_of, solve_problem
 
 _INSTANT = 1e-6
 
@@ -25,7 +25,7 @@ def prepare(X: Any, y: Any, arguments: dict[str, Any]) -> tuple[Problem, Options
     options = Options(**{key: value for key, value in arguments.items() if key in search})
     engine_for(options)
     model = {key: value for key, value in arguments.items() if key not in search}
-    return make_problem(X, y, **model), options
+    return problem_of(X, y, model), options
 
 
 def warn_if_unfinished(status: Status, what: str) -> None:

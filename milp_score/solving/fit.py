@@ -1,12 +1,13 @@
 """The one path from data to result: validate, warm-start, prove, centre and recount."""
 
 import inspect
+import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from milp_score import heuristics
-from milp_score.base import Deadline, FilePath, Floats, UnprovedWarning, check_outputs
+from milp_score.base import Deadline, FilePath, Floats, InputError, UnprovedWarning, check_outputs
 from milp_score.engines import engine_for, prove
 from milp_score.io import Layout, read_instance
 from milp_score.model import (
@@ -146,7 +147,23 @@ def solve_table(data: Any, formula: str | None = None, **options: Any) -> Result
     `solve`. Columns go by name in `keep`, `groups`, `fix`, `bounds` and `weights`, and a
     categorical's dummies are selected together. The result predicts from tables like `data`.
     """
+    return solve(**table_arguments(data, formula, options))
+
+
+def table_arguments(data: Any, formula: str | None, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Turn the arguments of `solve_table` into those of `solve`."""
     known = (*inspect.signature(read_instance).parameters, *inspect.signature(Layout).parameters)
-    reading = options.keys() & known
-    instance = read_instance(data, formula=formula, **{key: options.pop(key) for key in reading})
-    return instance.describe(solve(**instance.arguments(**options)))
+    reading = {key: value for key, value in options.items() if key in known}
+    model = {key: value for key, value in options.items() if key not in known}
+    return read_instance(data, **{"formula": formula, **reading}).arguments(**model)
+
+
+def problem_of(X: Any, y: Any, model: Mapping[str, Any]) -> Problem:
+    """Validate covariates and outcomes. If `y` is a formula or None, `X` is a table."""
+    if y is not None and not isinstance(y, str):
+        return make_problem(X, y, **model)
+    if y is not None and "formula" in model:
+        raise InputError(f"`y` is {y!r} and there is a `formula` too; give only one.")
+    if not (isinstance(X, str | os.PathLike) or hasattr(X, "columns")):
+        raise InputError("`X` is no data frame or file, so it needs outcomes; give them as `y`.")
+    return make_problem(**table_arguments(X, y, model))

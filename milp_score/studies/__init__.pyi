@@ -1,4 +1,5 @@
-from .comparison import FAILED as FAILED, compare as compare
+from .coefficients import coefficient_study as coefficient_study
+from .comparison import COEFFICIENT as COEFFICIENT, FAILED as FAILED, compare as compare
 from .grid import grid_study as grid_study
 from .methods import METHODS as METHODS, labelled as labelled
 from .reporting import Report as Report

@@ -7,21 +7,31 @@ import numpy as np
 import pandas as pd
 
 from milp_score.base import Floats, is_interrupt
-from milp_score.model import Options, Problem, Progress, Specification, Status, make_problem
+from milp_score.model import Options, Problem, Progress, Specification, Status, entry_names
 from milp_score.paper import on_sphere
 from milp_score.selection import true_coefficients
-from milp_score.studies.methods import EXACT_METHODS, Method, Methods, describe, fit_by, labelled
+from milp_score.solving import problem_of
+from milp_score.studies.methods import (
+    EXACT_METHODS,
+    Method,
+    Methods,
+    describe,
+    fit_by,
+    labelled,
+    normalised,
+)
 
 Record = dict[str, Any]
 
 COLUMNS = ("method", "status", "errors", "gap", "gap_low", "gap_high", "nonzeros", "seconds")
 TRUTH_COLUMNS = ("distance", "true_discoveries", "false_discoveries")
+COEFFICIENT = "coef_"  # starts the name of a coefficient's column
 FAILED = "failed"
 
 
 def compare(
     X: Any,
-    y: Any,
+    y: Any = None,
     methods: Methods | None = None,
     *,
     beta_true: Any = None,
@@ -31,12 +41,14 @@ def compare(
     progress: Callable[[Progress], None] | None = None,
     **model: Any,
 ) -> pd.DataFrame:
-    """Return one row per method: its errors, its gap to the optimum, and its time.
+    """Return one row per method: its errors, its gap to the optimum, its time and coefficients.
 
     `gap` is empty unless the optimum was proved; it always lies from `gap_low` to `gap_high`.
+    The columns `coef_NAME` are on the scale that `fix` sets, or else at unit length.
     A method that raises gets the status "failed", and Ctrl-C returns the rows so far.
 
     Args:
+        X, y: Covariates and outcomes, or a table and a formula as for `solve_table`.
         methods: Names from `METHODS`, functions, or a dict from label to either. A function is
             called as `f(X, y)` with `y` of -1 and +1, and with those of `weights`, `intercept`,
             `sparsity` and `seed` that it names. It returns coefficients, or an object that has
@@ -46,22 +58,29 @@ def compare(
         model: The arguments of `solve` that define a problem, such as `sparsity` and `fix`.
     """
     options = Options(time_limit=time_limit, n_jobs=n_jobs, seed=seed, progress=progress)
-    problem = make_problem(X, y, **model)
+    problem = problem_of(X, y, model)
     chosen = labelled(methods, problem.spec.sparsity)
     if not any(method in EXACT_METHODS for method in chosen.values()):
         chosen = labelled([("exact", "exact"), *chosen.items()])
     truth = None if beta_true is None else true_coefficients(problem.spec, beta_true)
     columns = [*COLUMNS, *(() if truth is None else TRUTH_COLUMNS), "note"]
-    table = pd.DataFrame(compare_problem(problem, chosen, options, truth), columns=columns)
+    records, fits = compare_problem(problem, chosen, options, truth)
     counts = [name for name in columns if name == "nonzeros" or name.endswith("discoveries")]
-    return table.astype(dict.fromkeys(counts, "Int64"))
+    table = pd.DataFrame(records, columns=columns).astype(dict.fromkeys(counts, "Int64"))
+    scaled = np.full((len(table), problem.spec.size), np.nan)
+    for row, coefficients in fits.items():
+        scaled[row] = normalised(coefficients, problem.spec)
+    return table.join(
+        pd.DataFrame(scaled, columns=entry_names(problem.spec)).add_prefix(COEFFICIENT)
+    )
 
 
 def compare_problem(
     problem: Problem, methods: Mapping[str, Method], options: Options, truth: Floats | None
-) -> list[Record]:
-    """Fit a validated problem by each method, and return the rows of the comparison."""
+) -> tuple[list[Record], dict[int, Floats]]:
+    """Fit a problem by each method; return the comparison's rows, and the coefficients by row."""
     records: list[Record] = []
+    fits = {}
     lower_bound, fewest = 0.0, float(problem.weights.sum())
     for label, method in methods.items():
         record: Record = {"method": label, "note": ""}
@@ -74,6 +93,7 @@ def compare_problem(
                 break
             record.update(status=FAILED, note=describe(error))
             continue
+        fits[len(records) - 1] = fit.coefficients
         coef, errors = fit.coefficients[: problem.X.shape[1]], problem.errors(fit.coefficients)
         record.update(status=fit.status, errors=errors, seconds=fit.seconds)
         record["nonzeros"] = int(np.count_nonzero(coef))
@@ -87,7 +107,7 @@ def compare_problem(
         if fit.status == Status.INTERRUPTED:
             break
     _add_gaps(records, lower_bound, fewest)
-    return records
+    return records, fits
 
 
 def accuracy(coef: Floats, truth: Floats) -> Record:

@@ -1,7 +1,5 @@
 """A study of any methods on a grid of designs and sizes."""
 
-import itertools
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -23,9 +21,9 @@ from milp_score.studies.reporting import (
     side_by_side,
     varying,
 )
+from milp_score.studies.simulation import combinations_of
 from milp_score.studies.study import Study
 
-MAX_DESIGNS = 10_000
 _MAX_PLOTTED_GROUPS = 12
 _SHOWN = ["errors", "gap_low", "gap_high", "distance", "seconds"]
 
@@ -48,6 +46,8 @@ def grid_study(
     list. `methods` and `time_limit` are those of `compare`, but no exact method is added. A fit
     is allowed as many columns as the truth has.
     """
+    if any(callable(chosen["design"]) for chosen in combinations_of({"design": design})):
+        raise InputError("`design` is a function; pass it to `coefficient_study`.")
     designs = design_grid(design=design, n=n, p=p, sparsity=sparsity, **settings)
     chosen = {} if methods is None else labelled(methods)
     return Study("grid", designs, compare_on, _report, chosen, replications, seed, time_limit)
@@ -55,16 +55,10 @@ def grid_study(
 
 def design_grid(**values: Any) -> tuple[Design, ...]:
     """Return each combination once. A setting that only some designs take is left to those."""
-    lists = {
-        name: list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        for name, given in values.items()
-    }
-    if not 0 < (count := math.prod(map(len, lists.values()))) <= MAX_DESIGNS:
-        raise InputError(f"The grid has {count:,} designs; choose from 1 to {MAX_DESIGNS:,}.")
-    taken = {name for design in lists["design"] for name in settings_of(design)}
+    combinations = combinations_of(values)
+    taken = {name for chosen in combinations for name in settings_of(chosen["design"])}
     designs = []
-    for combination in itertools.product(*lists.values()):
-        chosen = dict(zip(lists, combination, strict=True))
+    for chosen in combinations:
         foreign = taken.difference(settings_of(chosen["design"]))
         designs.append(make_design(**{k: v for k, v in chosen.items() if k not in foreign}))
     return tuple(dict.fromkeys(designs))
@@ -77,7 +71,7 @@ def compare_on(
     methods = labelled(methods or study.methods or None, design.sparsity)
     X, y, truth = design.draw(seed)
     problem = make_problem(X, y, sparsity=design.sparsity)
-    records = compare_problem(problem, methods, study.options(seed), truth)
+    records, _ = compare_problem(problem, methods, study.options(seed), truth)
     for record in records:
         is_exact = methods[record["method"]] in EXACT_METHODS
         if is_exact and record["status"] not in (Status.OPTIMAL, FAILED):

@@ -12,7 +12,7 @@ import numpy as np
 
 from milp_score import paper
 from milp_score.base import Floats, InputError
-from milp_score.model import Options, Problem, Progress, Status, make_problem
+from milp_score.model import Options, Problem, Progress, Result, Specification, Status, make_problem
 from milp_score.solving import solve_problem
 
 Method = str | Callable[..., Any]
@@ -49,6 +49,7 @@ class Fit:
     seconds: float
     status: str = Status.HEURISTIC.value
     lower_bound: float = 0.0
+    result: Result | None = None  # of a method of `solve`
 
 
 def labelled(methods: Any, sparsity: int | None = None) -> dict[str, Method]:
@@ -82,6 +83,33 @@ def fit_by(method: Method, problem: Problem, options: Options) -> Fit:
     return (_fit_in_even_units if method in _UNSCALED else _fit)(method, problem, options)
 
 
+def scale_of(spec: Specification) -> tuple[int, float] | None:
+    """Return the first coefficient to which `fix` gives one nonzero absolute value, and that."""
+    sizes = {column: {abs(value) for value in values} for column, values in spec.fixed.items()}
+    return next(((j, max(own)) for j, own in sizes.items() if len(own) == 1 and max(own)), None)
+
+
+def normalised(coefficients: Floats, spec: Specification) -> Floats:
+    """Return the same rule on the scale that `fix` sets, or else at unit length.
+
+    The factor is positive, so signs are kept. A fit with a 0 where the scale is set becomes NaN.
+    """
+    if scale := scale_of(spec):
+        return coefficients / (abs(coefficients[scale[0]]) or np.nan) * scale[1]
+    return coefficients / (np.hypot.reduce(coefficients, initial=0.0) or np.nan)
+
+
+def imported(name: str, role: str) -> Any:
+    """Return the user's function that "module:function" names."""
+    try:
+        return pkgutil.resolve_name(name)
+    except Exception as error:  # importing runs the user's module, which may raise anything
+        raise InputError(
+            f"The {role} {name!r} cannot be imported ({describe(error)}); "
+            "name it as module:function."
+        ) from None
+
+
 def describe(error: BaseException) -> str:
     """Return what to record about a failure."""
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
@@ -107,7 +135,9 @@ def _fit(method: Method, problem: Problem, options: Options) -> Fit:
     if isinstance(method, str) and method not in ESTIMATORS:
         engine = "auto" if method == "exact" else method
         result = solve_problem(problem, replace(options, method=engine))
-        return Fit(result.coefficients, result.seconds, result.status.value, result.lower_bound)
+        return Fit(
+            result.coefficients, result.seconds, result.status.value, result.lower_bound, result
+        )
     if isinstance(method, str):
         function = getattr(paper, method.replace("-", "_"))
         X, y = problem.stored_X, problem.signs
@@ -162,13 +192,7 @@ def _coefficients(answer: Any, problem: Problem) -> Floats:
 
 def _resolved(method: Any) -> Method:
     if isinstance(method, str) and ":" in method:
-        try:
-            method = pkgutil.resolve_name(method)
-        except Exception as error:  # importing runs the user's module, which may raise anything
-            raise InputError(
-                f"The method {method!r} cannot be imported ({describe(error)}); "
-                "name it as module:function."
-            ) from None
+        method = imported(method, "method")
     if not callable(method) and not (isinstance(method, str) and method in METHODS):
         raise InputError(
             f"`methods` holds {method!r}; give a function, or choose from {', '.join(METHODS)}."

@@ -8,16 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from milp_score.designs import DESIGN_FIELDS
 from milp_score.plots import COLOURS, legend_entry
 from milp_score.studies.comparison import FAILED
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-KEYS = [*DESIGN_FIELDS, "method"]
 UNPROVED = " (unproved)"  # ends the label of an exact method's fit that lacks its proof
-_NO_MEASURES = {*KEYS, "replication", "seed", "status", "note"}
+_DRAW = ("replication", "seed")
 _MARKERS = "osD^v<>PX"
 
 
@@ -27,15 +25,17 @@ class Report:
 
     tables: Mapping[str, pd.DataFrame]
     figure: Figure
+    notes: tuple[str, ...] = ()
 
 
 def summarise(results: pd.DataFrame) -> pd.DataFrame:
     """Return a row per design, method and measure, over the replications that have it."""
-    measures = [name for name in results.columns if name not in _NO_MEASURES]
+    keys = [*_design_fields(results), "method", *results.columns.intersection(["coefficient"])]
+    measures = [name for name in results if name not in (*keys, *_DRAW, "status", "note")]
     numbers = results[measures].select_dtypes(["number", "bool"]).astype(float)
-    long = results[KEYS].join(numbers).melt(KEYS, var_name="measure", ignore_index=False)
+    long = results[keys].join(numbers).melt(keys, var_name="measure", ignore_index=False)
     long = long.dropna(subset="value").sort_index(kind="stable")
-    values = long.groupby([*KEYS, "measure"], dropna=False, sort=False)["value"]
+    values = long.groupby([*keys, "measure"], dropna=False, sort=False)["value"]
     return values.agg(mean="mean", standard_error="sem", replications="count").reset_index()
 
 
@@ -47,7 +47,17 @@ def measure_of(summary: pd.DataFrame, measure: str, method: str | None = None) -
 
 def varying(table: pd.DataFrame) -> list[str]:
     """Return the design's fields that differ between rows."""
-    return [name for name in DESIGN_FIELDS if table[name].nunique(dropna=False) > 1]
+    return [name for name in _design_fields(table) if table[name].nunique(dropna=False) > 1]
+
+
+def _design_fields(table: pd.DataFrame) -> list[str]:
+    """The design's fields come before the method, in the results as in their summary."""
+    return [name for name in table.columns[: table.columns.get_loc("method")] if name not in _DRAW]
+
+
+def one_row_per_fit(results: pd.DataFrame) -> pd.DataFrame:
+    """Keep the first row of each fit that has a row per coefficient."""
+    return results.drop_duplicates(["seed", "method"]) if "coefficient" in results else results
 
 
 def side_by_side(summary: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
@@ -63,7 +73,7 @@ def side_by_side(summary: pd.DataFrame, measures: list[str]) -> pd.DataFrame:
 
 def caveats(results: pd.DataFrame) -> list[str]:
     """Say what the means leave out or hide."""
-    notes = []
+    results, notes = one_row_per_fit(results), []
     failed = results[results["status"] == FAILED]
     for method, rows in failed.groupby("method", sort=False):
         notes.append(

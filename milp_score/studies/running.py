@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from milp_score.base import FilePath, InputError, Printable, atomic, printable
-from milp_score.designs import DESIGN_FIELDS
+from milp_score.designs import Design
 from milp_score.model import Options
 from milp_score.report import csv_text, frame_text
 from milp_score.studies.comparison import FAILED, Record
 from milp_score.studies.estimators import HEURISTIC_GAP, PAPER_TABLES
 from milp_score.studies.methods import describe
 from milp_score.studies.reporting import caveats, summarise
-from milp_score.studies.study import VERSION, Folder, Study, Task, open_folder
+from milp_score.studies.study import VERSION, Folder, Study, Task, fields_of, open_folder
 from milp_score.studies.theorems import RATES, SELECTION
 from milp_score.studies.workers import run_tasks
 
@@ -34,7 +34,7 @@ class StudyResults(Printable):
     results: pd.DataFrame  # a row per design, replication and method
     summary: pd.DataFrame  # a row per design, method and measure
     tables: Mapping[str, pd.DataFrame]  # the study's own
-    notes: tuple[str, ...]  # failures and missing proofs
+    notes: tuple[str, ...]  # such as failures and missing proofs
     plot: Path | None  # None if every fit failed
 
     def __str__(self) -> str:
@@ -117,22 +117,24 @@ def write_results(study: Study, store: Folder) -> StudyResults:
     rows = []
     for (position, replication), records in store.load():
         design = study.designs[position]
-        seed = study.seed_of(design, replication)
-        rows += [{**asdict(design), "replication": replication, "seed": seed, **r} for r in records]
-    results = pd.DataFrame(rows).astype(
-        {"sparsity": "Int64", "alpha": float, "df": float, "smallest": float}
-    )
+        draw = {"replication": replication, "seed": study.seed_of(design, replication)}
+        rows += [{**fields_of(design), **draw, "method": r["method"], **r} for r in records]
+    results = pd.DataFrame(rows)
+    if isinstance(study.designs[0], Design):
+        results = results.astype(
+            {"sparsity": "Int64", "alpha": float, "df": float, "smallest": float}
+        )
     summary = summarise(results)
     _write_tables(store, {"results": results, "summary": summary})
     tables: Mapping[str, pd.DataFrame] = {}
-    plot = None
+    plot, notes = None, tuple(caveats(results))
     if len(summary):
         report = study.report(results, summary)
-        tables, plot = report.tables, store.path / "plot.png"
+        tables, plot, notes = report.tables, store.path / "plot.png", report.notes + notes
         _write_tables(store, tables)
         with atomic(plot) as temporary:
             report.figure.savefig(temporary)
-    return StudyResults(store.path, results, summary, tables, tuple(caveats(results)), plot)
+    return StudyResults(store.path, results, summary, tables, notes, plot)
 
 
 def _write_tables(store: Folder, tables: Mapping[str, pd.DataFrame]) -> None:
@@ -142,12 +144,13 @@ def _write_tables(store: Folder, tables: Mapping[str, pd.DataFrame]) -> None:
 
 
 def _positions(study: Study, only: Mapping[str, Any]) -> list[int]:
-    positions = list(range(len(study.designs)))
+    designs = [fields_of(design) for design in study.designs]
+    positions = list(range(len(designs)))
     for name, wanted in only.items():
-        if name not in DESIGN_FIELDS:
-            raise InputError(f"`only` names {name!r}; choose from {', '.join(DESIGN_FIELDS)}.")
-        present = {position: getattr(study.designs[position], name) for position in positions}
-        values = np.ravel(wanted).tolist()
+        if name not in designs[0]:
+            raise InputError(f"`only` names {name!r}; choose from {', '.join(designs[0])}.")
+        present = {position: designs[position][name] for position in positions}
+        values = np.ravel(np.array(wanted, object)).tolist()
         positions = [position for position, value in present.items() if value in values]
         if not positions:
             raise InputError(

@@ -36,13 +36,14 @@ class Study:
     """
 
     name: str
-    designs: tuple[Design, ...]
-    measure: Callable[["Study", Design, int], list[Record]]
+    designs: tuple[Any, ...]  # each a `Design`, or a dict of the settings of a user's function
+    measure: Callable[["Study", Any, int], list[Record]]
     report: Callable[[pd.DataFrame, pd.DataFrame], Report]
     methods: Mapping[str, Method] = field(default_factory=dict)  # if `measure` takes any
     replications: int = 100
     seed: int = 0
     time_limit: float | None = 60
+    setup: Mapping[str, Any] = field(default_factory=dict)  # what else decides the outcomes
 
     def __post_init__(self) -> None:
         self.options(self.seed)
@@ -57,30 +58,40 @@ class Study:
         """Return the options of one fit. It gets one thread, since replications run in parallel."""
         return Options(time_limit=self.time_limit, n_jobs=1, seed=seed)
 
-    def seed_of(self, design: Design, replication: int) -> int:
+    def seed_of(self, design: Any, replication: int) -> int:
         """Return a seed that depends on neither the workers nor the study's other designs."""
-        text = json.dumps([int(self.seed), asdict(design), replication])
-        return int(_digest(text), 16)
+        fields = fields_of(design)
+        if not isinstance(design, Design):  # 1 and 1.0 resume the same study, so they draw alike
+            fields = {k: v if isinstance(v, str) else float(v) for k, v in sorted(fields.items())}
+        return int(_digest(json.dumps([int(self.seed), fields, replication])), 16)
 
     def settings(self) -> dict[str, Any]:
         """Return all that decides a replication's outcome, which leaves out how many there are."""
         return {
             "name": self.name,
-            "designs": [asdict(design) for design in self.designs],
-            "methods": {label: _identity(method) for label, method in self.methods.items()},
+            "designs": [fields_of(design) for design in self.designs],
+            "methods": {label: identity_of(method) for label, method in self.methods.items()},
             "seed": int(self.seed),
             "time_limit": None if self.time_limit is None else float(self.time_limit),
+            **self.setup,
         }
 
 
-def _identity(method: Method) -> str:
-    """Describe a method so that an edited function does not pass for the old one."""
+def fields_of(design: Design | Mapping[str, Any]) -> dict[str, Any]:
+    """Return a design's settings by name."""
+    return asdict(design) if isinstance(design, Design) else dict(design)
+
+
+def identity_of(method: Method) -> str:
+    """Describe a method or a design, so that an edited function does not pass for the old one."""
     if isinstance(method, str):
         return method
     if isinstance(method, partial):
         given = [*enumerate(method.args), *method.keywords.items()]
-        shown = [f"{key}={_identity(value) if callable(value) else value}" for key, value in given]
-        return f"{_identity(method.func)}({', '.join(shown)})"
+        shown = [
+            f"{key}={identity_of(value) if callable(value) else value}" for key, value in given
+        ]
+        return f"{identity_of(method.func)}({', '.join(shown)})"
     defined: Any = method if inspect.isroutine(method) else type(method)
     try:
         return f"{defined.__qualname__}#{_digest(inspect.getsource(defined))}"

@@ -53,3 +53,11 @@ def test_failures_show_in_the_exit_code(capsys):
     assert "math:sqrt: TypeError" in capsys.readouterr().out
     assert main(["compare", "a.npz", "absent.npz"]) == 2
     assert "absent.npz does not exist" in capsys.readouterr().err
+
+
+def test_coefficients_are_printed_by_name_and_follow_the_note_in_csv(capsys):
+    assert main(["compare", "=b.csv", "--methods", "logistic", "--fix", "u=1"]) == 0
+    assert re.search(r"coefficient +exact +logistic\n +u +1 +1\n +v ", capsys.readouterr().out)
+    assert main(["compare", "=b.csv", "a.npz", "--methods", "exact", "--csv"]) == 0
+    table = pd.read_csv(io.StringIO(capsys.readouterr().out)).loc[:, "note":]
+    assert list(table.iloc[1].dropna().index) == ["coef_x0", "coef_x1", "coef_x2"]

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -96,6 +97,17 @@ def test_other_folders_are_refused_and_kept(tmp_path, name, text, message):
     with pytest.raises(InputError, match=message):
         run_study(small(), tmp_path)
     assert contents(tmp_path) == {tmp_path / name: text.encode()}
+
+
+def test_a_folder_of_the_first_release_resumes(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures/study-v1", tmp_path / "study")
+    study = grid_study(n=60, p=3, methods=["exact", "logistic"], replications=3)
+    stored = contents(folder)
+    found = run_study(study, folder, n_jobs=1).results
+    assert stored.items() < contents(folder).items()
+    assert list(found["replication"]) == [0, 0, 1, 1, 2, 2]
+    again = study.measure(study, study.designs[0], int(found["seed"][0]))
+    assert [record["errors"] for record in again] == list(found["errors"][:2]) == [3, 6]
 
 
 def test_a_folder_serves_one_run_at_a_time(tmp_path):
