@@ -1,11 +1,10 @@
 """`milp-score select`: how firmly the data chose a model, or how large it should be."""
 
 import argparse
-from dataclasses import replace
 from typing import Any
 
 from milp_score import selection
-from milp_score.base import InputError, printable
+from milp_score.base import InputError
 from milp_score.cli import arguments as shared
 from milp_score.cli.dispatch import INTERRUPTED
 from milp_score.cli.output import live_progress, print_json
@@ -49,8 +48,6 @@ def run(arguments: argparse.Namespace) -> int:
     instance = shared.load_instance(arguments)
     with connect(arguments.scheduler) as client, live_progress(arguments.quiet) as progress:
         found = _analyse(mode, instance, arguments, progress=progress, client=client)
-    if mode != "path":
-        found = replace(found, fit=instance.describe(found.fit))
     try:
         if arguments.output:
             found.fit.save(arguments.output)
@@ -59,11 +56,11 @@ def run(arguments: argparse.Namespace) -> int:
 
             plots.save(type(found).plot, found, arguments.plot)
     finally:
-        notes = instance.notes if mode == "path" else ()  # otherwise the fit carries them
         if arguments.json:
+            notes = instance.notes if mode == "path" else ()  # otherwise the fit carries them
             print_json({"version": VERSION, "kind": mode, **found.to_dict(), "notes": notes})
         else:
-            print(found, *map(printable, notes), sep="\n")
+            print(found)
     return INTERRUPTED if found.status is Status.INTERRUPTED else 0
 
 
@@ -105,8 +102,7 @@ def _analyse(mode: str, instance: Instance, arguments: argparse.Namespace, **giv
 
 def _truth(instance: Instance, arguments: argparse.Namespace) -> dict[str, Any]:
     def columns(names: list[str]) -> list[Any]:
-        # As for --keep, the name of a categorical stands for all its dummies.
-        return list(instance.arguments(keep=[shared.column(instance, n) for n in names])["keep"])
+        return [shared.column(instance, name) for name in names]
 
     truth: dict[str, Any] = {"beta_true": instance.beta_true}
     if arguments.true_support:

@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
     with connect(arguments.scheduler) as client:
         with live_progress(arguments.quiet) as progress:
             result = solve(**problem, **search, **records, client=client, progress=progress)
-        fits = [_Findings(instance.describe(result))]  # --split adds the fit of held-out rows
+        fits = [_Findings(result)]  # --split adds the fit of held-out rows
         # From here on, neither Ctrl-C, a refusal of intervals nor a full disk may lose the fit.
         try:
             if result.status is not Status.INTERRUPTED:

@@ -53,6 +53,8 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
     X.columns = names
     if weights is not None and (negative := (weights := columns.numbers(weights[rows])) < 0).any():
         raise InputError(f"{columns.cell(weights, negative)}; give nonnegative weights.")
+    encoding = matrix.encoding(outcome.name, formula)
+    members = {name: tuple(covariate.name for covariate in own) for name, own in matrix.terms}
     return Instance(
         X,
         y,
@@ -60,9 +62,8 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
         weights=None if weights is None else weights.to_numpy(),
         intercept=intercept,
         positive=positive,
-        terms={name: tuple(covariate.name for covariate in own) for name, own in matrix.terms},
         notes=tuple(notes),
-        origin=Origin(matrix.encoding(outcome.name, formula), table=table.frame, rows=kept),
+        origin=Origin(encoding, table=table.frame, rows=kept, terms=members),
     )
 
 

@@ -36,7 +36,6 @@ class Instance:
     intercept: bool = False
     beta_true: Floats | None = None
     positive: Any = None
-    terms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a factor's dummies
     notes: tuple[str, ...] = ()
     origin: Origin = field(default_factory=Origin)
 
@@ -45,9 +44,10 @@ class Instance:
 
         In `keep`, `groups` and `bounds`, the name of a categorical stands for all its dummies.
         """
+        origin = replace(self.origin, notes=self.notes)
         arguments = {
             **{name: getattr(self, name) for name in _ARGUMENTS},
-            "origin": replace(self.origin, quantile=0.5) if "weights" in model else self.origin,
+            "origin": replace(origin, quantile=0.5) if "weights" in model else origin,
             **model,
         }
         if "keep" in model:
@@ -58,18 +58,13 @@ class Instance:
         return arguments
 
     def describe(self, result: Result) -> Result:
-        """Return a fit of this instance with its encoding and the notes on how it was read."""
+        """Give the encoding and the notes to a fit that was not made from `arguments`."""
         return replace(result, encoding=self.origin.encoding, notes=(*self.notes, *result.notes))
 
     def _expanded(self, columns: Any) -> list[Any]:
         if isinstance(columns, str) or not isinstance(columns, Iterable):
             columns = [] if columns is None else [columns]
-        return [member for column in columns for member in self._members(column)]
-
-    def _members(self, column: Any) -> tuple[Any, ...]:
-        if not isinstance(column, str) or column in self.feature_names:
-            return (column,)
-        return self.terms.get(column) or self.terms.get(f"C({column})") or (column,)
+        return [own for name in columns for own in self.origin.members(name, self.feature_names)]
 
     def _groups(self, given: Any) -> Any:
         if isinstance(given, Mapping):
@@ -78,7 +73,7 @@ class Instance:
             return given  # `solve` says what is wrong with it
         groups = [self._expanded(members) for members in ([] if given is None else given)]
         taken = {column for members in groups for column in members}
-        factors = [list(dummies) for dummies in self.terms.values() if taken.isdisjoint(dummies)]
+        factors = [list(own) for own in self.origin.terms.values() if taken.isdisjoint(own)]
         return groups + [dummies for dummies in factors if len(dummies) > 1] or None
 
 

@@ -30,6 +30,14 @@ class Origin:
     file: Path | None = None  # that was read, and that no output may replace
     flags: Mapping[str, Any] = field(default_factory=dict)  # of the command, kept by its proof
     labels: tuple[Any, Any] = (-1, 1)  # the outcomes that gave the rows their signs
+    terms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a factor's dummies
+    notes: tuple[str, ...] = ()  # on how the data were read; every fit repeats them
+
+    def members(self, column: Any, names: Sequence[str]) -> tuple[Any, ...]:
+        """Return the dummies of a categorical that `column` names, or else that column alone."""
+        if not isinstance(column, str) or column in names:
+            return (column,)
+        return self.terms.get(column) or self.terms.get(f"C({column})") or (column,)
 
     def __getstate__(self) -> dict[str, Any]:
         """Keep the columns that the model does not use out of pickles, and so from workers."""

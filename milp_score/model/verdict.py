@@ -55,7 +55,7 @@ class Certified(NamedTuple):
             rows=len(problem.X),
             total_weight=float(problem.weights.sum()),
             labels=problem.origin.labels,
-            notes=(*notes, *self.notes),
+            notes=(*problem.origin.notes, *notes, *self.notes),
             spec=problem.spec,
             history=np.array([*history, (seconds, self.errors, self.lower_bound)]),
             problem=problem,

@@ -80,8 +80,8 @@ class Selection(Printable):
 
 def select(
     X: Any,
-    y: Any,
-    sparsity: int,
+    y: Any = None,
+    sparsity: int | None = None,
     *,
     next_best: int = 5,
     max_ties: int = 20,
@@ -94,10 +94,11 @@ def select(
     """Find the best model with at most `sparsity` columns, and how firmly the data chose it.
 
     Args:
+        X, y: Covariates and outcomes, or a table and a formula as for `solve_table`.
         next_best: How many models to list after the tied ones.
         max_ties: How many tied models to list.
         true_support, beta_true, pair, constants: With them, `check_theorem` is run as well.
-        arguments: Those of `solve`. `time_limit` covers the whole analysis.
+        arguments: Those of `solve` or `solve_table`. `time_limit` covers the whole analysis.
 
     Warns:
         UnprovedWarning: Some part ended without a proof.
@@ -106,7 +107,8 @@ def select(
         whole_number(next_best, "next_best", 0),
         whole_number(max_ties, "max_ties", 1),
     )
-    fits = RestrictedFits(*prepare(X, y, {"sparsity": sparsity, **arguments}))
+    size = whole_number(sparsity, "sparsity", minimum=0)
+    fits = RestrictedFits(*prepare(X, y, {"sparsity": size, **arguments}))
     problem, given = fits.problem, (true_support, beta_true, pair, constants)
     truth = None if all(value is None for value in given) else read_truth(problem, *given)
     fit = fits.fit(1.0 if truth is None else _FIT_SHARE_BESIDE_THEOREM)

@@ -55,11 +55,14 @@ class SparsityPath(Printable):
     __str__ = text.path_text
 
 
-def sparsity_path(X: Any, y: Any, sparsity: int, **arguments: Any) -> SparsityPath:
+def sparsity_path(
+    X: Any, y: Any = None, sparsity: int | None = None, **arguments: Any
+) -> SparsityPath:
     """Solve for at most 1, 2, ..., `sparsity` columns, each from the fit before.
 
-    `arguments` are those of `solve`, and `time_limit` covers the whole path. The path stops at
-    the number of columns or groups that there are to select, or at Ctrl-C.
+    `X` and `y` may be a table and a formula. `arguments` are those of `solve` or `solve_table`, and
+    `time_limit` covers the whole path. The path stops at the number of columns or groups that
+    there are to select, or at Ctrl-C.
     """
     size = whole_number(sparsity, "sparsity", minimum=1)
     problem, options = prepare(X, y, {"sparsity": size, **arguments})

@@ -44,17 +44,22 @@ class PenalisedFit(Printable):
 
 
 def solve_penalised(
-    X: Any, y: Any, penalty: float, sparsity: int | None = None, **arguments: Any
+    X: Any,
+    y: Any = None,
+    penalty: float | None = None,
+    sparsity: int | None = None,
+    **arguments: Any,
 ) -> PenalisedFit:
     """Minimise `errors + penalty * size`. Among equals, the smallest model wins.
 
     Args:
+        X, y: Covariates and outcomes, or a table and a formula as for `solve_table`.
         penalty: The errors, in the units of the weights, that a column or group must save.
         sparsity: The largest size allowed. Without it, every size is searched or ruled out.
-        arguments: Those of `solve`. `time_limit` covers all sizes.
+        arguments: Those of `solve` or `solve_table`. `time_limit` covers all sizes.
     """
     is_number = isinstance(penalty, Real) and not isinstance(penalty, bool)
-    if not (is_number and 0 <= penalty <= MAX_MAGNITUDE):
+    if penalty is None or not (is_number and 0 <= penalty <= MAX_MAGNITUDE):
         raise InputError(f"`penalty` is {penalty!r}; give a finite number of errors, at least 0.")
     limit = MAX_COLUMNS if sparsity is None else sparsity
     problem, options = prepare(X, y, {"sparsity": limit, **arguments})

@@ -105,7 +105,9 @@ def path_text(path: SparsityPath) -> str:
         for size, fit in path.fits.items()
     ]
     header = "at most", "errors", "status", "columns"
-    return _report(path, _table("The best model of each size", header, rows))
+    problem = path.fits[1].problem
+    notes = map(printable, problem.origin.notes if problem else ())
+    return _report(path, "\n".join([_table("The best model of each size", header, rows), *notes]))
 
 
 def penalised_text(found: PenalisedFit) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from milp_score.base import Printable
 from milp_score.engines.enumeration import INFINITE_COUNT
-from milp_score.model import Column, Status, blurred_ties
+from milp_score.model import Column, Status, blurred_ties, whole_number
 from milp_score.selection import text
 from milp_score.selection.extremes import best_lacking, of_full_size, worst_containing
 from milp_score.selection.models import (
@@ -81,8 +81,8 @@ class TheoremCheck(Printable):
 
 def check_theorem(
     X: Any,
-    y: Any,
-    sparsity: int,
+    y: Any = None,
+    sparsity: int | None = None,
     true_support: Iterable[Column] | None = None,
     *,
     beta_true: Any = None,
@@ -93,14 +93,16 @@ def check_theorem(
     """Decide whether the models that contain a true support beat those that do not.
 
     Args:
+        X, y: Covariates and outcomes, or a table and a formula as for `solve_table`.
         sparsity: s0, the size of the models.
         true_support: The true model's columns. Or give `beta_true`, its coefficients.
         pair: Two lists of columns, one of which contains the true support.
         constants: `{"alpha": ..., "C": ..., "c": ...}` of the paper's (A1) and (A2), from which
             its beta-min threshold follows.
-        arguments: Those of `solve`. `time_limit` covers the whole check.
+        arguments: Those of `solve` or `solve_table`. `time_limit` covers the whole check.
     """
-    families = RestrictedFits(*prepare(X, y, {"sparsity": sparsity, **arguments}))
+    size = whole_number(sparsity, "sparsity", minimum=0)
+    families = RestrictedFits(*prepare(X, y, {"sparsity": size, **arguments}))
     check = decide(families, read_truth(families.problem, true_support, beta_true, pair, constants))
     warn_if_unfinished(check.status, "The check of the theorem")
     return check

@@ -51,8 +51,10 @@ def read_truth(
     if (true_support is None) == (beta_true is None):
         raise InputError("The theorem is about a true model; give `true_support` or `beta_true`.")
     beta = None if beta_true is None else true_coefficients(spec, beta_true)
-    support = _groups(spec, true_support, "true_support") if beta is None else spec.groups_of(beta)
-    models = None if pair is None else _pair(spec, pair, support)
+    support = (
+        _groups(problem, true_support, "true_support") if beta is None else spec.groups_of(beta)
+    )
+    models = None if pair is None else _pair(problem, pair, support)
     return Truth(support, models, _theory(problem, len(support), beta, constants))
 
 
@@ -78,19 +80,20 @@ def true_coefficients(spec: Specification, given: Any) -> Floats:
     return np.append(beta, np.zeros(spec.size - len(beta)))
 
 
-def _groups(spec: Specification, columns: Any, argument: str) -> Support:
+def _groups(problem: Problem, columns: Any, argument: str) -> Support:
     if isinstance(columns, str) or not isinstance(columns, Iterable):
         columns = [columns]
-    marked = np.zeros(spec.size)
-    marked[[spec.index_of(column, argument) for column in columns]] = 1.0
+    spec, marked = problem.spec, np.zeros(problem.spec.size)
+    members = [own for name in columns for own in problem.origin.members(name, spec.names)]
+    marked[[spec.index_of(column, argument) for column in members]] = 1.0
     return spec.groups_of(marked)
 
 
-def _pair(spec: Specification, given: Any, truth: Support) -> tuple[Support, Support]:
+def _pair(problem: Problem, given: Any, truth: Support) -> tuple[Support, Support]:
     listed = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
     if len(listed) != 2:
         raise InputError(f"`pair` is {given!r}; give two lists of columns, one for each model.")
-    first, second = (_groups(spec, columns, "pair") for columns in listed)
+    first, second = (_groups(problem, columns, "pair") for columns in listed)
     if set(truth) <= set(first):
         first, second = second, first
     if set(truth) <= set(first) or not set(truth) <= set(second):
@@ -98,9 +101,9 @@ def _pair(spec: Specification, given: Any, truth: Support) -> tuple[Support, Sup
             f"`pair` is {given!r}; give one model that contains the true support and one that "
             "does not."
         )
-    if (size := max(len(first), len(second))) > (spec.sparsity or 0):
+    if (size := max(len(first), len(second))) > (limit := problem.spec.sparsity or 0):
         raise InputError(
-            f"`pair` has a model of size {size} but `sparsity` is {spec.sparsity}; raise it, or "
+            f"`pair` has a model of size {size} but `sparsity` is {limit}; raise it, or "
             "give smaller models."
         )
     return first, second

@@ -64,14 +64,21 @@ class CrossValidation(Printable):
 
 
 def cross_validate(
-    X: Any, y: Any, sparsity: int, folds: Any = 5, *, clusters: Any = None, **arguments: Any
+    X: Any,
+    y: Any = None,
+    sparsity: int | None = None,
+    folds: Any = 5,
+    *,
+    clusters: Any = None,
+    **arguments: Any,
 ) -> CrossValidation:
     """Choose among the sizes 1 to `sparsity` by held-out errors, and fit the winner on all rows.
 
     Args:
+        X, y: Covariates and outcomes, or a table and a formula as for `solve_table`.
         folds: How many, drawn with `seed` and stratified by outcome; or each row's fold.
         clusters: As for `conf_int`. Each cluster then lies in one fold.
-        arguments: Those of `solve`. `time_limit` covers all fits.
+        arguments: Those of `solve` or `solve_table`. `time_limit` covers all fits.
 
     Raises:
         KeyboardInterrupt: Only if it comes before the first fold is done.
