@@ -100,5 +100,6 @@ def _readable(table: pd.DataFrame) -> str:
         notes.append(f"--csv and --json give all {len(used):,} coefficients.")
     used = used[:_MAX_SHOWN].rename(index=lambda name: name.removeprefix(COEFFICIENT))
     used = used.reset_index(names="coefficient", allow_duplicates=True)
-    lines = [printable(table["file"].iloc[0]), frame_text(shown), "", frame_text(used)]
+    lines = [printable(table["file"].iloc[0]), frame_text(shown)]
+    lines += ["", frame_text(used)] if len(used) else []
     return "\n".join([*lines, *map(printable, notes)])

@@ -124,7 +124,8 @@ def _coefficient_study(
         raise InputError("A study by coefficient has one --design; vary it with --set.")
     if ":" in design:
         sys.path.append(os.getcwd())
-    settings |= _named_values(arguments.set, "--set")
+    for name, values in _named_values(arguments.set, "--set").items():
+        settings[name] = [*settings.get(name, ()), *values]
     model, intervals = _given(arguments, *_MODEL_FLAGS), _given(arguments, *_INTERVAL_FLAGS)
     if arguments.fix:
         both = [text if "=" in text else f"{text}=-1,1" for text in arguments.fix]
