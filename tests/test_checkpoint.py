@@ -27,6 +27,7 @@ from milp_score.engines.enumeration import (
 )
 from milp_score.engines.enumeration.search import Search
 from milp_score.runtime.run import Run
+from milp_score.solving.conclusion import conclude
 from tests.cases import recount
 from tests.conditioning import coded_age
 
@@ -363,3 +364,28 @@ def test_a_checkpoint_of_version_1_resumes(path, unaided):
     fit = solve(*version_1_problem(), sparsity=4, checkpoint=path)
     assert any("Resumed" in note for note in fit.notes)
     assert (fit.status, fit.errors) == ("optimal", solve(*version_1_problem(), sparsity=4).errors)
+
+
+def test_a_run_that_ends_in_the_warm_start_is_saved(path, monkeypatch):
+    X, y = np.arange(6.0), np.array([0, 0, 1, 0, 1, 1])
+
+    def cut_short(run):
+        run.offer(np.array([1.0, -1.5]))
+        raise OutOfTime
+
+    monkeypatch.setattr(heuristics, "warm_start", cut_short)
+    with pytest.warns(UserWarning, match="not proved"):
+        solve(X, y, intercept=True, checkpoint=path)
+    assert np.load(path)["best"].tolist() == [1.0, -1.5]
+
+
+def test_ctrl_c_while_a_long_fit_is_concluded_keeps_it(monkeypatch):
+    def pressed(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return conclude(*arguments)
+
+    monkeypatch.setattr("milp_score.base.deadline._WORTH_KEEPING", 0)
+    monkeypatch.setattr("milp_score.solving.fit.conclude", pressed)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    assert solve(np.arange(6.0), [0, 0, 1, 0, 1, 1], intercept=True).errors == 1
+    signal.signal(signal.SIGINT, usual)

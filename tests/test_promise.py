@@ -3,9 +3,18 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from milp_score import UnprovedWarning, select, solve, solve_penalised, sparsity_path, verify
+from milp_score import (
+    UnprovedWarning,
+    select,
+    solve,
+    solve_penalised,
+    solve_table,
+    sparsity_path,
+    verify,
+)
 from tests.conditioning import check_promise, coded_age, planted_case, rebased_case
 
 
@@ -196,3 +205,44 @@ def test_one_huge_weight_makes_no_analysis_optimal():
     assert solve_penalised(X, y, penalty=1, sparsity=2, **model).lower_bound <= 1
     assert select(X, y, 1, **model).status == "numerical_limit"
     assert not solve(X, y, **model).ranges().exact.any()
+
+
+DATES = (20000 + np.arange(101)) / 10
+CUBIC = (DATES - 2002.05) * (DATES - 2005.05) * (DATES - 2008.05) > 0
+
+
+@pytest.mark.parametrize("method", ["enumerate", "milp"])
+def test_powers_of_a_stored_float32_are_not_parted_from_it(method):
+    x = np.float32(DATES).astype(float)
+    fit = solve(np.column_stack([x, x**2, x**3]), CUBIC, intercept=True, method=method)
+    assert (fit.status, fit.errors) == ("optimal", 0)
+
+
+def test_a_formula_takes_a_float32_and_its_powers_as_typed():
+    table = pd.DataFrame({"x": np.float32(DATES), "y": CUBIC})
+    fit = solve_table(table, "y ~ x + I(x**2) + I(x**3)")
+    assert (fit.status, fit.errors) == ("optimal", 0)
+    assert (fit.predict(table) == CUBIC).all()
+
+
+@pytest.mark.parametrize("relation", ["stored sum", "typed sum"])
+def test_a_relation_among_float32_columns_adds_no_dimension(relation):
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(100, 4000, (2, 200)) / 10_000
+    z = rng.normal(size=200)
+    y = 9 * (a - b) + z + rng.normal(size=200) > 0
+    first, second, typed_sum = np.float32([a, b, a + b]).astype(float)
+    X = np.column_stack(
+        [first, second, z, typed_sum if relation == "typed sum" else first + second]
+    )
+    fit, plain = solve(X, y, intercept=True), solve(np.column_stack([a, b, z]), y, intercept=True)
+    assert (fit.status, fit.errors) == ("optimal", plain.errors)
+
+
+def test_float32_printed_with_15_digits_is_read_alike_with_any_last_bit(tmp_path):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        x = np.array([float(f"{v:.15g}") for v in np.float32(rng.integers(700, 999, 6) / 100)])
+        y = np.arange(6) % 2
+        solve(x, y, intercept=True, proof=tmp_path / "proof")
+        assert verify(np.nextafter(x, 0), y, tmp_path / "proof").status == "optimal"

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from milp_score.base.arrays import Array
-from milp_score.base.errors import check_version
+from milp_score.base.errors import check_version, uninterrupted
 from milp_score.base.files import FilePath, atomic, plain
 
 MAX_BYTES = 2**31
@@ -24,6 +24,7 @@ def write_archive(
     """Write the file atomically."""
     document = {"format": f"milp-score {kind}", "version": version, **header}
     with (
+        uninterrupted(),  # zipfile answers Ctrl-C with an error of its own
         atomic(path) as temporary,
         zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):

@@ -3,10 +3,12 @@
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from milp_score.base.errors import is_interrupt
+from milp_score.base.errors import is_interrupt, uninterrupted
 from milp_score.base.jit import compile_clock
+
+_WORTH_KEEPING = 1.0  # seconds; in a loop of shorter fits, Ctrl-C should rather end the loop
 
 
 class OutOfTime(Exception):
@@ -36,6 +38,12 @@ class Deadline:
     def check(self) -> None:
         if self.left <= 0:
             raise OutOfTime
+
+    def finishing(self) -> AbstractContextManager[None]:
+        """Let a block hand over the answer of a long search in spite of one Ctrl-C."""
+        if self.seconds < _WORTH_KEEPING:
+            return nullcontext()
+        return uninterrupted(lambda: setattr(self, "interrupted", True))
 
     @contextmanager
     def catching(self) -> Iterator[None]:

@@ -8,7 +8,8 @@ from milp_score.base import DECIMAL_NUDGE, LAST_BITS, Booleans, Floats, Integers
 
 # Half-counts of all rows, and one infinite weight per bound, must add up inside an int64.
 MAX_TOTAL_COUNT = 2**46
-_PROBE_ROWS = 16
+_PROBE_ROWS, _RANK_ROWS = 16, 2048
+_PRINTED = 1e-14
 MAX_WHOLE = 2.0**53  # up to here every whole number is a float
 SHORT_DIGITS = 13  # a computed float seldom passes for a decimal of this many digits
 _MAX_POWER_OF_TEN = 1e22  # the last that is a float
@@ -93,9 +94,27 @@ def typed_values(values: Floats, single_precision: Booleans) -> Floats:
     return typed
 
 
+def typed_design(X: Floats, single_precision: Booleans, counts: Integers) -> Floats:
+    """Like `typed_values`, unless another column may have been computed from the stored values.
+
+    Moving x but not its square would give another model. So beside a computed column the decimals
+    are restored only if that reveals a linear relation, as among shares that add up to 1.
+    """
+    typed = typed_values(X, single_precision)
+    if typed is X or _decimal_scales(typed, counts)[0].all():
+        return typed
+    return typed if _rank(typed) < _rank(X) else X
+
+
+def _rank(X: Floats) -> int:
+    sample = X[:: -(-len(X) // _RANK_ROWS)]
+    sample = np.column_stack([sample, np.ones(len(sample))])
+    return int(np.linalg.matrix_rank(sample / np.maximum(np.abs(sample).max(axis=0), 1e-300)))
+
+
 def _is_single(values: Floats) -> Booleans:
-    """Say which values are float32 numbers, but for the last bits that a parser may change."""
-    return np.abs(values.astype(np.float32) - values) <= DECIMAL_NUDGE * np.abs(values)
+    """Say which values are float32 numbers, but for being printed with 15 digits."""
+    return np.abs(values.astype(np.float32) - values) <= _PRINTED * np.abs(values)
 
 
 def _decimals(column: Floats, digits: tuple[int, ...]) -> Floats | None:

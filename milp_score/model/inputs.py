@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from milp_score.base import Array, Booleans, Floats, InputError, some
-from milp_score.model.decimals import typed_values, whole_counts
+from milp_score.model.decimals import typed_design, typed_values, whole_counts
 from milp_score.model.outcomes import default_positive, in_order, quantile_factors
 from milp_score.model.problem import MAX_COLUMNS, MAX_ENTRIES, MAX_ROWS, Origin, Problem
 from milp_score.model.specification import MAX_MAGNITUDE, specify
@@ -33,7 +33,7 @@ def make_problem(
     signs, labels = outcome_signs(y, len(stored), positive)
     weights = row_weights(weights, len(stored))
     counts, unit = whole_counts(weights)
-    typed = typed_values(stored, single_precision)
+    typed = typed_design(stored, single_precision, counts)
     spec = specify(names, **model)
     origin = replace(origin or Origin(), labels=labels)
     if origin.table is None and (indexed := [given for given in (X, y) if hasattr(given, "iloc")]):

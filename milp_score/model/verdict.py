@@ -17,7 +17,7 @@ _OPEN = "Rounding kept the bound from meeting the errors; centre the columns, or
 _INEXPRESSIBLE = (
     "The best rule needs more digits than the numbers hold, because the terms of {} nearly cancel. "
     "Subtract a typical value before taking powers or products, recode a missing-value code to 0 "
-    "beside its dummy, drop a nearly collinear column, or store float32 columns as float64."
+    "beside its dummy, drop a nearly collinear column, or round float32 columns to their decimals."
 )
 
 

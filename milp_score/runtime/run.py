@@ -1,7 +1,7 @@
 """The state that engines share during one fit, and what an engine has to do with it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from milp_score.base import Deadline, Floats, HalfCounts, OutOfTime, on_compile
@@ -118,6 +118,10 @@ class Engine:
 
     def __init__(self, run: Run) -> None:
         self.run = run
+
+    def saving(self) -> AbstractContextManager[None]:
+        """Keep what a block has found in the checkpoint, if there is one, however it ends."""
+        return nullcontext()
 
     def search(self) -> None:
         """Improve the run's incumbent and dual bound, until they meet or `run.poll` raises."""

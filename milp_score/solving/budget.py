@@ -57,7 +57,7 @@ class Budget:
         own = Deadline(options.time_limit)
         own.interrupted = self.deadline.interrupted
         result = solve_problem(problem, options, own, start)
-        self.deadline.interrupted |= result.status is Status.INTERRUPTED
+        self.deadline.interrupted |= own.interrupted
         self.deadline.timed_out |= result.status is Status.TIME_LIMIT
         return result
 

@@ -130,14 +130,16 @@ def solve_problem(
         resolution = engine.resolution
         if start is not None:
             run.offer(start)
-        heuristics.warm_start(run)
+        with engine.saving():
+            heuristics.warm_start(run)
         if options.method == "heuristic":
             engine.search()
         else:
             warm_start = run.errors, run.deadline.seconds
             prove(engine)
-    result = conclude(run, warm_start, resolution if run.engine == options.method else 0.0)
-    return result if options.proof is None else with_proof(result, run, options.proof)
+    with run.deadline.finishing():
+        result = conclude(run, warm_start, resolution if run.engine == options.method else 0.0)
+        return result if options.proof is None else with_proof(result, run, options.proof)
 
 
 def solve_table(data: Any, formula: str | None = None, **options: Any) -> Result:

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import numpy as np
 
@@ -38,12 +39,12 @@ class Enumeration(Engine):
         path = run.options.checkpoint
         self._checkpoint = None if path is None else Checkpoint(path, run)
 
+    def saving(self) -> AbstractContextManager[None]:
+        return super().saving() if self._checkpoint is None else self._checkpoint.saving()
+
     def search(self) -> None:
-        if self._checkpoint is None:
-            enumerate_all(self.run)
-        else:
-            with self._checkpoint.saving():
-                enumerate_all(self.run, self._checkpoint)
+        with self.saving():
+            enumerate_all(self.run, self._checkpoint)
 
 
 def enumerate_all(run: Run, checkpoint: Checkpoint | None = None) -> None:
