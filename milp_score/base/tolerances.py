@@ -35,6 +35,9 @@ SEARCHED_ZERO = CHECKED_ZERO / 2
 CHECKED_EVALUATION = 1e-14
 SEARCHED_EVALUATION = 100 * CHECKED_EVALUATION
 
+# Each cut of a simplex rounds its new corner by about 1e-31, which this many keep far below a zero.
+MAX_SIMPLEX_DEPTH = 1000
+
 # HiGHS gets rows with a margin of minus this: ten times its own feasibility tolerance.
 RELAXED_MARGIN = 1e-5
 # It tells objectives apart down to this share of the total weight.

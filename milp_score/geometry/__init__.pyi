@@ -12,6 +12,7 @@ from .active_set import (
     scratch_shape as scratch_shape,
     separate as separate,
 )
+from .blocks import independent_blocks as independent_blocks
 from .centring import (
     express as express,
     finished as finished,
@@ -20,6 +21,13 @@ from .centring import (
 from .diagnostics import (
     collinear_entries as collinear_entries,
     entries_at_bound as entries_at_bound,
+    thin_levels as thin_levels,
+)
+from .effects import (
+    MANY_LEVELS as MANY_LEVELS,
+    FixedEffects as FixedEffects,
+    effects_around as effects_around,
+    fixed_effects_of as fixed_effects_of,
 )
 from .flats import (
     NEARNESS as NEARNESS,
@@ -39,7 +47,7 @@ from .frames import (
 )
 from .netting import net_rows as net_rows
 from .presolve import Cone as Cone, cones_of as cones_of, make_cone as make_cone
-from .relations import Relations as Relations, checked_relations as checked_relations
+from .relations import checked_relations as checked_relations
 from .scaling import (
     Scaling as Scaling,
     normalise as normalise,

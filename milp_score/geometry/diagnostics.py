@@ -1,4 +1,4 @@
-"""What the fitted cell alone shows: collinear columns and active bounds. `ranges` sees more."""
+"""What the fitted cell alone shows: collinear columns, active bounds and thin levels."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from milp_score.base import Floats
 from milp_score.geometry.centring import is_quick_to_centre
+from milp_score.geometry.effects import effects_around
 from milp_score.geometry.presolve import make_cone
 from milp_score.geometry.separation import widest_direction
 from milp_score.model import Problem, space_around
@@ -13,6 +14,7 @@ from milp_score.model import Problem, space_around
 _SAMPLE_ROWS = 2000
 _SINGULAR = 1e-12
 _INVOLVED = 1e-6
+_FEW_ROWS = 30  # for each level
 
 
 def collinear_entries(problem: Problem, fit: Floats, entries: Sequence[int]) -> list[int]:
@@ -52,3 +54,12 @@ def entries_at_bound(problem: Problem, fit: Floats, entries: Sequence[int]) -> l
             point = cone.coefficients(beyond)
             reached |= (point <= low) | (point >= high)
     return [j for j in limited if reached[j]]
+
+
+def thin_levels(problem: Problem, fit: Floats) -> int:
+    """Return the number of levels of a fixed effect, if they are many and have few rows each."""
+    effects = (
+        effects_around(problem, fit, len(fit)) if len(problem.X) < _FEW_ROWS * len(fit) else None
+    )
+    levels = 0 if effects is None else len(effects.offsets)
+    return levels if np.count_nonzero(problem.weights) < _FEW_ROWS * levels else 0

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from milp_score.heuristics.effort import STEP_WORK, thorough_work, warm_work, worthwhile_work
 from milp_score.heuristics.multistart import MultiStart
+from milp_score.heuristics.offsets import refit_offsets
 from milp_score.runtime import Engine, Run
 
 _THOROUGH_STEPS = 8
@@ -24,6 +25,7 @@ def warm_start(run: Run) -> None:
         if starts.spent < 0.8 * work:
             starts.advance(0.85 * work - starts.spent)
             starts.polish(0.15 * work)
+    refit_offsets(run, work / 4)
 
 
 class Heuristic(Engine):
@@ -41,6 +43,7 @@ class Heuristic(Engine):
                 starts.advance(work / _THOROUGH_STEPS)
         with starts.offering():
             starts.polish(0.1 * work)
+        refit_offsets(self.run, work)
 
 
 def improvements(run: Run) -> Iterator[None]:

@@ -14,6 +14,16 @@ from .outcomes import (
     matching_label as matching_label,
     quantile_factors as quantile_factors,
 )
+from .pairing import (
+    NO_ROW as NO_ROW,
+    Levels as Levels,
+    Matching as Matching,
+    centre_weight as centre_weight,
+    difference_at as difference_at,
+    levels_of as levels_of,
+    match_pairs as match_pairs,
+    room_for as room_for,
+)
 from .problem import (
     MAX_COLUMNS as MAX_COLUMNS,
     MAX_ENTRIES as MAX_ENTRIES,

@@ -9,8 +9,16 @@ from milp_score.base import HalfCounts, Integers
 from milp_score.model import Problem, half_counts
 from milp_score.proof.boxes import check_boxes
 from milp_score.proof.conflicts import check_conflicts
-from milp_score.proof.format import Cursor, Proof, ProofRejected
+from milp_score.proof.format import (
+    BY_CONFLICTS_ALONE,
+    BY_PAIRS,
+    BY_SUM,
+    Cursor,
+    Proof,
+    ProofRejected,
+)
 from milp_score.proof.geometry import Rows, cones
+from milp_score.proof.pairs import check_pairs
 from milp_score.proof.supports import unrefuted
 
 _MAX_RANK = 16  # a sweep names a side in four bits
@@ -75,27 +83,45 @@ def _check_lemmas(rows: Rows, heavy: int, integers: Cursor, reals: Cursor, threa
     floors: list[Integers] = []
     (d, n), highest = rows.signed.entries.shape, 0
     for _ in range(integers.one()):
-        floor, rank = integers.one(), integers.one()
+        floor, kind = integers.one(), integers.one()
         members, fence = integers.indices(n, "rows"), integers.indices(n, "rows")
         members = members if len(members) or len(fence) else np.arange(n)
         numbers, counts = np.union1d(members, fence), rows.counts.copy()
         counts[fence] = heavy
         is_disjoint = len(numbers) == len(members) + len(fence)
-        if not (0 < floor < 2**52 and 0 <= rank <= _MAX_RANK and len(numbers) and is_disjoint):
+        if not (0 < floor < 2**52 and BY_SUM <= kind <= _MAX_RANK and len(numbers) and is_disjoint):
             raise ProofRejected("a lemma is malformed")
         own = replace(rows, counts=counts)
-        if rank:
+        if kind > 0:
             dependent = integers.indices(d, "columns")
             axes, relations = (
-                reals.take(k * 2 * d).reshape(k, 2 * d) for k in (rank, len(dependent))
+                reals.take(k * 2 * d).reshape(k, 2 * d) for k in (kind, len(dependent))
             )
             frame = axes, dependent, relations
             check_boxes(own, numbers, floor, frame, integers.run(), floors, threads)
-        else:
+        elif kind == BY_CONFLICTS_ALONE:
             check_conflicts(own, numbers, floor, integers.run(), lambda others: not len(others))
+        elif len(members) < n:
+            raise ProofRejected("a lemma is malformed")
+        elif kind == BY_PAIRS:
+            check_pairs(rows, floor, integers.indices(d, "columns"), reals, integers.run())
+        else:
+            _check_sum(
+                rows, heavy, floor, [floors[k] for k in integers.indices(len(floors), "lemmas")]
+            )
         floors.append(np.concatenate([[floor], n + fence, members]))
         highest = highest if len(fence) else max(highest, floor)
     return highest
+
+
+def _check_sum(rows: Rows, heavy: int, floor: int, parts: list[Integers]) -> None:
+    """Check that lemmas on disjoint rows, fenced by walls alone, add up to the floor."""
+    n = len(rows.counts)
+    used = np.concatenate([np.zeros(0, np.int64), *(part[1:] for part in parts)])
+    if len(np.unique(used % n)) < len(used) or (rows.counts[used[used >= n] - n] < heavy).any():
+        raise ProofRejected("a sum of lemmas counts a row twice, or relies on a fence")
+    if sum(int(part[0]) for part in parts) < floor:
+        raise ProofRejected("a sum of lemmas stops short of the bound")
 
 
 def _describe(problem: Problem, support: tuple[int, ...]) -> str:

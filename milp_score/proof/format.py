@@ -27,6 +27,8 @@ from milp_score.model import (
 )
 
 VERSION = 2
+# The kinds of lemma. Any positive number is the rank of a tree of boxes.
+BY_CONFLICTS_ALONE, BY_PAIRS, BY_SUM = 0, -1, -2
 _PLAIN = ("coefficients", "errors", "bound", "ending", "flags")
 
 

@@ -7,11 +7,15 @@ from milp_score.model import Result, Specification, Status, entry_names
 
 _MAX_EXAMINED = 50
 _ENDINGS = {
-    Status.OPTIMAL: "optimal (proved: no admissible coefficients have fewer errors)",
+    Status.OPTIMAL: "optimal (proved: no reliable rule has fewer errors)",
     Status.TIME_LIMIT: "time_limit (not proved: time ran out)",
     Status.INTERRUPTED: "interrupted (not proved)",
     Status.HEURISTIC: "heuristic (no proof was attempted)",
 }
+_THIN_LEVELS = (
+    "There are {} fixed effects with about {:.0f} rows each. With so few rows for each level the "
+    "slopes are inconsistent, however many levels there are, and the errors flatter the model."
+)
 _GROUNDS = {
     "enumerate": "from our enumeration of directions",
     "milp": "from the MILP, within HiGHS's tolerances",
@@ -75,16 +79,22 @@ def cautions(result: Result, entries: list[int]) -> list[str]:
     """Return notes on these coefficients, where the fit holds its data and looking is quick."""
     problem, names = result.problem, entry_names(result.spec)
     skipped = result.status is Status.INTERRUPTED or result.engine == "proof"
-    if problem is None or skipped or len(entries) > _MAX_EXAMINED:
+    if problem is None or skipped:
         return []
     from milp_score import geometry  # which checking a proof must not load
 
+    levels = geometry.thin_levels(problem, result.coefficients)
+    notes = [_THIN_LEVELS.format(levels, len(problem.X) / levels)] if levels else []
+    if len(entries) > _MAX_EXAMINED:
+        return notes
     checks = {
         "Not identified, as constant or collinear: {}.": geometry.collinear_entries,
         "A bound is active for {}: the fit's cell reaches it.": geometry.entries_at_bound,
     }
     found = {note: check(problem, result.coefficients, entries) for note, check in checks.items()}
-    return [note.format(some(names[j] for j in which)) for note, which in found.items() if which]
+    return notes + [
+        note.format(some(names[j] for j in which)) for note, which in found.items() if which
+    ]
 
 
 def _reference_levels(result: Result) -> str:

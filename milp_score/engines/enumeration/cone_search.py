@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,6 @@ from milp_score.geometry import (
     Flat,
     Frame,
     Grounds,
-    Relations,
     can_decide,
     cell_at,
     checked_relations,
@@ -42,11 +42,13 @@ from milp_score.geometry import (
     pad_rows,
     widest_direction,
 )
+from milp_score.proof import BY_CONFLICTS_ALONE
 from milp_score.runtime import PIECE_OVERHEAD, Shared, Steps, Workers
 
 _CHEAP_RANK = 4
 _FEW_ROWS = 3  # per dimension
 _EXACT_WORK = 5_000_000
+NO_ROWS = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +65,16 @@ class Subset:
 class Lemma:
     """Wherever the `fence` rows are right, the errors among `members` count at least `floor`.
 
-    With neither, it is about all rows. `records` is a tree of boxes in a frame with these `axes`
-    and `relations`, or of conflicts where there are no axes.
+    With neither, it is about all rows. `kind` is a rank, for a tree of boxes, or else names what
+    `records` hold. `integers` and `reals` set the scene for them; docs/proof-format.md has each.
     """
 
     members: Integers
     fence: Integers
     floor: int
-    axes: Floats | None
-    relations: Relations | None
+    kind: int
+    integers: list[Integers]
+    reals: list[Floats]
     records: Integers
 
 
@@ -112,12 +115,13 @@ class ConeSearch:
         self, incumbent: Incumbent, hint: Floats | None, subset: Subset | None = None
     ) -> Steps:
         """Bisect boxes. `hint` is a vector near the optimum."""
-        part = subset or self._whole()
-        key = self._key("boxes", part)
-        start = self._resume(key, incumbent)
+        part = subset or self.whole()
+        key = self.key_of("boxes", part.numbers, part.counts)
+        start = self.resume(key, incumbent)
         frame = _saved_frame(part.frame, start) if start else self._box_frame(part, hint)
         roots = start["nodes"] if start else cube_faces(frame.rank)
-        frontier = self._frontier(key, incumbent, roots, frame, lambda: _frame_state(frame))
+        cell = partial(cell_at, frame)
+        frontier = self.frontier(key, incumbent, roots, cell, lambda: _frame_state(frame))
         table = pad_rows(np.vstack([frame.rows, part.counts, part.numbers, frame.doubt]))
         shared = Shared((self.cone.counts, self._grounds(part, frame), table, len(part.numbers)))
 
@@ -128,21 +132,23 @@ class ConeSearch:
         yield from frontier.drive(
             self.workers, lambda: (_box_piece, shared, self._floors), settle, 30 * table.size
         )
-        self._conclude(key, frontier, subset, frame)
+        dependent, weights = (frame.relations or (NO_ROWS, np.zeros(0)))[:2]
+        self.conclude(key, frontier, subset, frame.rank, [dependent], [frame.axes, weights])
 
     def by_conflicts(
         self, incumbent: Incumbent, hint: Floats | None, subset: Subset | None = None
     ) -> Steps:
         """Branch on conflicts."""
-        part = subset or self._whole()
-        key, frame = self._key("conflicts", part), part.frame
-        start = self._resume(key, incumbent)
+        part = subset or self.whole()
+        key, frame = self.key_of("conflicts", part.numbers, part.counts), part.frame
+        start = self.resume(key, incumbent)
         # With the hint's errors last, each conflict tends to use up only one of them.
         wrong = np.zeros(len(part.counts), bool) if hint is None else hint @ frame.source[0] <= 0
         wrong = start["layout"] if start else wrong
         order = np.argsort(wrong, kind="stable")
         roots = start["nodes"] if start else np.zeros((1, len(order)), np.int8)
-        frontier = self._frontier(key, incumbent, roots, frame, lambda: {"layout": wrong})
+        cell = partial(cell_at, frame)
+        frontier = self.frontier(key, incumbent, roots, cell, lambda: {"layout": wrong})
         rows = pad_rows(frame.rows[:, order]), part.counts[order], part.numbers[order]
         grounds = self._grounds(part, frame)
         shared = Shared((*rows, int((~wrong).sum()), len(order), grounds, can_decide(frame)))
@@ -160,9 +166,14 @@ class ConeSearch:
             yield _EXACT_WORK
 
         yield from frontier.drive(self.workers, lambda: (_conflict_piece, shared, known), settle)
-        self._conclude(key, frontier, subset, None)
+        self.conclude(key, frontier, subset, BY_CONFLICTS_ALONE, [], [])
 
-    def _whole(self) -> Subset:
+    def keep(self, conclusion: Lemma) -> None:
+        """Take a lemma about all rows as the conclusion, if it shows more."""
+        if self.conclusion is None or conclusion.floor > self.conclusion.floor:
+            self.conclusion = conclusion
+
+    def whole(self) -> Subset:
         counts = self.cone.counts
         return Subset(np.arange(len(counts)), counts, len(counts), self.cone.frame)
 
@@ -182,12 +193,13 @@ class ConeSearch:
         entries, computed = self.cone.rows
         return own._replace(entries=entries, computed=computed, facts=facts)
 
-    def _key(self, kind: str, part: Subset) -> str:
+    def key_of(self, kind: str, *inputs: Integers) -> str:
+        """Return the name of a search in the saved state."""
         if self._state is None:
             return ""
-        return f"{self.key}-{kind}-{fingerprint(part.numbers, part.counts)}"
+        return f"{self.key}-{kind}-{fingerprint(*inputs)}"
 
-    def _resume(self, key: str, incumbent: Incumbent) -> State | None:
+    def resume(self, key: str, incumbent: Incumbent) -> State | None:
         """Return a saved search, if what it has closed is closed for this incumbent too."""
         saved = None if self._state is None else self._state.saved(key)
         if saved is None:
@@ -200,15 +212,16 @@ class ConeSearch:
         incumbent.undecided = min(incumbent.undecided, undecided)
         return saved
 
-    def _frontier(
+    def frontier(
         self,
         key: str,
         incumbent: Incumbent,
         roots: Array,
-        frame: Frame,
+        solution: Callable[[Floats], Cell],
         layout: Callable[[], State],
     ) -> Frontier:
-        frontier = Frontier(roots, incumbent, frame, self._recording)
+        """Return the open nodes of a new search, which checkpoints save with its `layout`."""
+        frontier = Frontier(roots, incumbent, solution, self._recording)
 
         def snapshot() -> State:
             counts = np.array([incumbent.cutoff, incumbent.count, incumbent.undecided])
@@ -219,11 +232,17 @@ class ConeSearch:
             self._state.track(key, snapshot)
         return frontier
 
-    def _conclude(
-        self, key: str, frontier: Frontier, subset: Subset | None, frame: Frame | None
+    def conclude(
+        self,
+        key: str,
+        frontier: Frontier,
+        subset: Subset | None,
+        kind: int,
+        integers: list[Integers],
+        reals: list[Floats],
     ) -> None:
-        bound, members = frontier.incumbent.bound, np.zeros(0, np.int64)
-        fence = members
+        """Keep the floor of a finished search, and its lemma if a proof is being recorded."""
+        bound, members, fence = frontier.incumbent.bound, NO_ROWS, NO_ROWS
         if subset is not None and self._state is not None:
             self._state.forget(key)
         if not 0 < bound < INFINITE_COUNT:
@@ -235,12 +254,11 @@ class ConeSearch:
         if self._recording and not frontier.parts:
             self.overflowed = True
         elif self._recording:
-            axes, relations = (None, None) if frame is None else (frame.axes, frame.relations)
-            lemma = Lemma(members, fence, bound, axes, relations, joined(frontier.parts))
+            lemma = Lemma(members, fence, bound, kind, integers, reals, joined(frontier.parts))
             if subset is not None:
                 self.lemmas.append(lemma)
-            elif self.conclusion is None or bound > self.conclusion.floor:
-                self.conclusion = lemma
+            else:
+                self.keep(lemma)
 
     def _settle_box(
         self,
@@ -280,7 +298,7 @@ class ConeSearch:
                 continue
             # A cheap flat is solved outright, so that its floor serves boxes with any gap.
             is_cheap = is_exact and flat.rank <= max(_CHEAP_RANK, frame.rank - 2)
-            solved = yield from self._solve(part, own, own[:0], INFINITE_COUNT if is_cheap else gap)
+            solved = yield from self.solve(part, own, own[:0], INFINITE_COUNT if is_cheap else gap)
             if solved.bound >= gap:
                 return True
             if flat is flats[-1] and solved.solution is not None:  # try just off the flat
@@ -302,7 +320,7 @@ class ConeSearch:
         """
         undecided, fence = np.flatnonzero(~wrong & ~right), np.zeros(0, np.int64)
         while (gap := incumbent.cutoff - int(part.counts @ wrong)) > 0:
-            solved = yield from self._solve(part, undecided, fence, gap)
+            solved = yield from self.solve(part, undecided, fence, gap)
             if solved.bound >= gap or solved.solution is None:
                 return
             required = right | np.isin(part.numbers, solved.solution)
@@ -317,8 +335,13 @@ class ConeSearch:
                 return
             fence = np.union1d(fence, np.intersect1d(found.rows, outside))
 
-    def _solve(
-        self, part: Subset, members: Integers, fence: Integers, cutoff: int
+    def solve(
+        self,
+        part: Subset,
+        members: Integers,
+        fence: Integers,
+        cutoff: int,
+        hint: Floats | None = None,
     ) -> Generator[int, None, Incumbent]:
         """Solve some rows of a subset. The solution is the numbers of those that are right."""
         heavy, focused = self.cone.space.problem.heavy, len(fence) > 0
@@ -333,7 +356,7 @@ class ConeSearch:
         counts = np.append(part.counts[members], np.full(len(fence), heavy))
         is_large = _FEW_ROWS * frame.rank < len(numbers) < len(part.numbers)
         search = self.by_boxes if is_large and suits_boxes(frame) else self.by_conflicts
-        yield from search(solved, None, Subset(numbers, counts, len(members), frame))
+        yield from search(solved, hint, Subset(numbers, counts, len(members), frame))
         if solved.solution is not None:
             solved.solution = numbers[solved.solution.right]
         self._solved[key] = solved

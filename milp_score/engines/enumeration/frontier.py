@@ -10,7 +10,6 @@ import numpy as np
 
 from milp_score.base import Array, Floats, Integers
 from milp_score.engines.enumeration.incumbent import Incumbent
-from milp_score.geometry import Frame, cell_at
 from milp_score.runtime import PIECE_OVERHEAD, Pipeline, Steps, Workers
 
 _FIRST_BUDGET, _LAST_BUDGET = 1_000_000, 10_000_000
@@ -39,10 +38,15 @@ class Part:
 
 
 class Frontier:
-    """Every direction outside the open nodes has a count of at least the incumbent's bound."""
+    """Every direction outside the open nodes has a count of at least the incumbent's bound.
 
-    def __init__(self, roots: Array, incumbent: Incumbent, frame: Frame, recording: bool) -> None:
-        self.incumbent, self.frame = incumbent, frame
+    `solution` turns a direction that a piece has found into what the incumbent holds.
+    """
+
+    def __init__(
+        self, roots: Array, incumbent: Incumbent, solution: Callable[[Floats], Any], recording: bool
+    ) -> None:
+        self.incumbent, self._solution = incumbent, solution
         self.parts = [Part() for _ in roots] if recording else []
         self._records = 0
         self._empty = roots[:0]
@@ -81,7 +85,7 @@ class Frontier:
                 outcome = pipeline.next()
                 _, parts, cutoff = self._taken[0]
                 if outcome.least < cutoff:
-                    incumbent.offer(cell_at(self.frame, outcome.direction), outcome.least)
+                    incumbent.offer(self._solution(outcome.direction), outcome.least)
                 incumbent.undecided = min(incumbent.undecided, outcome.undecided)
                 if outcome.stuck:
                     yield from settle(outcome)

@@ -8,7 +8,7 @@ import numpy as np
 
 from milp_score.base import Integers, kernel, subroutine
 
-# The first entry of a box's record. docs/proofs.md defines what follows each.
+# The first entry of a box's record. docs/proof-format.md defines what follows each.
 BY_WRONG_ROWS, BY_FLOOR, BY_CONFLICTS, BY_SWEEP = range(4)
 SIDES_PER_ENTRY = 15
 

@@ -34,13 +34,10 @@ class ProofRecorder:
         merged = np.flatnonzero(cone.twins != np.arange(len(cone.twins)))
         integers += [*_run(merged), cone.twins[merged], np.array([len(lemmas)])]
         for lemma in lemmas:
-            rank = 0 if lemma.axes is None else len(lemma.axes)
-            integers += [np.array([lemma.floor, rank]), *_run(lemma.members), *_run(lemma.fence)]
-            if lemma.axes is not None:
-                dependent, weights = (lemma.relations or (merged[:0], np.zeros(0)))[:2]
-                integers += _run(dependent)
-                reals += [lemma.axes.ravel(), weights.ravel()]
-            integers += _run(lemma.records)
+            integers.append(np.array([lemma.floor, lemma.kind]))
+            for run in (lemma.members, lemma.fence, *lemma.integers, lemma.records):
+                integers += _run(run)
+            reals += [array.ravel() for array in lemma.reals]
 
     def finish(self, search: Search, bound: int) -> None:
         """Record that the search has covered everything below `bound`."""

@@ -19,6 +19,7 @@ from milp_score.engines.enumeration.costs import (
 )
 from milp_score.engines.enumeration.incumbent import Incumbent
 from milp_score.engines.enumeration.screen_data import Screen
+from milp_score.engines.enumeration.shortcuts import Branching, shortcut_for
 from milp_score.engines.enumeration.supersets import FAMILY, over_supersets
 from milp_score.engines.enumeration.supports import Support, over_supports
 from milp_score.geometry import Cell, Cone, cones_of, express
@@ -27,6 +28,7 @@ from milp_score.runtime import Shared, Steps, Strand, Workers, interleave, is_dr
 
 _SETUP_WORK = 300_000
 _WALK_SHARE = 0.25
+_BESIDE_SHORTCUT, _FRAME_WORK = 1 / 8, 2
 
 
 def no_tally(supports: int) -> None:
@@ -165,22 +167,34 @@ class Search:
         vector = None if hint is None else cone.space.vector(hint)
         undecided = []
 
-        def attempt(steps: Callable[[Incumbent, Floats | None], Steps]) -> Steps:
+        def attempt(branching: Branching) -> Steps:
             own = Incumbent(lambda: inner.cutoff, inner.offer)
-            yield from steps(own, vector if inner.solution is None else inner.solution.vector)
+            yield from branching(own, vector if inner.solution is None else inner.solution.vector)
             undecided.append(own.undecided)
 
-        typical, rank = typical_error(cone, vector), cone.frame.rank
-        discrete = rank > 5 and is_discrete(self.problem, cone.space.columns)
+        def is_covered() -> bool:
+            return max(undecided, default=-1) >= inner.cutoff
 
-        def shares() -> tuple[float, float]:
-            return branching_shares(rank, inner.cutoff / typical, discrete)
+        def general() -> Steps:
+            typical, rank = typical_error(cone, vector), cone.frame.rank
+            discrete = rank > 5 and is_discrete(self.problem, cone.space.columns)
 
-        strands = [Strand(attempt(cone_search.by_conflicts), lambda: shares()[1])]
-        if suits_boxes(cone.frame):
-            strands.insert(0, Strand(attempt(cone_search.by_boxes), lambda: shares()[0]))
-        # Either search covers the cone. The second is needed only if rounding stopped the first.
-        yield from interleave(strands, lambda: max(undecided, default=-1) >= inner.cutoff)
+            def shares() -> tuple[float, float]:
+                return branching_shares(rank, inner.cutoff / typical, discrete)
+
+            strands = [Strand(attempt(cone_search.by_conflicts), lambda: shares()[1])]
+            if suits_boxes(cone.frame):
+                strands.insert(0, Strand(attempt(cone_search.by_boxes), lambda: shares()[0]))
+            # Either search covers the cone. The second is needed only if rounding stops the first.
+            yield from interleave(strands, is_covered)
+
+        steps = general()
+        if (shortcut := shortcut_for(cone_search)) is not None:
+            # The general searches begin late, since their frame alone is costly with many levels.
+            late = _FRAME_WORK * cone.rows.entries.size * cone.space.dimension / _BESIDE_SHORTCUT
+            hedge = Strand(steps, lambda: _BESIDE_SHORTCUT, late)
+            steps = interleave([Strand(attempt(shortcut), lambda: 1.0), hedge], is_covered)
+        yield from steps
         if max(undecided) < min(inner.cutoff, INFINITE_COUNT):
             incumbent.undecided = min(incumbent.undecided, cone.half_counts(Count(max(undecided))))
         # Where float64 cannot express the best cell, another may be as good, or at least better.
