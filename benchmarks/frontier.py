@@ -1,6 +1,6 @@
 """What milp-score can prove, and what its parts cost. Each section prints a Markdown table.
 
-python -m benchmarks.frontier [hard] [sizes] [engines] [threads] [overheads] [out_of_reach]
+python -m benchmarks.frontier [hard] [sizes] [threads] [overheads] [out_of_reach]
 """
 
 import multiprocessing
@@ -14,17 +14,14 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
-import numpy as np
-
 from benchmarks import peers
-from benchmarks.instances import DATA, Instance, load
+from benchmarks.instances import DATA, load
 from benchmarks.timing import figure, timed, warm_up
 
 HARD = (
     "250x10 1000x10 1000000x4 500x10000s2 200x30s5 500x100s4 500x1000s3 skin_51433 ai4i_10000 "
     "rice_3810 martins gerfin chen-lee-quadratic-4 chen-lee-quadratic-5"
 )
-CHOICES = "100x8@21 150x12e0.3@22 200x5@23 80x12s2@24 200x30e0.3@25 caesarian cryotherapy"
 MAP_SECONDS = 5
 
 
@@ -60,26 +57,6 @@ def sizes() -> None:
                 if fit.status != "optimal":
                     break
             _row(f"{row:,}", *cells, *[""] * (len(steps) - len(cells)))
-
-
-def engines() -> None:
-    """`auto` beside both engines, each stopped once it is far behind."""
-    _header("Instance", "auto", "enumerate", "milp", "auto / best")
-    for instance in [*map(load, _available(CHOICES)), _dummies(120, 9), _dummies(200, 10)]:
-        auto = timed(instance, time_limit=20)
-        limit = min(20, max(3, 2 * auto.seconds))
-        fits = [auto, *(timed(instance, method=m, time_limit=limit) for m in ("enumerate", "milp"))]
-        cells = [">" * (fit.status != "optimal") + figure(fit.seconds) for fit in fits]
-        ratio = figure(auto.seconds / min(fit.seconds for fit in fits[1:]))
-        _row(instance.name, *cells, ratio if auto.status == "optimal" else "")
-
-
-def _dummies(n: int, p: int) -> Instance:
-    rng = np.random.default_rng(21)
-    X = rng.integers(0, 2, (n, p)).astype(float)
-    index = (X - 0.5) @ rng.normal(size=p)
-    y = np.sign(index + 0.7 * index.std() * rng.normal(size=n))
-    return Instance(f"{n} rows of {p} dummies", X, y, {"intercept": True}, 0)
 
 
 def threads() -> None:
@@ -143,7 +120,7 @@ def _row(*cells: object) -> None:
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (hard, sizes, engines, threads, overheads, out_of_reach)}
+    sections = {f.__name__: f for f in (hard, sizes, threads, overheads, out_of_reach)}
     if unknown := set(sys.argv[1:]) - set(sections):
         raise SystemExit(f"No section is called {unknown.pop()!r}.\n\n{__doc__}")
     warm_up()
