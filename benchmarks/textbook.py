@@ -104,6 +104,13 @@ college: ISLR/College: Private == 'Yes' ~ np.log(Apps) + Top10perc + Outstate + 
 housing: Ecdat/Housing: airco == 'yes' ~ price + lotsize + bedrooms + bathrms + stories + garagepl +
     prefarea
 gpa1: wooldridge/gpa1: PC == 1 ~ hsGPA + ACT + age + colGPA + skipped + alcohol + fathcoll + male
+cps78: wooldridge/cps78_85: union == 1 ~ educ + exper + expersq + lwage + female + south + y85
+nmes: AER/NMES1988: hospital > 0 ~ age + chronic + school + income + gender + insurance
+bwght: wooldridge/bwght: cigs > 0 ~ faminc + cigprice + motheduc + fatheduc + parity + white + male
+card: wooldridge/card: nearc4 == 1 ~ educ + exper + lwage + black + south + smsa
+teaching: AER/TeachingRatings: tenure == 'yes' ~ age + beauty + allstudents + students + gender +
+    minority + division
+wage2: wooldridge/wage2: urban == 1 ~ lwage + IQ + educ + exper + tenure + black + south
 """)
 CLASSES = {"textbook": TEXTBOOK, "fixed-effects": FIXED_EFFECTS, "held-out": HELD_OUT}
 MODELS = TEXTBOOK | FIXED_EFFECTS | HELD_OUT

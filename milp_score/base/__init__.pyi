@@ -59,6 +59,7 @@ from .text import (
     Printable as Printable,
     aligned as aligned,
     described_table as described_table,
+    duration as duration,
     named_table as named_table,
     number as number,
     printable as printable,

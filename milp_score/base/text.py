@@ -27,6 +27,14 @@ def number(value: float) -> str:
     return f"{value:.0f}" if float(value).is_integer() and abs(value) < 1e15 else f"{value:.8g}"
 
 
+def duration(seconds: float) -> str:
+    """Show a time in a unit that suits it."""
+    for unit, length in (("years", 31_557_600), ("days", 86_400), ("h", 3_600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.3g} {unit}"
+    return f"{seconds:.1f} s"
+
+
 def printable(text: str) -> str:
     """Spell out control characters, so that a column's name cannot command the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from milp_score.base import number, plain, printable
+from milp_score.base import duration, number, plain, printable
 from milp_score.model import Progress
 
 _COMPILING = "Compiling for this machine; this happens once and takes some seconds."
@@ -74,19 +74,12 @@ def _describe(progress: Progress) -> str:
         progress.stage,
         f"best {number(progress.errors)}",
         f"bound {number(progress.lower_bound)}",
-        _duration(progress.seconds),
+        duration(progress.seconds),
     ]
     if progress.stage in ("resampling", "ranges"):  # the fit is over, so its errors are no news
         del parts[1:3]
     if progress.share_done is not None:
         parts.append(f"{progress.share_done:.1%} done")
     if progress.seconds_left is not None and math.isfinite(progress.seconds_left):
-        parts.append(f"about {_duration(progress.seconds_left)} left")
+        parts.append(f"about {duration(progress.seconds_left)} left")
     return "  ".join(parts)
-
-
-def _duration(seconds: float) -> str:
-    for unit, length in (("years", 31_557_600), ("days", 86_400), ("h", 3_600), ("min", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:.3g} {unit}"
-    return f"{seconds:.1f} s"

@@ -1,5 +1,6 @@
 """Good fits without a proof. Given the seed they are deterministic: no clock limits their work."""
 
+import math
 from collections.abc import Iterator
 
 from milp_score.heuristics.effort import STEP_WORK, thorough_work, warm_work, worthwhile_work
@@ -11,9 +12,9 @@ _THOROUGH_STEPS = 8
 _FIRST_WORK = 1e6
 
 
-def warm_start(run: Run) -> None:
+def warm_start(run: Run, most_work: float = math.inf) -> None:
     """Offer a good fit at a small share of the cost of an easy proof."""
-    starts, work = MultiStart(run, stream=0), warm_work(run.problem)
+    starts, work = MultiStart(run, stream=0), min(warm_work(run.problem), most_work)
     with starts.offering():
         starts.begin(work if starts.selects else min(work, _FIRST_WORK))
         # A fit with few errors is proved quickly in any dimension, so the budget follows them.

@@ -12,11 +12,11 @@ from milp_score.base import FilePath, InputError, check_version, plain, reading
 from milp_score.model import Result, Status, model_document, model_specification
 
 FORMAT = "milp-score result"
-VERSION = 2  # version 1 lacks the labels and the learnt constants of an encoding
+VERSION = 2  # version 1 lacks the forecast, and an encoding's labels and learnt constants
 _ENCODING = "target", "recipes", "levels", "learnt", "labels"
 _HEURISTIC = "heuristic_errors", "heuristic_seconds"
 _NUMBERS = ("intercept", "errors", "lower_bound", "seconds", *_HEURISTIC, "total_weight")
-_FACTS = "gap", "score", "support", "method", "engine", "rows"
+_FACTS = "gap", "score", "support", "method", "engine", "rows", "seconds_needed", "restart_errors"
 
 # A product of (column, level) factors, where a level stands for that category's dummy.
 Recipe = tuple[tuple[str, str | None], ...] | None  # None where a formula computes the covariate
@@ -98,6 +98,8 @@ def _result(document: Mapping[str, Any]) -> Result:
         spec=spec,
         history=np.array(document["history"], dtype=float).reshape(-1, 3),
         encoding=(stored := document["encoding"]) and _loaded_encoding(stored, len(spec.names)),
+        forecast=(needed := document.get("seconds_needed")) and _finite(needed),
+        restart_errors=tuple(map(_finite, document.get("restart_errors", ()))),
         **numbers,
     )
 

@@ -19,7 +19,7 @@ class Progress:
     lower_bound: float
     seconds: float
     share_done: float | None = None  # of the supports, in a sparse search
-    seconds_left: float | None = None
+    seconds_left: float | None = None  # a forecast
     message: str | None = None  # something to show once, such as "a proof is out of reach"
 
 

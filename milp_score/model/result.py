@@ -59,6 +59,8 @@ class Result:
     history: Floats = field(repr=False)  # rows of (seconds, errors, lower bound)
     problem: Problem | None = field(default=None, repr=False)  # None once loaded from a file
     encoding: Encoding | None = field(default=None, repr=False)  # how a table became X
+    forecast: float | None = field(default=None, repr=False)  # see `seconds_needed`
+    restart_errors: tuple[float, ...] = ()  # of the warm start, repeated with other seeds
 
     def __post_init__(self) -> None:
         if self.encoding is None and self.problem is not None:
@@ -68,6 +70,11 @@ class Result:
     def gap(self) -> float:
         """How many errors a better fit could still save."""
         return self.errors - self.lower_bound
+
+    @property
+    def seconds_needed(self) -> float | None:
+        """A forecast of the whole proof's time, if there is one; `seconds` once it is proved."""
+        return self.seconds if self.status is Status.OPTIMAL else self.forecast
 
     @property
     def score(self) -> float:

@@ -1,11 +1,15 @@
 """What a summary says about a fit, in words."""
 
+from math import ceil, isclose
+
 import numpy as np
 
-from milp_score.base import NAMED, number, some
+from milp_score.base import NAMED, duration, number, some
 from milp_score.model import Result, Specification, Status, entry_names
 
 _MAX_EXAMINED = 50
+_TELLING_RESTARTS = 3
+_WORTH_WAITING, _WORTH_A_LONG_RUN = 1200, 2 * 86_400  # seconds
 _ENDINGS = {
     Status.OPTIMAL: "optimal (proved: no reliable rule has fewer errors)",
     Status.TIME_LIMIT: "time_limit (not proved: time ran out)",
@@ -72,7 +76,32 @@ def search_facts(result: Result) -> list[tuple[str, str]]:
     if result.engine == "proof":
         return [("Time", f"{result.seconds:.3f} s to check")]
     heuristic = f"{number(result.heuristic_errors)} errors in {result.heuristic_seconds:.3f} s"
-    return [("Heuristic", heuristic), ("Time", f"{result.seconds:.3f} s, method {result.method}")]
+    facts = [("Heuristic", heuristic), ("Time", f"{result.seconds:.3f} s, method {result.method}")]
+    if result.status is not Status.OPTIMAL:
+        if len(result.restart_errors) >= _TELLING_RESTARTS:
+            facts.append(("Restarts", _agreement(result)))
+        if result.seconds_needed is not None:
+            facts.append(("Proof", _advice(result.seconds_needed)))
+    return facts
+
+
+def _agreement(result: Result) -> str:
+    restarts = result.restart_errors
+    agreeing = sum(errors <= result.errors or isclose(errors, result.errors) for errors in restarts)
+    text = f"{agreeing} of {len(restarts)} independent restarts did as well as this fit"
+    if agreeing == len(restarts):
+        return text
+    return f"{text}; the worst made {number(max(restarts))} errors"
+
+
+def _advice(seconds: float) -> str:
+    """Say whether the proof is worth waiting for. The limit allows for the forecast's error."""
+    needs = f"needs roughly {duration(float(f'{seconds:.2g}'))} in all"
+    if seconds < _WORTH_WAITING:
+        return f"{needs}; run it again with a time limit of {60 * ceil(3 * seconds / 60)} s"
+    if seconds < _WORTH_A_LONG_RUN:
+        return f"{needs}; run it with a checkpoint and no time limit, or on more cores"
+    return f"{needs}; report this fit with its bound, or use fewer columns"
 
 
 def cautions(result: Result, entries: list[int]) -> list[str]:

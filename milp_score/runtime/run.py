@@ -29,6 +29,7 @@ class Run:
         self.dual_bound = HalfCounts(0)
         self.inexpressible: Floats | None = None  # a better fit, spoilt by rounding to float64
         self.record: Any = None  # of the search for the best bound, if a proof is to be written
+        self.restart_errors: list[HalfCounts] = []  # of warm starts with other seeds
         self._next_report = _REPORT_SECONDS
         self.begin("heuristic")
 
@@ -52,9 +53,10 @@ class Run:
         return self.dual_bound >= self.errors
 
     def begin(self, stage: str) -> None:
-        """Name the stage for progress reports. It may keep `share_done` up to date."""
+        """Name the stage for progress reports. It may keep the two forecasts up to date."""
         self.stage, self._stage_began = stage, self.deadline.seconds
         self.share_done: float | None = None
+        self.seconds_needed: float | None = None  # from the start of the run
 
     def offer(self, coefficients: Floats, ties: bool = False) -> bool:
         """Keep admissible coefficients that are better, or with `ties` as good; say if kept."""
@@ -102,6 +104,8 @@ class Run:
         if self.options.progress is not None:
             (seconds, errors, bound), share = self._state(), self.share_done
             left = (seconds - self._stage_began) * (1 / share - 1) if share else None
+            if self.seconds_needed is not None:
+                left = max(0.0, self.seconds_needed - seconds)
             progress = Progress(stage or self.stage, errors, bound, seconds, share, left, message)
             self.options.progress(progress)
 

@@ -30,10 +30,15 @@ def conclude(run: Run, warm_start: tuple[HalfCounts, float] | None, resolution: 
             notes.append("The run ended before checking that each selected column is needed.")
     seconds, grounds = run.deadline.seconds, (run.options.method, run.engine)
     result = known.result(problem, coefficients, seconds, *grounds, notes, run.history)
+    if stopped and run.seconds_needed is not None:
+        result = replace(result, forecast=max(run.seconds_needed, seconds))
     if warm_start is None:
         return result
     errors = problem.weight_of(warm_start[0]) if warm_start[0] > run.errors else result.errors
-    return replace(result, heuristic_errors=errors, heuristic_seconds=warm_start[1])
+    restarts = tuple(map(problem.weight_of, run.restart_errors))
+    return replace(
+        result, heuristic_errors=errors, heuristic_seconds=warm_start[1], restart_errors=restarts
+    )
 
 
 def with_proof(result: Result, run: Run, path: FilePath) -> Result:

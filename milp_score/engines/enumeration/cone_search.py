@@ -18,6 +18,7 @@ from milp_score.engines.enumeration.conflicts import (
     branch_on_conflicts,
 )
 from milp_score.engines.enumeration.costs import suits_boxes
+from milp_score.engines.enumeration.forecast import OpenBoxes
 from milp_score.engines.enumeration.frontier import Frontier, PieceResult, joined
 from milp_score.engines.enumeration.incumbent import Incumbent
 from milp_score.geometry import (
@@ -100,6 +101,7 @@ class ConeSearch:
         self.lemmas: list[Lemma] = []
         self.conclusion: Lemma | None = None
         self.overflowed = False
+        self.open_boxes: OpenBoxes | None = None  # of the whole cone, for the forecast
         self._state, self._recording = state, recording
         self._solved: dict[tuple[bytes, int], Incumbent] = {}
         self._floors = np.zeros(0, np.int64)
@@ -122,6 +124,8 @@ class ConeSearch:
         roots = start["nodes"] if start else cube_faces(frame.rank)
         cell = partial(cell_at, frame)
         frontier = self.frontier(key, incumbent, roots, cell, lambda: _frame_state(frame))
+        if subset is None:
+            self.open_boxes = OpenBoxes(frontier, frame.rows, part.counts)
         table = pad_rows(np.vstack([frame.rows, part.counts, part.numbers, frame.doubt]))
         shared = Shared((self.cone.counts, self._grounds(part, frame), table, len(part.numbers)))
 

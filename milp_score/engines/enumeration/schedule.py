@@ -1,15 +1,21 @@
-"""The `enumerate` method: a proof, with a rising bound and a better answer sought on the side."""
+"""The `enumerate` method: a proof, with a rising bound and a better answer sought on the side.
+
+The schedule never looks at the time limit or the clock. So a longer run repeats a shorter one and
+goes on from there, and cannot end with a weaker bound.
+"""
 
 import itertools
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 import numpy as np
 
 from milp_score import heuristics
 from milp_score.base import HalfCounts
 from milp_score.engines.enumeration.checkpoint import Checkpoint, ResumeState
+from milp_score.engines.enumeration.forecast import Forecast
 from milp_score.engines.enumeration.incumbent import Incumbent
 from milp_score.engines.enumeration.recorder import ProofRecorder
 from milp_score.engines.enumeration.search import Search, no_tally
@@ -21,11 +27,14 @@ MAX_SIZE = 2e10
 _SIDE_SHARE = 1 / 24
 _HEURISTIC_STEP = 10_000_000
 _SETTLING_WORK = 500_000_000
-_HOPELESS = 100  # times the time limit
-_NO_LIMIT = 1e6
+_SHORTCUT_WORK = 10_000_000_000
+_RESTARTS, _RESTART_WORK = 8, 40_000_000
+_DISTANT = 100  # times the work done so far
+# Work that nobody waits for: about eight hours, or three years if a checkpoint carries it on.
+_HOPELESS, _HOPELESS_WITH_CHECKPOINT = 3e13, 1e17
 OUT_OF_REACH = (
-    "A proof looks out of reach within the time limit, so most of the time goes to a better "
-    "answer and bound. Fewer columns, or a smaller sparsity, would bring it closer."
+    "A proof looks out of reach, so most of the time goes to a better answer and bound. "
+    "Fewer columns, or a smaller sparsity, would bring it closer."
 )
 
 
@@ -52,7 +61,8 @@ def enumerate_all(run: Run, checkpoint: Checkpoint | None = None) -> None:
     run.begin("enumerate")
     with Workers(run.options.threads, run.poll, run.options.client) as workers:
         scheduler = Scheduler(run, workers, checkpoint)
-        for _ in interleave(scheduler.strands(), lambda: run.proved or scheduler.ended):
+        for work in interleave(scheduler.strands(), lambda: run.proved or scheduler.ended):
+            scheduler.account(work)
             if checkpoint is not None:
                 checkpoint.tick()
             run.poll()
@@ -68,12 +78,14 @@ class Scheduler:
         # A resumed search has lost the records of what it did before.
         self._recording = run.options.proof is not None and not (checkpoint and checkpoint.resumed)
         self.ended = False
-        self.work = 0
+        self.work = self._all_work = 0  # on the proof, and on all strands
+        self._forecast = Forecast(run)
+        self._proving = search
         self._supports_done = 0
-        self._judged: tuple[object, bool] = None, False
-        # A checkpoint carries the proof past this run's time limit.
-        seconds = (checkpoint is None and run.options.time_limit) or _NO_LIMIT
-        self._horizon = 1e9 * _HOPELESS * min(seconds, _NO_LIMIT) * max(1, workers.cores)
+        self._judged: tuple[object, float] = None, 0.0
+        self._horizon = (_HOPELESS if checkpoint is None else _HOPELESS_WITH_CHECKPOINT) * max(
+            1, workers.cores
+        )
         spec, n = run.problem.spec, len(run.problem.X)
         widest = sorted(map(len, spec.groups))[len(spec.groups) - search.largest :]
         size = len(spec.always) + sum(widest)
@@ -82,28 +94,49 @@ class Scheduler:
         self._too_large = n * size * self._dimension > MAX_SIZE
 
     def strands(self) -> list[Strand]:
-        def share(within_reach: float, out_of_reach: float) -> Callable[[], float]:
-            return lambda: out_of_reach if self.hopeless() else within_reach
+        def share(near: float, distant: float, hopeless: float) -> Callable[[], float]:
+            return lambda: hopeless if self.hopeless() else distant if self._distant() else near
 
-        improving = Strand(self._improve(), share(_SIDE_SHARE, 1.0), 2e7)
+        improving = Strand(self._improve(), share(_SIDE_SHARE, _SIDE_SHARE, 1.0), 2e7)
         if self._too_large:
             return [improving]
-        bounding = share(_SIDE_SHARE, 1.0 if self.search.supports == 1 else _SIDE_SHARE)
+        bounding = (1 / 2, 1.0) if self.search.supports == 1 else (_SIDE_SHARE, _SIDE_SHARE)
         return [
-            Strand(self._prove(), share(1.0, 4 * _SIDE_SHARE)),
-            Strand(self._raise_bound(), bounding, 5e7),
+            Strand(self._prove(), share(1.0, 1.0, 4 * _SIDE_SHARE)),
+            Strand(self._raise_bound(), share(_SIDE_SHARE, *bounding), 5e7),
             improving,
+            Strand(self._restart(), share(1 / 40, 1 / 8, 1 / 4), _SETTLING_WORK),
         ]
 
+    def account(self, work: int) -> None:
+        """Count a step of any strand, and bring the forecast up to date."""
+        self._all_work += work
+        if self.work > _SETTLING_WORK / 20:
+            by_boxes = self.search.supports == 1 and not self._proving.has_shortcut
+            boxes = self._proving.open_boxes() if by_boxes else None
+            self._forecast.update(boxes, self.work, self._all_work)
+
     def hopeless(self) -> bool:
-        """Say whether the proof seems far beyond the time limit, and tell the user once."""
-        state = self.run.errors, self.work > _SETTLING_WORK and self.work
-        if state != self._judged[0]:
-            self._judged = state, self._log_work_needed() > math.log10(self._horizon)
-        hopeless = self._too_large or self._judged[1]
+        """Say whether the proof seems beyond anyone's patience, and tell the user once."""
+        hopeless = self._too_large or self._exceeds(max(self._horizon, _DISTANT * self._all_work))
         if hopeless and (self._too_large or self.work > _SETTLING_WORK / 20):
             self.run.note(OUT_OF_REACH)
         return hopeless
+
+    def _distant(self) -> bool:
+        """Say whether the proof has barely begun, so that a stop is likelier than its end."""
+        is_settled = self._state is None and self.work > _SETTLING_WORK
+        return is_settled and self._exceeds(_DISTANT * self._all_work)
+
+    def _exceeds(self, work: float) -> bool:
+        """Say whether the proof seems to need more than this."""
+        if self.search.supports == 1 and self._proving.has_shortcut:
+            # Its cost has little to do with the dimension. If it is not quick, it may be long.
+            return self.work > _SHORTCUT_WORK and self._horizon > work
+        state = self.run.errors, self.work > _SETTLING_WORK and self.work
+        if state != self._judged[0]:
+            self._judged = state, self._log_work_needed()
+        return self._judged[1] > math.log10(work)
 
     def _log_work_needed(self) -> float:
         """Guess log10 of the nanoseconds needed."""
@@ -123,11 +156,12 @@ class Scheduler:
     ) -> Steps:
         """Look everywhere for a fit below both the ceiling and the best; then prove that bound."""
         run, recorder = self.run, ProofRecorder() if self._recording else None
-
         incumbent = Incumbent(lambda: int(min(ceiling, run.errors)), lambda fit, _: run.offer(fit))
         search = self.search
-        if state is not None or recorder is not None:
+        if state is not None or recorder is not None or not search.screens:
             search = Search(run.problem, search.workers, lambda: run.incumbent, state, recorder)
+        if ceiling == math.inf:
+            self._proving = search
         yield from search.everything(incumbent, tally)
         if recorder is not None:
             recorder.finish(search, incumbent.bound)
@@ -184,3 +218,16 @@ class Scheduler:
                 errors, fruitless = self.run.errors, itertools.count()
             # Steps that find nothing are charged more and more, which leaves the time to the proof.
             yield int(_HEURISTIC_STEP * (1 if self.hopeless() else 1 + next(fruitless) / 16))
+
+    def _restart(self) -> Steps:
+        """Repeat the warm start with other seeds, which shows how easily the best fit is found."""
+        run = self.run
+        for restart in range(1, _RESTARTS + 1):
+            yield _RESTART_WORK  # paid in advance, so that a short proof is spared
+            seed = run.options.seed + restart
+            options = replace(run.options, seed=seed, progress=lambda _: run.poll())
+            alone = Run(run.problem, options, run.deadline)
+            heuristics.warm_start(alone, _RESTART_WORK)
+            if alone.counted:
+                run.restart_errors.append(alone.errors)
+                run.offer(alone.incumbent)

@@ -17,6 +17,7 @@ from milp_score.engines.enumeration.costs import (
     suits_boxes,
     typical_error,
 )
+from milp_score.engines.enumeration.forecast import OpenBoxes
 from milp_score.engines.enumeration.incumbent import Incumbent
 from milp_score.engines.enumeration.screen_data import Screen
 from milp_score.engines.enumeration.shortcuts import Branching, shortcut_for
@@ -58,6 +59,9 @@ class Search:
         self.largest = self.sizes[-1]
         self.screens = any(0 < size < len(spec.groups) for size in self.sizes)
         self.supports = sum(math.comb(len(spec.groups), size) for size in self.sizes)
+        # Of the latest cone: whether it has a shortcut, and its open boxes if they lead the rest.
+        self.has_shortcut = False
+        self.open_boxes: Callable[[], OpenBoxes | None] = lambda: None
 
     @cached_property
     def screen(self) -> Screen:
@@ -182,6 +186,7 @@ class Search:
             def shares() -> tuple[float, float]:
                 return branching_shares(rank, inner.cutoff / typical, discrete)
 
+            self.open_boxes = lambda: cone_search.open_boxes if shares()[0] > shares()[1] else None
             strands = [Strand(attempt(cone_search.by_conflicts), lambda: shares()[1])]
             if suits_boxes(cone.frame):
                 strands.insert(0, Strand(attempt(cone_search.by_boxes), lambda: shares()[0]))
@@ -194,6 +199,7 @@ class Search:
             late = _FRAME_WORK * cone.rows.entries.size * cone.space.dimension / _BESIDE_SHORTCUT
             hedge = Strand(steps, lambda: _BESIDE_SHORTCUT, late)
             steps = interleave([Strand(attempt(shortcut), lambda: 1.0), hedge], is_covered)
+        self.has_shortcut = shortcut is not None
         yield from steps
         if max(undecided) < min(inner.cutoff, INFINITE_COUNT):
             incumbent.undecided = min(incumbent.undecided, cone.half_counts(Count(max(undecided))))
