@@ -15,6 +15,7 @@ from .io import load_result as load_result
 from .model import Progress as Progress, Result as Result, Status as Status
 from .proof import ProofRejected as ProofRejected
 from .ranges import coefficient_ranges as coefficient_ranges
+from .report import table as table
 from .selection import (
     check_theorem as check_theorem,
     cross_validate as cross_validate,

@@ -1,15 +1,18 @@
 """Plots of a fit. Each draws on `ax`, or on a new pyplot figure, and returns the axes."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from milp_score import report
 from milp_score.base import FilePath, Floats, InputError, atomic, number, printable
 from milp_score.model import Column, Result
 from milp_score.selection import CrossValidation, SparsityPath, chosen_names
 
 MAX_POINTS = 20_000
+MAX_PANELS = 25
 _NAMED = 3
 # Distinct to colour-blind readers too.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
@@ -101,6 +104,60 @@ def plot_validation(found: CrossValidation, ax: Any = None) -> Any:
     return _titled(ax, f"Cross-validation over {found.folds_done} folds")
 
 
+def plot_coefficients(
+    fits: Any, scale: str | None = None, level: float | None = None, ax: Any = None
+) -> Any:
+    """Draw a panel per free coefficient, with each fit's estimate and interval.
+
+    `fits`, `scale` and `level` are those of `table`. The panels take the place of `ax`, and are
+    returned as a list.
+    """
+    compared = report.on_one_scale(fits, scale, level)
+    panels = _panels(compared, ax)
+    titles = [literal(column.title) for column in compared.columns]
+    for name, panel in panels.items():
+        for position, column in enumerate(compared.columns):
+            _whiskers(panel, [position], [column.of(name)], COLOURS[position % len(COLOURS)])
+        panel.set_xticks(
+            range(len(titles)), titles, rotation=20, ha="right", rotation_mode="anchor"
+        )
+        panel.set_xlim(-0.5, len(titles) - 0.5)
+    return list(panels.values())
+
+
+def plot_quantiles(
+    fits: Sequence[Any],
+    beside: str | None = None,
+    scale: str | None = None,
+    level: float | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw a panel per free coefficient against the quantile, for results or their intervals.
+
+    `beside`, "probit" or "logit", adds a line for that model, in which only the intercept moves.
+    """
+    if not isinstance(fits, list | tuple) or any(isinstance(fit, str) for fit in fits):
+        raise InputError("`fits` must be a list of results or intervals, one for each quantile.")
+    step = 1 if beside is None else 2
+    compared = report.on_one_scale(
+        [each for fit in fits for each in (fit, beside)[:step]], scale, level
+    )
+    quantiles = np.array([column.quantile for column in compared.columns[::step]])
+    if np.isnan(quantiles).any():
+        raise InputError("A loaded result does not record its quantile; fit it again.")
+    order, panels = np.argsort(quantiles), _panels(compared, ax)
+    for name, panel in panels.items():
+        found = np.array([column.of(name) for column in compared.columns])
+        panel.plot(quantiles[order], found[::step][order, 0], color=BLUE, label="maximum score")
+        if beside is not None:
+            panel.plot(quantiles[order], found[1::2][order, 0], "--", color=ORANGE, label=beside)
+        _whiskers(panel, quantiles, found[::step], BLUE)
+        panel.set_xlabel("quantile")
+    if beside is not None:
+        next(iter(panels.values())).legend(fontsize="small")
+    return list(panels.values())
+
+
 def save(plot: Callable[..., Any], subject: Any, path: FilePath) -> None:
     """Write `plot(subject)` to a file, without opening a window."""
     from matplotlib.figure import Figure  # slow to import, and the workers of a study do not draw
@@ -120,10 +177,47 @@ def legend_entry(text: str) -> str:
     return literal(text).lstrip("_")  # or the legend would skip it
 
 
-def _new_axes() -> Any:
+def _new_axes(**figure: Any) -> Any:
     from matplotlib import pyplot  # picks a window system, which saving a file has no use for
 
-    return pyplot.subplots(layout="constrained")[1]
+    return pyplot.subplots(layout="constrained", **figure)[1]
+
+
+def _panels(compared: "report.SideBySide", ax: Any) -> dict[str, Any]:
+    """Return axes for each coefficient but the scale's. Their units differ, so none is shared."""
+    names = [name for name in compared.names if name != compared.scale]
+    if not 0 < len(names) <= MAX_PANELS:
+        raise InputError(f"The fits have {len(names)} free coefficients; plot 1 to {MAX_PANELS}.")
+    across = math.ceil(math.sqrt(len(names)))
+    down = math.ceil(len(names) / across)
+    if ax is None:
+        ax = _new_axes(figsize=(max(3.0 * across, 5), 2.4 * down + 0.5))
+    figure, grid = ax.figure, ax.get_subplotspec().subgridspec(down, across)
+    ax.remove()
+    panels = {name: figure.add_subplot(grid[k]) for k, name in enumerate(names)}
+    for name, panel in panels.items():
+        panel.axhline(0, color="0.7", linewidth=0.8, zorder=0)
+        panel.set_title(literal(name), fontsize="medium")
+    if len(figure.axes) == len(panels):
+        title = f"Relative to {literal(compared.scale)}"
+        figure.suptitle(
+            title + f", with {100 * compared.level:g}% intervals" * compared.has_intervals
+        )
+    return panels
+
+
+def _whiskers(ax: Any, positions: Any, estimates: Any, colour: str) -> None:
+    """Draw (estimate, low, high) at each position. An infinite end is an arrow at the edge."""
+    for x, (estimate, *ends) in zip(positions, estimates, strict=True):
+        ax.plot(x, estimate, "o", color=colour, markersize=5)
+        for end in ends:
+            if np.isfinite(end):
+                ax.plot([x, x], [estimate, end], color=colour, marker="_", markevery=[1])
+            elif np.isinf(end):
+                arrow = {"arrowstyle": "->", "color": colour, "linestyle": ":"}
+                ax.annotate(
+                    "", (x, int(end > 0)), (x, estimate), ax.get_xaxis_transform(), "data", arrow
+                )
 
 
 def _titled(ax: Any, title: str) -> Any:

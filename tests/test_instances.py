@@ -11,7 +11,7 @@ TABLE = re.findall(r"\| `(.+)` \| (\d+) \| (\d+) \|", (FOLDER / "README.md").rea
 
 
 def test_every_file_has_a_known_optimum():
-    files = {path.name for path in FOLDER.iterdir()} - {"README.md"}
+    files = {path.name for path in FOLDER.iterdir()} - {"README.md", "mroz.LICENSE"}
     assert {arguments.split()[0] for arguments, _, _ in TABLE} == files
 
 

@@ -28,13 +28,14 @@ def test_the_code_prints_what_the_tutorial_shows(capsys):
     exec(blocks("tutorial.md", "python"), names)
     printed = capsys.readouterr().out.splitlines()
     assert set(blocks("tutorial.md", "text").splitlines()) <= set(printed)
-    assert r"95\% low" in Path("penguins.tex").read_text()
-    assert Path("penguins.pdf").read_bytes().startswith(b"%PDF")
-    assert len(names["guesses"]) == 9
+    assert r"\label{tab:participation}" in Path("participation.tex").read_text("utf-8")
+    assert Path("quantiles.pdf").read_bytes().startswith(b"%PDF")
+    assert names["quick"].status == "heuristic"
 
 
 @pytest.mark.parametrize("page", ["tutorial.md", "command.md"])
 def test_the_commands_run(page, capsys):
     for line in blocks(page, "sh").replace("\\\n", "").splitlines():
         assert main(shlex.split(line)[1:]) == 0
-    assert capsys.readouterr().out.count("\n") > 342  # a prediction for each measured bird
+    assert "Constant rule" in capsys.readouterr().out
+    assert Path({"tutorial.md": "participation.tex", "command.md": "fit.json"}[page]).exists()

@@ -61,9 +61,13 @@ def aligned(rows: Iterable[Sequence[str]], left: int | None = 1) -> list[str]:
     return ["  ".join(map(operator.call, sides, row, widths)).rstrip() for row in cells]
 
 
-def named_table(names: Sequence[str], columns: Mapping[str, Iterable[float]]) -> list[list[str]]:
+def named_table(
+    names: Sequence[str], columns: Mapping[str, Iterable[float]], digits: int = 6
+) -> list[list[str]]:
     """Return the cells of a table with a row per name, header first. NaN is an empty cell."""
-    shown = (["" if math.isnan(v) else f"{v:.6g}" for v in values] for values in columns.values())
+    shown = (
+        ["" if math.isnan(v) else f"{v:.{digits}g}" for v in values] for values in columns.values()
+    )
     return [["", *columns], *map(list, zip(names, *shown, strict=True))]
 
 

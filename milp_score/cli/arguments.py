@@ -109,9 +109,13 @@ def seconds(text: str) -> float | None:
 
 def check_files(arguments: argparse.Namespace, *outputs: str | None) -> None:
     """Refuse, before any search, a --plot or other outputs that cannot be written."""
-    check_outputs([*outputs, plot := arguments.plot], [arguments.file])
-    if plot and Path(plot).suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise InputError(f"--plot is {plot}; end the name in .png, .pdf or .svg.")
+    check_outputs([*outputs, arguments.plot], [arguments.file])
+    check_plot(arguments.plot, "--plot")
+
+
+def check_plot(path: str | None, flag: str) -> None:
+    if path and Path(path).suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"{flag} is {path}; end the name in .png, .pdf or .svg.")
 
 
 def layout(arguments: argparse.Namespace) -> Layout:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from milp_score.base import InputError, write_json, write_text
-from milp_score.cli import arguments as shared, intervals, verify
+from milp_score.cli import arguments as shared, intervals, paper_table, verify
 from milp_score.cli.dispatch import INTERRUPTED
 from milp_score.cli.output import live_progress, print_json
 from milp_score.model import Result, Status
@@ -22,6 +22,7 @@ class _Findings:
     intervals: Any = None
     derived: dict[str, Any] = field(default_factory=dict)  # from the intervals' draws
     derived_text: str = ""
+    table: Any = None
 
     def document(self) -> dict[str, Any]:
         document = self.result.to_dict()
@@ -37,8 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_model_arguments(parser)
     shared.add_search_arguments(parser)
     intervals.add_arguments(parser)
+    paper_table.add_arguments(parser)
     parser.add_argument(
         "--ranges", action="store_true", help="add each coefficient's range over all optimal fits"
+    )
+    parser.add_argument(
+        "--shortest", action="store_true", help="use few decimals, with the same errors"
     )
     parser.add_argument("--labels", action="store_true", help="show the file's variable labels")
     shared.add_scheduler_argument(parser)
@@ -54,7 +59,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     records = {"proof": arguments.proof, "checkpoint": arguments.checkpoint}
     outputs = arguments.output, arguments.latex, arguments.draws, *records.values()
-    shared.check_files(arguments, *outputs)
+    shared.check_files(arguments, *outputs, arguments.table, arguments.plot_coefficients)
+    paper_table.check(arguments)
     if arguments.ranges and arguments.method == "heuristic":
         raise InputError("--ranges needs a proved fit; choose another --method than heuristic.")
     instance = shared.load_instance(arguments)
@@ -71,6 +77,8 @@ def run(arguments: argparse.Namespace) -> int:
             if result.status is not Status.INTERRUPTED:
                 with live_progress(arguments.quiet) as progress:
                     _examine(fits, arguments, settings, progress=progress, client=client)
+                last = fits[-1]
+                last.table = paper_table.deliver(last.intervals or last.result, arguments)
         finally:
             _deliver(fits, arguments)
     return INTERRUPTED if result.status is Status.INTERRUPTED else 0
@@ -78,6 +86,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _examine(fits: list[_Findings], arguments: Any, settings: Any, **running: Any) -> None:
     found = fits[0]
+    if arguments.shortest:
+        found.result = found.result.shortest()
     if arguments.ranges:
         limits = {"time_limit": arguments.time_limit, "n_jobs": arguments.n_jobs}
         found.ranges = found.result.ranges(**limits, progress=running["progress"])
@@ -116,3 +126,5 @@ def _deliver(fits: list[_Findings], arguments: argparse.Namespace) -> None:
             print(*summaries, sep="\n\n\n")
             if fits[-1].derived_text:
                 print(f"\n{fits[-1].derived_text}")
+            if fits[-1].table:
+                print(f"\n\n{fits[-1].table}")

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from milp_score.base import Booleans, Floats, InputError, Printable, described_table
+from milp_score.inference.clusters import Clusters
 from milp_score.inference.diagnostics import OpenEnds
 from milp_score.inference.hypotheses import (
     HypothesisTest,
@@ -20,7 +21,7 @@ from milp_score.inference.hypotheses import (
     half_widths,
     p_value,
 )
-from milp_score.model import Restrictions, parse_combination, parse_restrictions
+from milp_score.model import Problem, Restrictions, Result, parse_combination, parse_restrictions
 
 METHODS = {
     "reshaped": "reshaped bootstrap",
@@ -51,6 +52,8 @@ class Intervals(Printable):
     subsample_size: int | None
     seconds: float
     remarks: tuple[str, ...]  # the notes that hold at every level
+    fit: Result
+    observations: tuple[Problem, Clusters]  # as they were resampled
     interrupted: bool = False  # Ctrl-C ended the resampling
 
     @property

@@ -122,6 +122,8 @@ def conf_int(
         subsample_size=subsample_size,
         seconds=clock.seconds,
         remarks=tuple(notes),
+        fit=result,
+        observations=(sample.problem, sample.clusters),
         interrupted=draws.ending == INTERRUPTION,
     )
 

@@ -127,7 +127,7 @@ def sample_of(result: Result, frequency_weights: bool = False, clusters: Any = N
         weights=weights,
         clusters=clusters,
         sign_imposed=any(len(set(np.sign(values)) - {0}) == 1 for values in spec.fixed.values()),
-        notes=tuple(_notes(result, _own_weights(problem))),
+        notes=tuple(_notes(result, own_weights(problem))),
     )
 
 
@@ -137,7 +137,7 @@ def observations(
     """Return a problem with one row per observation and none of weight 0, and its clusters."""
     if not isinstance(frequency_weights, bool | np.bool_):
         raise InputError(f"`frequency_weights` is {frequency_weights!r}; pass True or False.")
-    weights, clusters = _own_weights(problem), clusters_of(problem, clusters)
+    weights, clusters = own_weights(problem), clusters_of(problem, clusters)
     if not frequency_weights:
         rows = np.flatnonzero(weights)
         return problem if weights.all() else problem.take_rows(rows), clusters.take(rows)
@@ -152,7 +152,7 @@ def observations(
     return problem.take_rows(rows, factors), clusters.take(rows)
 
 
-def _own_weights(problem: Problem) -> Floats:
+def own_weights(problem: Problem) -> Floats:
     """Return the weights that the user gave, without the factors of a quantile."""
     return problem.weights / quantile_factors(problem.signs, problem.origin.quantile)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from milp_score.base import FilePath, InputError, check_version, plain, reading
-from milp_score.model import Result, Status, model_document, model_specification
+from milp_score.model import ConstantRule, Result, Status, model_document, model_specification
 
 FORMAT = "milp-score result"
 VERSION = 2  # version 1 lacks the forecast, and an encoding's labels and learnt constants
@@ -53,6 +53,7 @@ def recipes_of(stored: Any) -> tuple[Recipe, ...]:
 
 def result_document(result: Result) -> dict[str, Any]:
     """Return everything about a fit except its data, as plain JSON values."""
+    rule = result.constant_rule
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -60,6 +61,7 @@ def result_document(result: Result) -> dict[str, Any]:
         "coef": dict(zip(result.feature_names, result.coef.tolist(), strict=True)),
         **{key: getattr(result, key) for key in (*_NUMBERS, *_FACTS)},
         "labels": {"negative": result.labels[0], "positive": result.labels[1]},
+        "constant_rule": rule and rule._asdict(),
         "notes": result.notes,
         "model": model_document(result.spec),
         "encoding": result.encoding and {key: getattr(result.encoding, key) for key in _ENCODING},
@@ -86,6 +88,7 @@ def load_result(path: FilePath) -> Result:
 
 def _result(document: Mapping[str, Any]) -> Result:
     spec = model_specification(document["model"])
+    rule = document.get("constant_rule")
     numbers: dict[str, Any] = {key: _finite(document[key]) for key in _NUMBERS}
     return Result(
         coef=np.array([_finite(document["coef"][name]) for name in spec.names]),
@@ -100,6 +103,7 @@ def _result(document: Mapping[str, Any]) -> Result:
         encoding=(stored := document["encoding"]) and _loaded_encoding(stored, len(spec.names)),
         forecast=(needed := document.get("seconds_needed")) and _finite(needed),
         restart_errors=tuple(map(_finite, document.get("restart_errors", ()))),
+        saved_constant_rule=rule and ConstantRule(**{**rule, "errors": _finite(rule["errors"])}),
         **numbers,
     )
 

@@ -36,7 +36,12 @@ from .restrictions import (
     parse_combination as parse_combination,
     parse_restrictions as parse_restrictions,
 )
-from .result import Result as Result, Status as Status, problem_of as problem_of
+from .result import (
+    ConstantRule as ConstantRule,
+    Result as Result,
+    Status as Status,
+    problem_of as problem_of,
+)
 from .spaces import (
     SignedRows as SignedRows,
     Space as Space,
@@ -52,6 +57,7 @@ from .specification import (
     entry_names as entry_names,
     model_document as model_document,
     model_specification as model_specification,
+    specify as specify,
     whole_number as whole_number,
 )
 from .stamps import (

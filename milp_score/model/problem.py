@@ -122,11 +122,14 @@ class Problem:
         order = np.lexsort((np.abs(coefficients[used]) * sample.std(axis=1), continuous))
         return list(used[order[::-1]].tolist())
 
-    def losses(self, coefficients: Floats) -> Floats:
-        """Recount in plain float64, as a user would: 1 for a wrong row, 0.5 on the plane."""
+    def index(self, coefficients: Floats) -> Floats:
+        """Return each row's index in plain float64, as a user would compute it."""
         p = self.X.shape[1]
-        index = self.stored_X @ coefficients[:p] + coefficients[p:].sum()
-        return (1 - self.signs * np.sign(index)) / 2
+        return self.stored_X @ coefficients[:p] + coefficients[p:].sum()
+
+    def losses(self, coefficients: Floats) -> Floats:
+        """Recount from `index`: 1 for a wrong row, 0.5 on the plane."""
+        return (1 - self.signs * np.sign(self.index(coefficients))) / 2
 
     def errors(self, coefficients: Floats) -> float:
         """Return the weight of the rows that `losses` finds wrong."""

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,26 @@ class Status(StrEnum):
         return cls.HEURISTIC if method == "heuristic" else None
 
 
+class ConstantRule(NamedTuple):
+    """Predicting the weightier outcome for every row, which a fit should beat."""
+
+    label: Any
+    errors: float
+    fit_predicts_only: Any  # the label that the fit itself gives every row, or None
+
+    @classmethod
+    def beside(cls, problem: Problem, coefficients: Floats) -> ConstantRule:
+        """Return the constant rule of the data that these coefficients were fitted to."""
+        weights = [float(problem.weights[problem.signs == sign].sum()) for sign in (-1, 1)]
+        positive = problem.index(coefficients)[problem.weights > 0] > 0
+        only = (
+            problem.origin.labels[int(positive[0])]
+            if positive.all() or not positive.any()
+            else None
+        )
+        return cls(problem.origin.labels[int(np.argmax(weights))], min(weights), only)
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """A maximum score fit and what is proved about it."""
@@ -61,6 +81,7 @@ class Result:
     encoding: Encoding | None = field(default=None, repr=False)  # how a table became X
     forecast: float | None = field(default=None, repr=False)  # see `seconds_needed`
     restart_errors: tuple[float, ...] = ()  # of the warm start, repeated with other seeds
+    saved_constant_rule: ConstantRule | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.encoding is None and self.problem is not None:
@@ -80,6 +101,13 @@ class Result:
     def score(self) -> float:
         """Manski's sample score, between -1 and 1."""
         return 1 - 2 * self.errors / self.total_weight
+
+    @property
+    def constant_rule(self) -> ConstantRule | None:
+        """The rule without covariates. It is None only for a file that does not record it."""
+        if self.problem is None:
+            return self.saved_constant_rule
+        return ConstantRule.beside(self.problem, self.coefficients)
 
     @property
     def support(self) -> Integers:
@@ -117,9 +145,13 @@ class Result:
         """
         from milp_score.report import summarise
 
-        summary = summarise(self, intervals, ranges)
-        titles = self.encoding.titles(self.feature_names) if labels and self.encoding else {}
-        return replace(summary, names=[titles.get(name, name) for name in summary.names])
+        return summarise(self, intervals, ranges, labels)
+
+    def shortest(self, time_limit: float | None = 10) -> Result:
+        """Return this fit with coefficients of few decimals; see `report.shortest`."""
+        from milp_score.report import shortest
+
+        return shortest(self, time_limit)
 
     def ranges(self, *arguments: Any, **settings: Any) -> Ranges:
         """Return each coefficient's range over all optimal fits; see `coefficient_ranges`."""

@@ -35,7 +35,7 @@ def model_facts(result: Result) -> list[tuple[str, str]]:
         ("Outcome", f"{result.target} ({positive} is positive, {negative} is negative)"),
         ("Observations", f"{result.rows}{weighted}"),
         ("Intercept", "yes" if spec.intercept else "no"),
-        ("Normalisation", _normalisation(spec)),
+        ("Normalisation", normalisation(spec)),
     ]
     # Whoever checks a proof did not choose its model, and so has to see all of it.
     named = spec.size if result.engine == "proof" else NAMED
@@ -66,6 +66,7 @@ def fit_facts(result: Result) -> list[tuple[str, str]]:
         bound += f" (gap {number(result.gap)})"
     return [
         ("Errors", f"{errors} ({share:.1%}), score {result.score:.4f}"),
+        ("Constant rule", _constant_rule(result)),
         ("Lower bound", bound),
         ("Status", _ENDINGS.get(result.status, f"{result.status} (not proved)")),
     ]
@@ -104,6 +105,23 @@ def _advice(seconds: float) -> str:
     return f"{needs}; report this fit with its bound, or use fewer columns"
 
 
+def one_class(result: Result) -> list[str]:
+    """Return a note if the fit gives every row the same outcome."""
+    rule = result.constant_rule
+    if rule is None or rule.fit_predicts_only is None:
+        return []
+    return [
+        f"The fit predicts one class, {rule.fit_predicts_only}, for every row. So does any "
+        "boundary outside the data, so its coefficients say little; a quantile that divides the "
+        "rows may say more."
+    ]
+
+
+def variable_labels(result: Result) -> dict[str, str]:
+    """Return what a Stata, SPSS or SAS file calls the fit's columns."""
+    return result.encoding.titles(result.feature_names) if result.encoding else {}
+
+
 def cautions(result: Result, entries: list[int]) -> list[str]:
     """Return notes on these coefficients, where the fit holds its data and looking is quick."""
     problem, names = result.problem, entry_names(result.spec)
@@ -126,6 +144,13 @@ def cautions(result: Result, entries: list[int]) -> list[str]:
     ]
 
 
+def _constant_rule(result: Result) -> str:
+    if (rule := result.constant_rule) is None:
+        return "not recorded in the saved result"
+    share = rule.errors / result.total_weight
+    return f"{number(rule.errors)} errors ({share:.1%}), always predicting {rule.label}"
+
+
 def _reference_levels(result: Result) -> str:
     """Name the category without a dummy, for each categorical that the fit uses."""
     if result.encoding is None:
@@ -143,7 +168,7 @@ def _is_weighted(result: Result) -> bool:
     return bool((result.problem.weights != 1).any())
 
 
-def _normalisation(spec: Specification) -> str:
+def normalisation(spec: Specification) -> str:
     if not spec.fixed:
         return "unit length; no sign or bound imposed"
     parts = []

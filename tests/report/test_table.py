@@ -1,0 +1,121 @@
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from matplotlib.figure import Figure
+
+from milp_score import InputError, load_result, plots, solve, solve_table
+from milp_score.cli import main
+from milp_score.report.paper_table import table
+
+FILE = Path(__file__).parents[2] / "instances" / "mroz.csv"
+WOMEN = pd.read_csv(FILE)
+COLUMNS = ["exper", "educ", "age"]
+FORMULA = "inlf ~ exper + educ + age"
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return solve_table(WOMEN, FORMULA, fix={"exper": 1})
+
+
+def exact_errors(printed):
+    index = WOMEN[COLUMNS].assign(one=1).astype(object) @ [Fraction(cell) for cell in printed]
+    return (
+        sum(1 - (2 * y - 1) * ((v > 0) - (v < 0)) for v, y in zip(index, WOMEN.inlf, strict=True))
+        / 2
+    )
+
+
+@pytest.mark.parametrize("clusters", [None, np.arange(753) // 3])
+@pytest.mark.parametrize(("link", "model"), [("probit", sm.Probit), ("logit", sm.Logit)])
+def test_probit_and_logit_agree_with_statsmodels(fit, link, model, clusters):
+    unnamed = model(WOMEN.inlf.to_numpy(), sm.add_constant(WOMEN[COLUMNS].to_numpy()))
+    intervals = fit.conf_int(resamples=19, clusters=clusters)
+    frame = table({"a": intervals, "ours": link, "theirs": unnamed.fit(disp=0)}).as_frame()
+    np.testing.assert_allclose(frame["ours"], frame["theirs"], rtol=1e-6)
+    assert frame["a", "low"].tolist()[1:] == intervals.low[1:].tolist()
+    robust = {} if clusters is None else {"cov_type": "cluster", "cov_kwds": {"groups": clusters}}
+    for end in frame["ours"].loc["educ", ["low", "high"]]:
+        test = unnamed.fit(disp=0, **robust).t_test([0, -end, 1, 0])
+        assert float(test.pvalue) == pytest.approx(0.05, abs=1e-3)
+
+
+def test_another_scale_gives_ratios(fit):
+    intervals = fit.conf_int(resamples=19)
+    row = table(intervals, scale="educ").as_frame().loc["age"]
+    ratio = intervals.ratio("age", "educ")
+    assert row.tolist() == pytest.approx([ratio.estimate, ratio.low, ratio.high])
+
+
+@pytest.mark.parametrize("digits", [0, 3])
+def test_the_printed_coefficients_give_the_printed_errors(fit, digits):
+    _, body, totals = table([fit, "probit"], digits=digits).blocks
+    errors = next(row for row in totals if row[0] == "Errors")
+    for k in (1, 2):
+        assert exact_errors(row[k] for row in body if row[0]) == int(errors[k])
+
+
+@pytest.mark.parametrize(
+    "model", [{}, {"fix": {"exper": 1}}, {"fix": {"exper": 1}, "bounds": (-0.777, 0.777)}]
+)
+def test_the_shortest_coefficients_are_admissible_and_optimal(model):
+    found = solve_table(WOMEN, FORMULA, **model)
+    short = found.shortest()
+    assert short.spec.admits(short.coefficients)
+    assert exact_errors(map(repr, short.coefficients.tolist())) == found.errors
+    assert np.array_equal(short.coefficients.round(5), short.coefficients)
+
+
+def test_the_constant_rule_and_one_class_survive_saving(fit, tmp_path):
+    assert "one class" not in str(fit.summary())
+    flat = solve(np.arange(9.0)[:, None], np.arange(9) == 4, intercept=True)
+    flat.save(tmp_path / "fit.json")
+    for result in (flat, load_result(tmp_path / "fit.json")):
+        assert result.constant_rule == (False, 1, False)
+        assert "predicts one class" in str(result.summary())
+
+
+def test_users_text_stays_text(fit):
+    made = table({"<b>&": fit}, caption="5% <b>", labels={"age": "[a_b]"}, label="tab:a")
+    assert "<b>" not in made.as_html()
+    for text in (r"\caption{5\% ", r"\label{tab:a}", r"{[}a\_b{]} &", r"\& \\"):
+        assert text in made.as_latex()
+
+
+def test_what_cannot_be_compared_is_refused(fit):
+    separable = solve_table(WOMEN.assign(inlf=WOMEN.exper > 9), FORMULA, fix={"exper": 1})
+    for fits, style, message in [
+        ([fit, "tobit"], {}, "pass a result"),
+        (["logit"], {"scale": "age"}, "data of a maximum score fit"),
+        (fit, {"scale": "height"}, "does not use 'height'"),
+        (fit, {"label": "a}b"}, "use letters"),
+        ([separable, "logit"], {}, "no finite estimate"),
+        ([separable, "probit"], {}, "no finite estimate"),
+        ([fit, sm.Logit(1 - WOMEN.inlf, WOMEN[COLUMNS]).fit(disp=0)], {}, "recode"),
+        ([fit, sm.OLS(WOMEN.inlf, WOMEN[COLUMNS]).fit()], {}, "no model of a binary"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            table(fits, **style)
+
+
+def test_only_probits_intercept_moves_with_the_quantile():
+    fits = [solve_table(WOMEN, FORMULA, fix={"exper": 1}, quantile=q) for q in (0.6, 0.4)]
+    panels = plots.plot_quantiles(fits, "probit", ax=Figure().add_subplot())
+    lines = {
+        p.get_title(): {line.get_label(): line.get_ydata() for line in p.lines} for p in panels
+    }
+    assert lines["educ"]["maximum score"].tolist() == [fits[1].coef[1], fits[0].coef[1]]
+    assert np.ptp(lines["educ"]["probit"]) < 1e-9 < np.diff(lines["intercept"]["probit"])[0]
+
+
+def test_the_command_writes_the_table_and_the_plot(tmp_path, capsys):
+    page, picture = tmp_path / "t.html", tmp_path / "c.svg"
+    flags = ["--shortest", "--beside", "logit", "--table", page, "--plot-coefficients", picture]
+    assert main(["solve", str(FILE), "--formula", FORMULA, *map(str, flags)]) == 0
+    assert "Logit" in page.read_text()
+    assert "Logit" in capsys.readouterr().out
+    assert picture.exists()
