@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 
 from milp_score.base import FilePath, InputError, check_version, plain, reading
-from milp_score.model import ConstantRule, Result, Status, model_document, model_specification
+from milp_score.model import (
+    ALL_DIGITS,
+    ConstantRule,
+    Result,
+    Status,
+    model_document,
+    model_specification,
+)
 
 FORMAT = "milp-score result"
 VERSION = 2  # version 1 lacks the forecast, and an encoding's labels and learnt constants
@@ -61,6 +68,7 @@ def result_document(result: Result) -> dict[str, Any]:
         "coef": dict(zip(result.feature_names, result.coef.tolist(), strict=True)),
         **{key: getattr(result, key) for key in (*_NUMBERS, *_FACTS)},
         "labels": {"negative": result.labels[0], "positive": result.labels[1]},
+        "digits": result.digits,
         "constant_rule": rule and rule._asdict(),
         "notes": result.notes,
         "model": model_document(result.spec),
@@ -103,6 +111,7 @@ def _result(document: Mapping[str, Any]) -> Result:
         encoding=(stored := document["encoding"]) and _loaded_encoding(stored, len(spec.names)),
         forecast=(needed := document.get("seconds_needed")) and _finite(needed),
         restart_errors=tuple(map(_finite, document.get("restart_errors", ()))),
+        saved_digits=(digits := document.get("digits")) and min(max(int(digits), 1), ALL_DIGITS),
         saved_constant_rule=rule and ConstantRule(**{**rule, "errors": _finite(rule["errors"])}),
         **numbers,
     )

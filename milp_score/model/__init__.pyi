@@ -42,6 +42,14 @@ from .result import (
     Status as Status,
     problem_of as problem_of,
 )
+from .shown_digits import (
+    ALL_DIGITS as ALL_DIGITS,
+    UNCHECKED as UNCHECKED,
+    decimals_for as decimals_for,
+    enough_decimals as enough_decimals,
+    recount_test as recount_test,
+    rounded as rounded,
+)
 from .spaces import (
     SignedRows as SignedRows,
     Space as Space,

@@ -10,6 +10,7 @@ import numpy as np
 
 from milp_score.base import Array, Deadline, Floats, InputError, Integers
 from milp_score.model.problem import Problem
+from milp_score.model.shown_digits import significant_digits
 from milp_score.model.specification import Specification
 
 if TYPE_CHECKING:
@@ -81,6 +82,7 @@ class Result:
     encoding: Encoding | None = field(default=None, repr=False)  # how a table became X
     forecast: float | None = field(default=None, repr=False)  # see `seconds_needed`
     restart_errors: tuple[float, ...] = ()  # of the warm start, repeated with other seeds
+    saved_digits: int | None = field(default=None, repr=False)
     saved_constant_rule: ConstantRule | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -108,6 +110,13 @@ class Result:
         if self.problem is None:
             return self.saved_constant_rule
         return ConstantRule.beside(self.problem, self.coefficients)
+
+    @property
+    def digits(self) -> int | None:
+        """The significant digits, at least 6, from which the coefficients give `errors` again."""
+        if self.problem is None:
+            return self.saved_digits
+        return significant_digits(self.problem, self.coefficients, 6)
 
     @property
     def support(self) -> Integers:

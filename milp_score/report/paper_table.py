@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 
 from milp_score.base import InputError, number
-from milp_score.model import Result, Status, whole_number
-from milp_score.report import facts
-from milp_score.report.estimates import Estimates, SideBySide, on_one_scale
-from milp_score.report.rendering import Summary
-from milp_score.report.rounding import (
+from milp_score.model import (
     ALL_DIGITS,
     UNCHECKED,
+    Result,
+    Status,
     decimals_for,
     enough_decimals,
     recount_test,
+    whole_number,
 )
+from milp_score.report import facts
+from milp_score.report.estimates import Estimates, SideBySide, on_one_scale
+from milp_score.report.rendering import Summary
 
 _CAPTION = "Binary choice estimates"
 _SIGNIFICANT = 2  # digits that the largest estimate of a row keeps

@@ -9,8 +9,7 @@ import highspy
 import numpy as np
 
 from milp_score.base import Floats, InputError, Integers
-from milp_score.model import Options, Problem, Result
-from milp_score.report.rounding import enough_decimals, recount_test, rounded
+from milp_score.model import Options, Problem, Result, enough_decimals, recount_test, rounded
 
 _KEPT_MARGIN = 1e-3  # the share of its distance from the boundary that each row keeps
 _NEW_ROWS = 60
@@ -22,7 +21,7 @@ def shortest(result: Result, time_limit: float | None = 10) -> Result:
     """Return the fit with admissible coefficients of few decimals and the same errors.
 
     The longest coefficient loses a decimal at a time, while all may move within the fit's cell,
-    until none can. After `time_limit` seconds, the shortest so far are returned.
+    until a short search finds none to spare. After `time_limit` seconds, it keeps the best.
     """
     problem, fit = result.problem, result.coefficients
     if problem is None:

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from milp_score.base import InputError, named_table
-from milp_score.model import Result, entry_names
+from milp_score.model import UNCHECKED, Result, entry_names
 from milp_score.report import facts
 from milp_score.report.rendering import Summary
-from milp_score.report.rounding import UNCHECKED, significant_digits
 
 _DIGITS = 6
 
@@ -41,11 +40,8 @@ def summarise(
         for end, values in {"low": intervals.low, "high": intervals.high}.items():
             columns[f"{100 * intervals.level:g}% {end}"] = np.where(intervals.free, values, np.nan)
         notes += [f"{intervals.description}.", *intervals.notes]
-    digits = _DIGITS
-    if result.problem is None:
-        notes.append(UNCHECKED)
-    else:
-        digits = significant_digits(result.problem, coefficients, _DIGITS)
+    if (digits := result.digits) is None:
+        digits, notes = _DIGITS, [*notes, UNCHECKED]
     titles = facts.variable_labels(result) if labels else {}
     row_names = [titles.get(names[j], names[j]) for j in shown]
     columns = {title: values[shown] for title, values in columns.items()}

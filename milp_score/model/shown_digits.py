@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from milp_score.base import Floats, Integers
-from milp_score.model import Problem, half_counts
+from milp_score.model.counting import half_counts
+from milp_score.model.problem import Problem
 
 UNCHECKED = "The data are not loaded, so the digits shown may give other errors."
 ALL_DIGITS = 17  # of a float64
