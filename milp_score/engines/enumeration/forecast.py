@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from milp_score.base import Array, Floats, Integers
 from milp_score.engines.enumeration.frontier import Frontier
@@ -68,7 +69,9 @@ class Forecast:
         first = _FIRST_SECONDS * rows * _FEWEST_BOXES / _ENTRIES / 2
         if rows > _MAX_ROWS or (started := deadline.seconds) < max(self._due, first):
             return left
-        fresh = sampled_work(boxes, np.random.default_rng(proof_work), self._run.poll)
+        # The search keeps every core busy, so BLAS's threads would only wait for each other.
+        with threadpool_limits(1, "blas"):
+            fresh = sampled_work(boxes, np.random.default_rng(proof_work), self._run.poll)
         self._due = started + (deadline.seconds - started) / _TIME_SHARE
         self._estimate = math.sqrt(fresh * left) if left else fresh
         self._sampled, self._proof_work = boxes.frontier, proof_work

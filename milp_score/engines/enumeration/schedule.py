@@ -112,8 +112,9 @@ class Scheduler:
         """Count a step of any strand, and bring the forecast up to date."""
         self._all_work += work
         if self.work > _SETTLING_WORK / 20:
-            by_boxes = self.search.supports == 1 and not self._proving.has_shortcut
-            boxes = self._proving.open_boxes() if by_boxes else None
+            latest = self._proving.led_by_boxes
+            is_whole_proof = self.search.supports == 1 and not self._proving.has_shortcut
+            boxes = latest.open_boxes if latest and is_whole_proof else None
             self._forecast.update(boxes, self.work, self._all_work)
 
     def hopeless(self) -> bool:

@@ -17,7 +17,6 @@ from milp_score.engines.enumeration.costs import (
     suits_boxes,
     typical_error,
 )
-from milp_score.engines.enumeration.forecast import OpenBoxes
 from milp_score.engines.enumeration.incumbent import Incumbent
 from milp_score.engines.enumeration.screen_data import Screen
 from milp_score.engines.enumeration.shortcuts import Branching, shortcut_for
@@ -59,9 +58,9 @@ class Search:
         self.largest = self.sizes[-1]
         self.screens = any(0 < size < len(spec.groups) for size in self.sizes)
         self.supports = sum(math.comb(len(spec.groups), size) for size in self.sizes)
-        # Of the latest cone: whether it has a shortcut, and its open boxes if they lead the rest.
+        # Of the latest cone: whether it has a shortcut, and its search if boxes lead the rest.
         self.has_shortcut = False
-        self.open_boxes: Callable[[], OpenBoxes | None] = lambda: None
+        self.led_by_boxes: ConeSearch | None = None
 
     @cached_property
     def screen(self) -> Screen:
@@ -186,7 +185,7 @@ class Search:
             def shares() -> tuple[float, float]:
                 return branching_shares(rank, inner.cutoff / typical, discrete)
 
-            self.open_boxes = lambda: cone_search.open_boxes if shares()[0] > shares()[1] else None
+            self.led_by_boxes = cone_search if shares()[0] > shares()[1] else None
             strands = [Strand(attempt(cone_search.by_conflicts), lambda: shares()[1])]
             if suits_boxes(cone.frame):
                 strands.insert(0, Strand(attempt(cone_search.by_boxes), lambda: shares()[0]))

@@ -44,8 +44,8 @@ def test_the_sample_estimates_the_work_left(dummies):
     search = Search(best.problem, Workers(1, lambda: None), lambda: best.coef)
     steps = search.everything(Incumbent(lambda: 2 * int(best.errors)))
     assert sum(itertools.islice(steps, 3)) > 0
-    rng = np.random.default_rng(0)
-    samples = [forecast.sampled_work(search.open_boxes(), rng, lambda: None) for _ in range(3)]
+    boxes, rng = search.led_by_boxes.open_boxes, np.random.default_rng(0)
+    samples = [forecast.sampled_work(boxes, rng, lambda: None) for _ in range(3)]
     assert 1 / 3 < np.median(samples) / sum(steps) < 3
 
 
