@@ -3,18 +3,14 @@
 import numpy as np
 
 from milp_score.base import (
-    FLOAT_LANES,
     SHORT_LANES,
     Array,
-    Floats,
     Integers,
     broadcast,
     larger,
     load,
-    magnitude,
     store,
     subroutine,
-    total,
     where_negative,
 )
 from milp_score.engines.enumeration.sweep import HALVINGS, MAX_SHORTFALL, SIDE, sweep
@@ -41,30 +37,26 @@ def box_tests(
     columns: Integers,
     d: int,
     lanes: Array,
-    floats: Floats,
     plan: Integers,
     need: int,
+    plain: bool,
 ) -> tuple[bool, int]:
     """Sweep the cube's faces; return whether all close, and the work done.
 
     No box closes around the axis of a rare dummy. So a first try leaves out such columns with the
     rows that they touch, which is safe because the other rows' errors do not depend on them.
-    The last try whitens the columns, for which `floats` is room.
     """
     rare = 0
     for j in range(d):
         rare |= facts[MOSTLY_ZERO, columns[j]] << j
     work = 0
-    for attempt in range(3):
+    for attempt in range(2):
         left_out = rare if attempt == 0 else 0
-        if (attempt == 0 and not 0 < rare < (1 << d) - 1) or (attempt == 2 and not len(floats)):
+        if attempt == 0 and not 0 < rare < (1 << d) - 1:
             continue
         size = _lay_out(short, counts, columns, d, left_out, lanes)
-        if attempt == 2:
-            _whiten(lanes, short.shape[1], size, floats)
-            work += short.shape[1] * size * size // 2
         # Where whitening is to follow, the columns as they are get only a short try.
-        nodes = _SHORT_TRY << size if attempt == 1 and len(floats) else _MAX_NODES
+        nodes = _SHORT_TRY << size if attempt == 1 and not plain else _MAX_NODES
         refuted, spent = _sweep_faces(
             lanes, short.shape[1], size, len(counts) > 0, plan, need, nodes
         )
@@ -96,43 +88,6 @@ def _lay_out(
         if len(counts):
             store(lanes, d * width + i, load(counts, i))
     return d
-
-
-@subroutine
-def _whiten(lanes: Array, width: int, d: int, floats: Floats) -> None:
-    """Replace the laid-out columns by orthonormal combinations of them, which span the same fits.
-
-    The rounding errors that the combinations carry along are added to each row's reach.
-    """
-    slack, errors = 0.0, floats[MAX_DIMENSION]
-    for j in range(d):
-        for i in range(width):
-            floats[j, i] = lanes[j * width + i]
-        error = 1.001
-        for k in range(j + 1):
-            products = broadcast(0.0)
-            for i in range(0, width, FLOAT_LANES):
-                products = products + load(floats, j * width + i) * load(floats, k * width + i)
-            along = total(products)
-            if k < j:
-                error += abs(along) * errors[k]
-                keep, take = broadcast(1.0), broadcast(along)
-            else:
-                factor = 1 / np.sqrt(along + 1.0)
-                errors[j] = error * factor
-                keep, take = broadcast(factor), broadcast(0.0)
-            for i in range(0, width, FLOAT_LANES):
-                entries = load(floats, j * width + i) * keep - load(floats, k * width + i) * take
-                store(floats, j * width + i, entries)
-        slack += _SLACK * errors[j]
-    for i in range(0, width, FLOAT_LANES):
-        reach = broadcast(slack)
-        for j in range(d):
-            reach = reach + magnitude(load(floats, j * width + i))
-        scale = broadcast(float(ROW_RANGE)) / reach
-        for j in range(d):
-            store(lanes, j * width + i, load(floats, j * width + i) * scale)
-        store(lanes, (RUNS - 1) * width + i, broadcast(ROW_RANGE + 1.0))
 
 
 @subroutine

@@ -1,8 +1,8 @@
 """Refute supports in bulk, from columns that are rounded to 16 bits once for all of them.
 
-Each test bounds the errors over the support's whole sphere, which holds every fit that `fix` and
-`bounds` admit. All rounding is outward and no tolerance is used. A support that no
-test refutes goes to the exact search.
+Each test bounds the errors over the support's whole sphere, or over a half of it that holds every
+fit that `fix` and `bounds` admit. All rounding is outward and no tolerance is used. A support that
+no test refutes goes to the exact search.
 """
 
 import numpy as np
@@ -22,7 +22,9 @@ from milp_score.base import (
     subroutine,
 )
 from milp_score.engines.enumeration.faces import LEVELS, MAX_DIMENSION, ROW_RANGE, RUNS, box_tests
+from milp_score.engines.enumeration.nested import nested_test
 from milp_score.engines.enumeration.sweep import PLAN_SHAPE, cache_aligned
+from milp_score.engines.enumeration.whitened import Source
 
 MAX_PATTERNS = 4096
 _MAX_SIGN_DIMENSION = 5
@@ -71,11 +73,17 @@ def round_columns(
 
 @kernel
 def screen_supports(
-    data: tuple, groups: tuple, chosen: Integers, count: int, cutoff: int, budget: int
+    data: tuple,
+    source: Source,
+    groups: tuple,
+    chosen: Integers,
+    count: int,
+    cutoff: int,
+    budget: int,
 ) -> tuple[int, Integers, int]:
     """Test `count` supports in lexicographic order from `chosen`, for about `budget` ns.
 
-    `data` and `groups` are those of `rounded.Screen`. Returns how many were tested, those that
+    The first three are those of a `Screen`. Returns how many were tested, those that
     may hold a count below `cutoff`, and the work done.
     """
     short, nonpositive, heavy, least_count, short_counts, factor, codes, signed, facts, plain = data
@@ -83,7 +91,6 @@ def screen_supports(
     size, width, words = len(chosen), short.shape[1], len(nonpositive)
     last_group = len(starts) - 2
     lanes = cache_aligned(np.zeros(RUNS * width + SHORT_LANES, np.int16))
-    floats = np.zeros((0 if plain else MAX_DIMENSION + 1, width), np.float64)
     plan = np.zeros(PLAN_SHAPE, np.int64)
     columns = np.zeros(MAX_DIMENSION + 1, np.int64)
     cones = np.zeros((_MAX_SIGN_DIMENSION << _MAX_SIGN_DIMENSION, words + 1), np.int64)
@@ -126,8 +133,11 @@ def screen_supports(
                     spent = len(signed)
                     if not refuted:
                         refuted, spent = box_tests(
-                            short, short_counts, facts, columns, d, lanes, floats, plan, need
+                            short, short_counts, facts, columns, d, lanes, plan, need, plain
                         )
+                    if not (refuted or plain):
+                        work += spent
+                        refuted, spent = nested_test(source, short_counts, columns[:d], need)
                 work += spent
                 if not refuted:
                     for k in range(size - 1):

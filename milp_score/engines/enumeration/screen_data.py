@@ -7,7 +7,8 @@ import numpy as np
 from milp_score.base import FLOAT_LANES, Array, Floats, Integers
 from milp_score.engines.enumeration.faces import LEVELS, MAX_DIMENSION, MOSTLY_ZERO
 from milp_score.engines.enumeration.screen import round_columns
-from milp_score.model import Problem
+from milp_score.engines.enumeration.whitened import Source
+from milp_score.model import Problem, Specification
 from milp_score.runtime import Shared
 
 _PROBE_ROWS = 33
@@ -47,7 +48,17 @@ class Screen:
             facts[:] = 0
         heavy, self.least_count, *short_counts = _weighting(counts, 64 * words)
         data = short, by_group, heavy, self.least_count, *short_counts, codes, signed, facts, plain
-        self.shared = Shared((data, groups))
+        repeats = (probe[1:] == probe[:-1]).any(axis=0)
+        source = Source(values, problem.signs, centre, self.scale, _wall(spec), repeats)
+        self.shared = Shared((data, source, groups))
+
+
+def _wall(spec: Specification) -> Floats:
+    """Return the sign that `fix` imposes on each column, or 0 where it imposes none."""
+    wall = np.zeros(len(spec.names))
+    for j, values in spec.fixed.items():
+        wall[j] = (min(values) > 0) - (max(values) < 0)
+    return wall
 
 
 def _weighting(counts: Integers, width: int) -> tuple[Integers, int, Array, float]:

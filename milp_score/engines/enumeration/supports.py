@@ -93,7 +93,7 @@ def over_supports(
 
 
 def _screen_piece(
-    columns: tuple[Any, Any],
+    columns: tuple[Any, Any, Any],
     order: Integers,
     trial: Trial | None,
     size: int,

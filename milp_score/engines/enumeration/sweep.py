@@ -70,9 +70,9 @@ def sweep(
         child = (d + 3 + 2 * level) * width
         drops, halvings = plan[SIDE, level] * width, plan[HALVINGS, level]
         if weighted:
-            low, high = _split_weighted(lanes, width, parent, child, drops, halvings, d * width)
+            low, high = split_weighted(lanes, width, parent, child, drops, halvings, d * width)
         else:
-            low, high = _split_counted(lanes, width, parent, child, drops, halvings)
+            low, high = split_counted(lanes, width, parent, child, drops, halvings)
         # The half with fewer wrong rows goes on top. Branchless pushes avoid mispredictions.
         later = np.int64(high > low)
         most, fewest = max(low, high), min(low, high)
@@ -96,7 +96,7 @@ def _halve(lanes: Array, parent: int, low: int, high: int, drops: int, halvings:
 
 
 @subroutine
-def _split_counted(
+def split_counted(
     lanes: Array, width: int, parent: int, child: int, drops: int, halvings: int
 ) -> tuple[int, int]:
     low, high, i = 0, 0, 0
@@ -109,7 +109,7 @@ def _split_counted(
 
 
 @subroutine
-def _split_weighted(
+def split_weighted(
     lanes: Array, width: int, parent: int, child: int, drops: int, halvings: int, counts: int
 ) -> tuple[int, int]:
     low, high, i = 0, 0, 0
