@@ -129,6 +129,7 @@ def layout(arguments: argparse.Namespace) -> Layout:
 def load_instance(arguments: argparse.Namespace, recipes: Any = None) -> Instance:
     """Read FILE as the data flags say, with a proof's `recipes` in place of a formula."""
     given = {name: getattr(arguments, name) for name in (*_DATA, *_DATA_SWITCHES)}
+    given["groupings"] = {"clusters": getattr(arguments, "clusters", None)}
     return read_instance(arguments.file, **given, layout=layout(arguments), recipes=recipes)
 
 

@@ -20,7 +20,7 @@ REJECTED, BOUND_ONLY = 3, 4
 
 # The data flags that a proof remembers. A formula can run code, so it is not among them.
 _FLAGS: dict[str, type] = {
-    **dict.fromkeys(("target", "weights", "positive"), str),
+    **dict.fromkeys(("target", "weights", "clusters", "positive"), str),
     **dict.fromkeys(("columns", "drop", "categorical", "missing"), list),
     **dict.fromkeys(("delimiter", "decimal", "thousands", "encoding", "sheet"), str),
     **{"quantile": float, "drop_missing": bool, "header_row": int},
@@ -30,6 +30,7 @@ _FLAGS: dict[str, type] = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_data_arguments(parser)
     parser.add_argument("proof", metavar="PROOF", help="a file written by `solve --proof`")
+    parser.add_argument("--clusters", metavar="COLUMN", help="as given to `solve`")
     shared.add_work_arguments(parser.add_argument)
     shared.add_json_argument(parser)
     parser.epilog = (

@@ -1,4 +1,4 @@
-from .clusters import Clusters as Clusters, clusters_of as clusters_of
+from .clusters import Clusters as Clusters, clusters_of as clusters_of, labels_of as labels_of
 from .horowitz import SmoothedFit as SmoothedFit, smoothed_maximum_score as smoothed_maximum_score
 from .hypotheses import HypothesisTest as HypothesisTest, Ratio as Ratio
 from .intervals import (

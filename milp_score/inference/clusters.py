@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Array, Floats, InputError, Integers
+from milp_score.base import Array, Floats, InputError, Integers, some
 from milp_score.model import Problem
 
 
@@ -54,15 +54,8 @@ def clusters_of(problem: Problem, given: Any) -> Clusters:
         return given
     import pandas as pd
 
-    labels = pd.Series(_labels(problem, given))
-    missing = labels.isna().to_numpy() | (labels.astype(object) == "").to_numpy()
-    if missing.any():
-        raise InputError(
-            f"`clusters` has no label for {missing.sum():,} of the fit's {len(labels):,} rows; "
-            "label them, or drop them and fit again."
-        )
     try:
-        of_row, distinct = pd.factorize(labels)
+        of_row, distinct = pd.factorize(labels_of(problem, given, "`clusters`"))
     except TypeError as error:
         raise InputError(f"`clusters` holds no labels ({error}); give numbers or text.") from None
     if len(distinct) < 2:
@@ -71,40 +64,58 @@ def clusters_of(problem: Problem, given: Any) -> Clusters:
     return Clusters(of_row, True, None if name is None else str(name))
 
 
-def _labels(problem: Problem, given: Any) -> Array:
-    """Return the label of each of the problem's rows."""
+def labels_of(problem: Problem, given: Any, argument: str) -> Array:
+    """Return the label of each of the problem's rows, from a column's name or a label per row."""
+    import pandas as pd
+
+    from milp_score.io import without_blanks
+
     table, n = problem.origin.table, len(problem.X)
-    rows = slice(None) if problem.origin.rows is None else problem.origin.rows
+    rows = np.arange(n) if problem.origin.rows is None else problem.origin.rows
+    index = pd.RangeIndex(n) if table is None else table.index[rows]
     if isinstance(given, str):
-        return _column(table, given).to_numpy()[rows]
-    if table is not None and hasattr(given, "iloc"):
-        given = _aligned(given, table.index, table.index[rows])
+        given = _column(problem.origin.source, given, rows, argument)
+    elif table is not None and hasattr(given, "iloc"):
+        given = _aligned(given, table.index, index, argument)
     labels = np.asarray(given, None if hasattr(given, "shape") else object)
     if labels.shape[1:] == (1,):
         labels = labels[:, 0]
-    if labels.shape == (n,):
-        return labels
-    if table is not None and labels.shape == (len(table),):  # the fit dropped some rows
-        return labels[rows]
-    raise InputError(
-        f"`clusters` has shape {labels.shape} but the fit has {n:,} rows; give one label per row, "
-        "or the name of one column."
-    )
-
-
-def _column(table: Any, name: str) -> Any:
-    if table is None or table.columns.empty:
+    if table is not None and n != len(table) and labels.shape == (len(table),):
+        labels = labels[rows]  # the fit dropped some rows
+    if labels.shape != (n,):
         raise InputError(
-            f"`clusters` names {name!r}, but the fit holds no table (it was made from arrays, or "
+            f"{argument} has shape {labels.shape} but the fit has {n:,} rows; give one label per "
+            "row, or the name of one column."
+        )
+    if (missing := without_blanks(pd.Series(labels)).isna().to_numpy()).any():
+        raise InputError(
+            f"{argument} has no label for {missing.sum():,} of the fit's {n:,} rows "
+            f"({some(index[missing])}); label them, or drop them and fit again."
+        )
+    return labels
+
+
+def _column(source: Any, name: str, rows: Integers, argument: str) -> Array:
+    if source is None:
+        raise InputError(
+            f"{argument} names {name!r}, but the fit holds no table (it was made from arrays, or "
             "pickled); give one label per row."
         )
-    from milp_score.io import Table
+    column = source.labels(name, argument)
+    used = np.isin(np.arange(len(column)), rows) & column.notna().to_numpy()
+    try:
+        source.check_codes(column[used], used)  # which reads a text file again
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError):
+        raise InputError(
+            f"The fit's file has moved or changed, so the codes of {name!r} cannot be checked; "
+            f"fit again, or give {argument} one label per row."
+        ) from None
+    return column.to_numpy()[rows]
 
-    Table(table).require([name], "`clusters`")
-    return table[name]
 
-
-def _aligned(labels: Any, whole: Any, used: Any) -> Any:
+def _aligned(labels: Any, whole: Any, used: Any, argument: str) -> Any:
     """Put a pandas object in the order of the rows `used`, which are some of the table's."""
     if labels.index.equals(used) or labels.index.equals(whole):
         return labels
@@ -113,6 +124,6 @@ def _aligned(labels: Any, whole: Any, used: Any) -> Any:
     if labels.index.is_unique and whole.is_unique and expected.isin(labels.index).all():
         return labels.loc[used]
     raise InputError(
-        "`clusters` and the fit's data have different indexes; pass a column of those data, or "
-        "clusters.to_numpy() to pair the rows by position."
+        f"{argument} and the fit's data have different indexes; pass a column of those data, or "
+        "its to_numpy() to pair the rows by position."
     )

@@ -11,4 +11,4 @@ from .results import (
     recipes_of as recipes_of,
     result_document as result_document,
 )
-from .table import Table as Table
+from .table import without_blanks as without_blanks

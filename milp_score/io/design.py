@@ -22,7 +22,9 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
     notes, weights = list(table.notes), None if weights is None else _weights(table, weights)
     for argument in ("columns", "drop", "categorical"):
         table.require(getattr(choices, argument), f"`{argument}`")
+    groupings = [table.labels(name, f"`{key}`") for key, name in choices.groupings.items()]
     left_out = {getattr(weights, "name", None), choices.target, *choices.drop, *table.row_labels}
+    left_out |= set(choices.groupings.values()) - set(choices.categorical)
     available = [name for name in table.frame.columns if name not in left_out and name != _FIRST]
     formula = None if choices.formula is None else _formula(table, available, choices, intercept)
     outcome = (formula and formula.outcome) or _target(table, available, choices, notes)
@@ -33,7 +35,7 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
     if _FIRST in table.frame and not (formula or choices.columns or _FIRST in choices.drop):
         notes.append("The first column has no name and labels the rows, so it is left out.")
     used = [variable.values for term in (*terms, [outcome]) for variable in term]
-    used += [] if weights is None else [weights]
+    used += groupings if weights is None else [weights, *groupings]
     rows = complete_rows(table, used, bool(choices.drop_missing))
     if dropped := int(np.count_nonzero(~rows)):
         notes.append(f"Dropped {dropped:,} of {len(rows):,} rows for missing values.")
@@ -63,7 +65,7 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
         intercept=intercept,
         positive=positive,
         notes=tuple(notes),
-        origin=Origin(encoding, table=table.frame, rows=kept, terms=members),
+        origin=Origin(encoding, table=table.frame, source=table, rows=kept, terms=members),
     )
 
 

@@ -87,6 +87,7 @@ class Choices(NamedTuple):
     categorical: tuple[str, ...]
     drop_missing: bool
     recipes: Any
+    groupings: Mapping[str, str]
 
 
 def read_instance(
@@ -104,6 +105,7 @@ def read_instance(
     drop_missing: bool = False,
     layout: Layout | None = None,
     recipes: Any = None,
+    groupings: Mapping[str, Any] | None = None,
     **layout_fields: Any,
 ) -> Instance:
     """Read an `.npz` instance, a table file, or a pandas or polars frame.
@@ -124,13 +126,16 @@ def read_instance(
         layout: How to read a text file or a workbook, where that cannot be seen from it. Its
             fields, such as `decimal`, may also be given by name.
         recipes: The recipes of a fit, in place of its formula.
+        groupings: Arguments that will group the rows, such as `{"clusters": "firm"}`. A column
+            that one names is no default covariate, and its gaps count as missing values.
     """
     named = _names(columns), _names(drop), _names(categorical)
-    choices = Choices(target, formula, *named, drop_missing, recipes)
+    by_column = {key: name for key, name in (groupings or {}).items() if isinstance(name, str)}
+    choices = Choices(target, formula, *named, drop_missing, recipes, by_column)
     file = Path(data).expanduser().resolve() if isinstance(data, str | os.PathLike) else None
     source = read_data(data, layout, **layout_fields)
     if isinstance(source, dict):
-        given = choices._asdict() | {"weights": isinstance(weights, str)}
+        given = by_column | choices._asdict() | {"weights": isinstance(weights, str)}
         for name in filter(given.get, given):
             raise InputError(f"`{name}` is for tables, but {data} holds arrays; leave it out.")
         instance = _array_instance(source, data, weights, intercept)

@@ -81,6 +81,11 @@ class Table:
                 )
         return inferred(column)
 
+    def labels(self, name: str, argument: str) -> pd.Series:
+        """Return a column whose cells only tell groups of rows apart."""
+        self.require([name], argument)
+        return without_blanks(self.frame[name])
+
     def kept(self, column: pd.Series, rows: Booleans) -> pd.Series:
         """Return these rows of a column; they are categories if any has a label."""
         if not rows.all():
@@ -110,6 +115,11 @@ class Table:
 
     def _written(self, name: str) -> pd.Series:
         return self.written(self.frame.columns.get_loc(name)) if self.written else self.frame[name]
+
+
+def without_blanks(labels: pd.Series) -> pd.Series:
+    """Mark as missing the labels that are empty or all blanks."""
+    return labels.mask(labels.astype(str).str.strip() == "") if labels.dtype.kind == "O" else labels
 
 
 def missing_spellings(layout: Layout) -> set[str]:

@@ -26,6 +26,7 @@ class Origin:
     encoding: Any = None  # how a table's columns became X
     quantile: float = 0.5  # whose factors the weights include
     table: Any = field(default=None, repr=False)  # a pandas frame; for arrays, their index alone
+    source: Any = field(default=None, repr=False)  # the `Table` whose frame that is
     rows: Integers | None = None  # the problem's rows in `table`, unless they are all of them
     file: Path | None = None  # that was read, and that no output may replace
     flags: Mapping[str, Any] = field(default_factory=dict)  # of the command, kept by its proof
@@ -41,7 +42,8 @@ class Origin:
 
     def __getstate__(self) -> dict[str, Any]:
         """Keep the columns that the model does not use out of pickles, and so from workers."""
-        return vars(self) | {"table": None if self.table is None else self.table.iloc[:, :0]}
+        index_alone = None if self.table is None else self.table.iloc[:, :0]
+        return vars(self) | {"table": index_alone, "source": None}
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import numpy as np
 
 from milp_score.base import Floats, InputError, some
 from milp_score.engines.enumeration import Support
-from milp_score.model import Problem, Specification, entry_names
+from milp_score.model import INTERCEPT, Problem, Specification, entry_names
 
 PROVED = (
     "The verdicts are about this sample alone, and need no assumption. They do not show that the "
@@ -21,6 +21,8 @@ ASSUMED = (
     "condition (A1), the wedge condition (A2), a known sparsity with s0 log p log n small beside "
     "n (A3), and the beta-min condition (A4). The paper states no bound for (b)."
 )
+
+_NO_INTERCEPT = "the model has none; ask for one with `intercept`, or leave it out"
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ def true_coefficients(spec: Specification, given: Any) -> Floats:
     names = entry_names(spec)
     if isinstance(given, Mapping) or (hasattr(given, "iloc") and given.index.isin(names).any()):
         named = dict(given)
+        if not spec.intercept and INTERCEPT in named.keys() - set(names):
+            raise InputError(f"`beta_true` has an intercept, but {_NO_INTERCEPT}.")
         for name in named.keys() - set(names):
             raise InputError(
                 f"`beta_true` names {name!r}, which is no coefficient; choose from {some(names)}."
@@ -73,6 +77,11 @@ def true_coefficients(spec: Specification, given: Any) -> Floats:
     except (TypeError, ValueError):
         beta = np.empty(0)
     p = len(spec.names)
+    if beta.shape == (p + 1,) and not spec.intercept:
+        raise InputError(
+            f"`beta_true` has {p + 1} numbers for {p} columns, as if the last were an intercept, "
+            f"but {_NO_INTERCEPT}."
+        )
     if beta.shape not in ((p,), (spec.size,)) or not np.isfinite(beta).all() or not beta.any():
         raise InputError(
             f"`beta_true` is not a direction in {p} columns; give {p} finite numbers, not all 0."

@@ -76,7 +76,8 @@ def cross_validate(
 
     Args:
         X, y: Covariates and outcomes, or a table and a formula as for `solve_table`.
-        folds: How many, drawn with `seed` and stratified by outcome; or each row's fold.
+        folds: How many, drawn with `seed` and stratified by outcome; or each row's fold, given
+            in any of the ways that `clusters` is.
         clusters: As for `conf_int`. Each cluster then lies in one fold.
         arguments: Those of `solve` or `solve_table`. `time_limit` covers all fits.
 
@@ -84,10 +85,13 @@ def cross_validate(
         KeyboardInterrupt: Only if it comes before the first fold is done.
     """
     # The package is slow to import.
-    from milp_score.inference import clusters_of
+    from milp_score.inference import clusters_of, labels_of
 
     size = whole_number(sparsity, "sparsity", minimum=1)
-    problem, options = prepare(X, y, {"sparsity": size, **arguments})
+    groupings = {"clusters": clusters, "folds": folds}
+    problem, options = prepare(X, y, {"sparsity": size, "groupings": groupings, **arguments})
+    if isinstance(folds, str) or np.ndim(folds):
+        folds = labels_of(problem, folds, "`folds`")
     clusters = clusters_of(problem, clusters)
     fold_of_row = _assign_folds(problem, clusters, folds, options.seed)
     budget, count = Budget(Run(problem, options)), int(fold_of_row.max()) + 1
@@ -139,7 +143,6 @@ def _pooled(errors: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 
 def _assign_folds(problem: Problem, clusters: "Clusters", folds: Any, seed: int) -> Integers:
-    n, weighted = len(problem.X), problem.weights > 0
     if np.ndim(folds) == 0:
         count, used = whole_number(folds, "folds", minimum=2), clusters.totals(problem.weights) > 0
         if count > used.sum():
@@ -150,13 +153,8 @@ def _assign_folds(problem: Problem, clusters: "Clusters", folds: Any, seed: int)
         chance = np.random.default_rng(seed).random(clusters.count)
         order = np.lexsort((chance, clusters.totals(problem.signs), ~used))
         return np.argsort(order)[clusters.of_row] % count
-    if np.shape(folds) != (n,):
-        raise InputError(
-            f"`folds` has shape {np.shape(folds)} but `X` has {n} rows; give a number of folds, "
-            "or one label per row."
-        )
-    labels, fold_of_row = np.unique(np.asarray(folds).astype(str), return_inverse=True)
-    if not 1 < len(labels) == len(np.unique(fold_of_row[weighted])):
+    labels, fold_of_row = np.unique(folds.astype(str), return_inverse=True)
+    if not 1 < len(labels) == len(np.unique(fold_of_row[problem.weights > 0])):
         raise InputError("`folds` has one label only, or a fold with no weight; label them anew.")
     if len(np.unique(clusters.of_row * len(labels) + fold_of_row)) > clusters.count:
         raise InputError("`folds` splits a cluster; give a number of folds, or keep each whole.")

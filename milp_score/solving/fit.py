@@ -4,6 +4,7 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from milp_score import heuristics
@@ -18,7 +19,9 @@ from milp_score.model import (
     Progress,
     Result,
     Status,
+    check_same_index,
     make_problem,
+    quantile_weights,
 )
 from milp_score.runtime import Run
 from milp_score.solving.conclusion import conclude, with_proof
@@ -163,9 +166,22 @@ def table_arguments(data: Any, formula: str | None, options: Mapping[str, Any]) 
 def problem_of(X: Any, y: Any, model: Mapping[str, Any]) -> Problem:
     """Validate covariates and outcomes. If `y` is a formula or None, `X` is a table."""
     if y is not None and not isinstance(y, str):
-        return make_problem(X, y, **model)
+        return _array_problem(X, y, **model)
     if y is not None and "formula" in model:
         raise InputError(f"`y` is {y!r} and there is a `formula` too; give only one.")
     if not (isinstance(X, str | os.PathLike) or hasattr(X, "columns")):
         raise InputError("`X` is no data frame or file, so it needs outcomes; give them as `y`.")
     return make_problem(**table_arguments(X, y, model))
+
+
+def _array_problem(
+    X: Any, y: Any, quantile: float | None = None, groupings: Any = None, **model: Any
+) -> Problem:
+    """Take a table's `quantile` for arrays too. They have no column that `groupings` could name."""
+    if quantile is not None:
+        check_same_index(X=X, y=y, weights=model.get("weights"))
+        model["weights"] = quantile_weights(
+            y, quantile, model.get("weights"), model.get("positive")
+        )
+        model["origin"] = replace(model.get("origin") or Origin(), quantile=quantile)
+    return make_problem(X, y, **model)

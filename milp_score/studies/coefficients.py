@@ -90,7 +90,8 @@ def coefficient_study(
     designs = settings_grid(
         ({} if n is None else {"n": n}) | dict(settings or {}), _TAKEN_NAMES.split()
     )
-    simulation, chosen = Simulation(source, model), labelled(methods)
+    groupings = {"clusters": intervals.get("clusters")} if isinstance(intervals, Mapping) else {}
+    simulation, chosen = Simulation(source, model | {"groupings": groupings}), labelled(methods)
     problem = simulation.tried(designs[0])
     possible = bool(problem.spec.fixed) and problem.spec.sparsity is None
     possible &= any(method in EXACT_METHODS for method in chosen.values())

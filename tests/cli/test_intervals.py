@@ -65,3 +65,28 @@ def test_mistakes_are_refused_before_the_fit(command, capsys, flags, message):
     printed = capsys.readouterr()
     assert message in printed.err
     assert not printed.out
+
+
+@pytest.mark.parametrize("model", ["--target y", "--formula 'y ~ .'"])
+def test_the_cluster_column_is_no_covariate_and_its_gaps_are_missing(command, capsys, model):
+    table = pd.read_csv("panel.csv").drop(columns="d")
+    table.assign(person=[" ", *(f"no. {n}" for n in table.person[1:])]).to_csv("a.csv", index=False)
+    given = f"a.csv {model} --fix a=1 --clusters person --json"
+    solving = f"solve {given} --ci --resamples 19 --proof a.proof"
+    assert main(shlex.split(solving)) == 2
+    assert "missing in 'person' (row " in capsys.readouterr().err
+    for line in (
+        f"{solving} --drop-missing",
+        "verify a.csv a.proof --json",
+        f"select {given} --sparsity 1 --folds 2 --drop-missing",
+    ):
+        assert main(shlex.split(line)) == 0
+        found = json.loads(capsys.readouterr().out)
+        fit = found.get("fit", found)
+        assert (list(fit["coef"]), fit["rows"]) == (["a", "b"], 399)
+
+
+def test_cluster_codes_that_read_as_one_number_are_refused(command, capsys):
+    pd.read_csv("panel.csv").assign(person=["01", "1", "2", "3"] * 100).to_csv("panel.csv")
+    assert command("--ci --clusters person") == 2
+    assert "'01' and '1', which read as one number" in capsys.readouterr().err

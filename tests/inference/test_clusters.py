@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from milp_score import InputError, conf_int, solve_table
+from milp_score import InputError, conf_int, cross_validate, solve_table
 from tests.inference.designs import fit, logit_sample
 
 
@@ -84,6 +84,7 @@ def test_refusals():
     for source, clusters, message in [
         (result, "persn", "did you mean 'person'"),
         (result, "town", "no label for 4 of the fit's 399 rows"),
+        (result, table.person.astype(str).mask(table.index == 9, " "), r"399 rows \(9\)"),
         (result, [1, 2], "one label per row"),
         (result, [0] * 399, "all rows in one cluster"),
         (result, table.person.set_axis(table.index + 1), "different indexes"),
@@ -94,3 +95,24 @@ def test_refusals():
             source.conf_int(clusters=clusters)
     with pytest.raises(InputError, match="cannot take `clusters`"):
         result.conf_int(method="smoothed", clusters="person")
+
+
+def test_folds_are_given_as_clusters_are():
+    table = panel().drop(columns="d").assign(fold=lambda table: table.person % 2)
+    settings = {"clusters": "person", "drop_missing": True, "n_jobs": 1}
+    without = table.drop(columns="fold")
+    for data, folds in [(table, "fold"), (without, table.fold.sort_index())]:
+        found = cross_validate(data, "y ~ .", 1, folds, **settings)
+        assert found.fit.feature_names == ("a", "b")
+        assert found.fold_of_row.tolist() == table.dropna().fold.tolist()
+
+
+def test_a_files_codes_are_checked_as_typed(tmp_path):
+    path = tmp_path / "panel.csv"
+    panel().assign(person=["01", "1", "2", "3"] * 100).to_csv(path, index=False)
+    first, second = table_fit(path), table_fit(path)
+    with pytest.raises(InputError, match="read as one number"):
+        first.conf_int(clusters="person")
+    path.unlink()
+    with pytest.raises(InputError, match="moved or changed"):
+        second.conf_int(clusters="person")

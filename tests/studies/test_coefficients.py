@@ -169,3 +169,18 @@ def test_the_manuals_design_has_the_truth_that_it_states(tmp_path):
     table = run_here(names["study"], tmp_path, 1).tables["accuracy"]
     assert list(table["truth"]) == [1.5, -0.5] * 4
     assert (table.query("n == 1000")["rmse"] < 1).all()
+
+
+def test_arrays_take_a_quantile(tmp_path):
+    study = coefficient_study(arrays, fix={"x0": -1}, quantile=0.25, intervals=False)
+    row = run_here(study, tmp_path, 1).results.iloc[0]
+    X, y, _ = arrays(np.random.default_rng(seed := int(row["seed"])))
+    table = pd.DataFrame(X, columns=["x0", "x1"]).assign(y=y)
+    fit = solve_table(table, fix={"x0": -1}, quantile=0.25, intercept=False, seed=seed, n_jobs=1)
+    assert row["estimate"] == pytest.approx(fit.coef[1])
+
+
+@pytest.mark.parametrize("truth", [[-3, 4, 1], {"x0": -3, "intercept": 1}])
+def test_a_true_intercept_needs_one_in_the_model(truth):
+    with pytest.raises(InputError, match="ask for one with `intercept`"):
+        coefficient_study(lambda rng: (*arrays(rng)[:2], truth), fix={"x0": -1})
