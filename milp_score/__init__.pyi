@@ -8,6 +8,7 @@ from .engines.milp import (
 from .estimator import MaximumScoreClassifier as MaximumScoreClassifier
 from .inference import (
     conf_int as conf_int,
+    load_intervals as load_intervals,
     smoothed_maximum_score as smoothed_maximum_score,
     split_conf_int as split_conf_int,
 )

@@ -32,7 +32,7 @@ PUBLIC = {
         UnprovedWarning build_model check_theorem coefficient_ranges coefficient_study compare
         conf_int cross_validate generate grid_study load_result recount_solution run_study select
         smoothed_maximum_score solve solve_penalised solve_table sparsity_path split_conf_int
-        verify write_model""",
+        load_intervals verify write_model""",
     "milp_score.cli": "main",
     "milp_score.designs": "generate make_design",
     "milp_score.io": "read_instance write_instance",

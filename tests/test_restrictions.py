@@ -13,7 +13,7 @@ NAMES = ("a", "a:b", "C(kids)[T.2]", "I(a ** 2)", "net pay", "2020", "e3")
         ("2*-a:b + a - -1", {"a:b": -2, "a": 1}, 1),
         ("(C(kids)[T.2] + I(a ** 2)) / 4", {"C(kids)[T.2]": 0.25, "I(a ** 2)": 0.25}, 0),
         ("1e3 * e3 + net pay * .5", {"e3": 1000, "net pay": 0.5}, 0),
-        ("`2020` - 2020 + `a`", {"2020": 1, "a": 1}, -2020),
+        ("`2020` - 2020.0 + `a`", {"2020": 1, "a": 1}, -2020),
     ],
 )
 def test_combinations(text, multipliers, constant):
@@ -37,7 +37,8 @@ def test_lists_commas_and_chains():
         ("a * e3 = 0", "make it linear"),
         ("1 / a = 0", "make it linear"),
         ("a / 0 = 1", "not finite"),
-        ("a", "write a comparison"),
+        ("a", "write a comparison, such as 'a = 0'"),
+        ("a = 2020", "`2020` in backticks for the coefficient, or 2020.0 for the number"),
         ("a > 0", "write a comparison"),
         ("a = a + 1", "no coefficient is left"),
         ("2 a = 0", "write it with names"),

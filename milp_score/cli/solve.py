@@ -29,7 +29,7 @@ class _Findings:
         if self.ranges is not None:
             document["ranges"] = self.ranges.to_dict()
         if self.intervals is not None:
-            document["intervals"] = self.intervals.to_dict() | self.derived
+            document["intervals"] = self.intervals.with_draws() | self.derived
         return document
 
 

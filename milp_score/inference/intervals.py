@@ -10,7 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Booleans, Floats, InputError, Printable, described_table
+from milp_score.base import (
+    Booleans,
+    FilePath,
+    Floats,
+    InputError,
+    Printable,
+    check_outputs,
+    described_table,
+    write_json,
+)
 from milp_score.inference.clusters import Clusters
 from milp_score.inference.diagnostics import OpenEnds
 from milp_score.inference.hypotheses import (
@@ -53,7 +62,7 @@ class Intervals(Printable):
     seconds: float
     remarks: tuple[str, ...]  # the notes that hold at every level
     fit: Result
-    observations: tuple[Problem, Clusters]  # as they were resampled
+    observations: tuple[Problem, Clusters] | None  # as they were resampled; no file holds them
     interrupted: bool = False  # Ctrl-C ended the resampling
 
     @property
@@ -78,10 +87,7 @@ class Intervals(Printable):
     def notes(self) -> tuple[str, ...]:
         notes = [*self.open_ends.reasons, *self.remarks]
         if (cut := self.free & (self._uncut != [self.low, self.high]).any(axis=0)).any():
-            notes.append(
-                f"`bounds` cut the interval of {', '.join(compress(self.names, cut))}; the theory "
-                "needs the true coefficients strictly inside them."
-            )
+            notes.append(_cut_note(", ".join(compress(self.names, cut))))
         return tuple(notes)
 
     @property
@@ -93,13 +99,30 @@ class Intervals(Printable):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """Return what `--json` prints, where an infinite end becomes null."""
+        """Return the ends, the settings and the notes."""
         settings = "level", "method", "resamples", "independent", "bandwidth", "subsample_size"
         return {
             "coefficients": dict(zip(self.names, np.c_[self.low, self.high].tolist(), strict=True)),
             "estimate": dict(zip(self.names, self.estimate.tolist(), strict=True)),
             **{key: getattr(self, key) for key in (*settings, "unproved", "notes")},
         }
+
+    def with_draws(self) -> dict[str, Any]:
+        """Return `to_dict()` and all else that `load_intervals` needs beside the fit."""
+        resampling = {
+            "errors": self.errors.tolist(),
+            "free": self.free.tolist(),
+            "open_below": self.open_ends.below.tolist(),
+            "open_above": self.open_ends.above.tolist(),
+            "open_reasons": self.open_ends.reasons,
+            **{key: getattr(self, key) for key in ("remarks", "seconds", "interrupted")},
+        }
+        return self.to_dict() | {"resampling": resampling}
+
+    def save(self, path: FilePath) -> None:
+        """Write the fit and the draws as JSON, which `load_intervals` and `load_result` read."""
+        check_outputs([path], [self.fit.problem.origin.file] if self.fit.problem else [])
+        write_json(path, self.fit.to_dict() | {"intervals": self.with_draws()})
 
     def at_level(self, level: float) -> "Intervals":
         """Return the intervals at another level, from the same draws."""
@@ -127,13 +150,18 @@ class Intervals(Printable):
         found = p_value(discrepancies[~excused], self.errors @ matrix[~excused].T)
         return HypothesisTest(given.text, found, self.open_ends.reasons * bool(excused.any()))
 
-    def ratio(self, numerator: str, denominator: str = "1") -> Ratio:
+    def ratio(self, numerator: str, denominator: str | None = None) -> Ratio:
         """Return Fieller's interval for a ratio of coefficients, or of linear combinations.
 
-        It holds each r at which `test` would not reject `numerator = r * denominator`.
+        It holds each r at which `test` would not reject `numerator = r * denominator`,
+        as far as the fit's `bounds` allow it.
         """
         top = parse_combination(numerator, self.names, "The numerator")
-        bottom = parse_combination(denominator, self.names, "The denominator")
+        if denominator is None:
+            name, bottom = numerator, (np.zeros(len(self.names)), 1.0)
+        else:
+            bottom = parse_combination(denominator, self.names, "The denominator")
+            name = f"{_factor(numerator)} / {_factor(denominator)}"
         matrix, constants = np.array([top[0], bottom[0]]), np.array([top[1], bottom[1]])
         estimates, notes = matrix @ self.estimate + constants, self.open_ends.reasons
         if estimates[1] == 0 and not matrix[1, self.free].any():
@@ -145,7 +173,9 @@ class Intervals(Printable):
             unclear = f"The interval is infinite because {denominator} may be 0."
             enough = fewest_exceeding(self.resamples, self.level)
             notes = () if np.isfinite(high) else (unclear,) if enough else self.notes
-        name = numerator if denominator == "1" else f"{_factor(numerator)} / {_factor(denominator)}"
+        cut = np.clip([low, high], *self._ratio_bounds(matrix, constants))
+        if not np.allclose(cut, [low, high], rtol=1e-9, atol=0):
+            low, high, notes = float(cut[0]), float(cut[1]), (*notes, _cut_note(name))
         estimate = float(estimates[0] / estimates[1]) if estimates[1] else np.nan
         return Ratio(name, estimate, low, high, self.level, notes)
 
@@ -163,6 +193,16 @@ class Intervals(Printable):
     @property
     def _columns(self) -> dict[str, Floats]:
         return {"estimate": self.estimate, "low": self.low, "high": self.high}
+
+    def _ratio_bounds(self, matrix: Floats, constants: Floats) -> tuple[float, float]:
+        """Return limits that `bounds` put on the ratio of two linear combinations."""
+        with np.errstate(invalid="ignore"):  # 0 * inf and inf / inf limit nothing
+            terms = np.where(matrix == 0, 0, [matrix * side for side in self.bounds])
+            top, bottom = (np.sort(terms, axis=0).sum(axis=2) + constants).T
+            if bottom[0] <= 0 <= bottom[1]:
+                return -np.inf, np.inf
+            corners = np.divide.outer(top, bottom)
+        return float(np.nanmin(corners)), float(np.nanmax(corners))
 
     @cached_property
     def _uncut(self) -> Floats:
@@ -199,6 +239,13 @@ def _check_testable(text: str, matrix: Floats, discrepancies: Floats, spreads: F
     both /= np.abs(both).max(axis=1)[:, None]
     if np.linalg.matrix_rank(both, 1e-9) > np.linalg.matrix_rank(both[:, :-1], 1e-14):
         raise InputError(f"The hypothesis is {text!r}, whose equations contradict; drop one.")
+
+
+def _cut_note(names: str) -> str:
+    return (
+        f"`bounds` cut the interval of {names}; the theory needs the true coefficients strictly "
+        "inside them."
+    )
 
 
 def _factor(expression: str) -> str:

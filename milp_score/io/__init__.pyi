@@ -10,5 +10,7 @@ from .results import (
     load_result as load_result,
     recipes_of as recipes_of,
     result_document as result_document,
+    result_of as result_of,
+    saved_document as saved_document,
 )
 from .table import without_blanks as without_blanks

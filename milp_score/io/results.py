@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -80,6 +81,13 @@ def result_document(result: Result) -> dict[str, Any]:
 
 def load_result(path: FilePath) -> Result:
     """Read what `Result.save` or `--output` wrote. It holds no data, and runs no code."""
+    with saved_document(path) as document:
+        return result_of(document)
+
+
+@contextmanager
+def saved_document(path: FilePath) -> Iterator[dict[str, Any]]:
+    """Yield a saved result's JSON, and report a failure in using it as damage to the file."""
     with reading(path, "a saved result") as source:
         document = json.loads(source.read_bytes())
         if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -89,12 +97,13 @@ def load_result(path: FilePath) -> Result:
         if document.get("version") != 1:
             check_version(path, "a result", document.get("version"), VERSION)
         try:
-            return _result(document)
+            yield document
         except KeyError as error:
             raise ValueError(f"it has no {error}") from None
 
 
-def _result(document: Mapping[str, Any]) -> Result:
+def result_of(document: Mapping[str, Any]) -> Result:
+    """Return the fit that `result_document` described."""
     spec = model_specification(document["model"])
     rule = document.get("constant_rule")
     numbers: dict[str, Any] = {key: _finite(document[key]) for key in _NUMBERS}

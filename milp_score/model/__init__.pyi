@@ -35,6 +35,7 @@ from .restrictions import (
     Restrictions as Restrictions,
     parse_combination as parse_combination,
     parse_restrictions as parse_restrictions,
+    quoted as quoted,
 )
 from .result import (
     ConstantRule as ConstantRule,

@@ -38,7 +38,7 @@ def parse_restrictions(
         reader = _Reader(text, names, argument)
         for node in reader.tree.elts if isinstance(reader.tree, ast.Tuple) else [reader.tree]:
             if not isinstance(node, ast.Compare) or any(type(op) not in _SIGNS for op in node.ops):
-                raise reader.error(f"write a comparison by =, >= or <=, such as '{names[0]} = 0'")
+                raise reader.error(f"write a comparison, such as '{names[0]} = 0'")
             sides = [reader.terms(side) for side in (node.left, *node.comparators)]
             for relation, (left, right) in zip(node.ops, pairwise(sides), strict=True):
                 if np.array_equal(left[:-1], right[:-1]):
@@ -56,6 +56,11 @@ def parse_combination(text: str, names: Sequence[str], argument: str) -> tuple[F
     return terms[:-1], float(terms[-1])
 
 
+def quoted(name: str) -> str:
+    """Spell a coefficient's name so that no expression takes it for a number."""
+    return f"`{name}`" if re.fullmatch(_NUMBER, name) else name
+
+
 class _Reader:
     """Parses as Python once each name is replaced, so that `C(kids)[T.2]` needs no quoting.
 
@@ -67,7 +72,7 @@ class _Reader:
         if not isinstance(text, str):
             raise self.error("give text that names the coefficients")
         # A name that is a number needs its backticks.
-        bare = sorted((n for n in names if n and not re.fullmatch(_NUMBER, n)), key=len)[::-1]
+        bare = sorted((n for n in names if n and quoted(n) == n), key=len)[::-1]
         known = "|".join(re.escape(name) + r"(?![\w.])" * name[-1].isalnum() for name in bare)
         tokens = rf"(?P<known>{known or '(?!)'})|{_NUMBER}|`[^`]*`|\w[\w.:]*(\[.*?\])?|[<>=!]=?"
         try:
@@ -112,6 +117,12 @@ class _Reader:
             if token[0][0] in "<>=!":
                 return "==" if token[0] == "=" else token[0]
             if re.fullmatch(_NUMBER, token[0]):
+                if token[0] in self._names:
+                    number = f"{token[0]}.0" if token[0].isdecimal() else f"0{token[0]}"
+                    raise self.error(
+                        f"{token[0]} is also a coefficient's name, so write `{token[0]}` in "
+                        f"backticks for the coefficient, or {number} for the number"
+                    )
                 return f" {min(float(token[0]), 1e308)!r} "
             name = token[0].strip("`")
         if name not in self._names:

@@ -10,7 +10,7 @@ import numpy as np
 
 from milp_score.base import Floats, InputError, some
 from milp_score.inference import Intervals, SplitInference, check_share, observations
-from milp_score.model import ConstantRule, Problem, Result, entry_names
+from milp_score.model import ConstantRule, Problem, Result, entry_names, quoted
 from milp_score.report import facts
 from milp_score.report.likelihood import LINKS, LikelihoodFit, fit_link, from_statsmodels
 
@@ -162,7 +162,7 @@ def _maximum_score(
         notes += [f"{fit.description}.", *fit.notes]
         if fit.free[entries[scale]]:
             for name in filter(scale.__ne__, entries):
-                ratio = fit.ratio(name, scale)
+                ratio = fit.ratio(quoted(name), quoted(scale))
                 ends[entries[name]] = np.sort(
                     np.multiply([ratio.low, ratio.high], math.copysign(size, divisor))
                 )

@@ -7,6 +7,7 @@ import pytest
 
 from milp_score import solve_table
 from milp_score.cli import main
+from milp_score.inference.stored import load_intervals
 from tests.inference.designs import logit_sample
 
 
@@ -23,7 +24,7 @@ def command(tmp_path, monkeypatch):
 def test_the_command_gives_what_the_library_does(command, capsys):
     flags = (
         "--ci --resamples 39 --clusters person --level 0.95 --level 0.8 --ratio d b "
-        "--test 'b = -d' --test 'b = 0, d = 0' --draws draws.csv"
+        "--test 'b = -d' --test 'b = 0, d = 0' --draws draws.csv --output fit.json"
     )
     fit = solve_table("panel.csv", "y ~ a + b + d", fix={"a": 1})
     expected = fit.conf_int(resamples=39, clusters="person")
@@ -34,6 +35,7 @@ def test_the_command_gives_what_the_library_does(command, capsys):
     assert found["ratios"][1]["low"] == expected.at_level(0.8).ratio("d", "b").low
     assert found["tests"][0]["p_value"] == expected.test("b = -d").p_value
     assert pd.read_csv("draws.csv").to_numpy() == pytest.approx(expected.draws)
+    assert str(load_intervals("fit.json").at_level(0.8)) == str(expected.at_level(0.8))
     assert command(flags) == 0
     printed = capsys.readouterr().out
     for part in (expected.at_level(0.8), expected.ratio("d", "b"), expected.test("b = 0, d = 0")):
@@ -42,7 +44,8 @@ def test_the_command_gives_what_the_library_does(command, capsys):
 
 def test_splits_and_folds_take_clusters(command, capsys):
     flags = "--sparsity 1 --clusters person --json"
-    assert command(f"{flags} --ci --split --resamples 19 --test 'b = 1'") == 0
+    assert command(f"{flags} --ci --split --resamples 19 --test 'b = 1' --output o.json") == 0
+    assert load_intervals("o.json").fit.rows == 200
     found = json.loads(capsys.readouterr().out)["held_out"]["intervals"]
     assert (found["independent"], len(found["tests"])) == ("50 clusters by person", 1)
     assert command(f"{flags} --folds 2", "select") == 0

@@ -1,8 +1,12 @@
+import json
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from milp_score import InputError, conf_int
+from milp_score import InputError, conf_int, load_result
 from milp_score.inference.hypotheses import fieller_interval, p_value
+from milp_score.inference.stored import load_intervals
 from tests.inference.designs import fit, logit_sample
 
 
@@ -78,3 +82,40 @@ def test_joint_tests_have_their_size_even_with_few_draws():
 def test_refusals(intervals, hypothesis, message):
     with pytest.raises(InputError, match=message):
         intervals.test(hypothesis)
+
+
+def test_a_ratio_stops_at_the_bounds():
+    bounded = conf_int(fit(*logit_sample(1000), bounds={"x1": (0.1, 0.5)}), resamples=39)
+    assert bounded.high[1] == bounded.ratio("x1").high == bounded.ratio("x1", "x0").high == 0.5
+    assert bounded.ratio("1 - 2 * x1").low == 0
+    assert bounded.ratio("x0", "x1").low == 2
+    assert "`bounds` cut" in str(bounded.ratio("x1"))
+    assert bounded.ratio("x2").notes == ()
+
+
+def test_a_coefficient_named_1_is_no_default_denominator(intervals):
+    renamed = replace(intervals, names=("x0", "1", "x2", "intercept"))
+    assert renamed.ratio("`1`").low == intervals.ratio("x1").low
+
+
+@pytest.mark.parametrize("rows", [40, 1000])  # the smaller sample gives no draws
+def test_saved_intervals_come_back_whole(rows, tmp_path):
+    saved = conf_int(fit(*logit_sample(rows), bounds={"x1": (0, 0.5)}), resamples=39)
+    saved.save(path := tmp_path / "fit.json")
+    loaded = load_intervals(path)
+    assert loaded.with_draws() == saved.with_draws()
+    assert str(loaded.at_level(0.8)) == str(saved.at_level(0.8))
+    assert str(loaded.test("x2 = 0")) == str(saved.test("x2 = 0"))
+    assert str(loaded.fit.summary(loaded)) == str(load_result(path).summary(saved))
+
+
+def test_a_file_without_draws_opens_as_a_result_only(intervals, tmp_path):
+    document = intervals.fit.to_dict() | {"version": 1, "intervals": intervals.to_dict()}
+    (path := tmp_path / "fit.json").write_text(json.dumps(document))
+    assert load_result(path).errors == intervals.fit.errors
+    with pytest.raises(InputError, match="holds no draws"):
+        load_intervals(path)
+    document["intervals"] = intervals.with_draws() | {"resamples": 5}
+    path.write_text(json.dumps(document))
+    with pytest.raises(InputError, match="Cannot read"):
+        load_intervals(path)
