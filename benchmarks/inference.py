@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.inference_designs import HELD_OUT, TUNING, Design, OneSlope, replicate
+from benchmarks.inference_designs import HELD_OUT, TUNING, AnyDesign, replicate
 from milp_score import Result, solve, solve_table
 from milp_score.base.arrays import Floats
 from milp_score.inference import Intervals
@@ -35,7 +35,7 @@ HEADER = (
 
 
 def replications(
-    design: Design | OneSlope, given: argparse.Namespace
+    design: AnyDesign, given: argparse.Namespace
 ) -> Iterator[tuple[Intervals, Floats, int]]:
     """Yield each sample's intervals, truth and smaller side, resuming from `--records`."""
     for number in range(given.replications):
@@ -69,7 +69,7 @@ def inferences(found: Intervals, truth: Floats) -> tuple[bool, bool, bool]:
     return interval.low <= ratio <= interval.high, *rejected
 
 
-def coverage(design: Design | OneSlope, given: argparse.Namespace) -> bool:
+def coverage(design: AnyDesign, given: argparse.Namespace) -> bool:
     """Print a design's row of the table; say whether it meets the targets."""
     runs, truths, sides = zip(*replications(design, given), strict=True)
     lows, highs = (np.array([getattr(run, end) for run in runs])[:, 1:] for end in ("low", "high"))

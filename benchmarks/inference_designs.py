@@ -4,8 +4,9 @@ The default's rules were chosen on `TUNING`. `HELD_OUT` judges them, and must no
 """
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -155,7 +156,44 @@ class OneSlope:
         return Replication(X, index + noise >= 0, np.ones(2), intercept=False)
 
 
-def replicate(design: Design | OneSlope, number: int) -> Replication:
+@dataclass(frozen=True)
+class Awkward:
+    """`y = 1{X1 + slope * X2 + intercept + noise > 0}`, where few rows locate the boundary."""
+
+    name: str
+    covariates: Callable[[np.random.Generator], Floats]
+    slope: float
+    intercept: float
+    noise: float  # the scale of its logistic law
+    group_noise: float | None = None  # the scale where X2 is 1, if that differs
+
+    def draw(self, rng: np.random.Generator) -> Replication:
+        X, truth = self.covariates(rng), np.array([1, self.slope, self.intercept])
+        scale = np.where(X[:, 1] == 1, self.group_noise or self.noise, self.noise)
+        y = X @ truth[:2] + self.intercept + scale * rng.logistic(size=len(X)) > 0
+        return Replication(X, y, truth)
+
+
+def _two_humps(centre: float, rng: np.random.Generator) -> Floats:
+    return rng.normal(size=(1000, 2)) + np.outer(rng.choice([-centre, centre], 1000), [1, 0])
+
+
+def _lattice(rng: np.random.Generator) -> Floats:
+    return rng.integers([25, 2], size=(3000, 2)).astype(float)
+
+
+def _small_group(rng: np.random.Generator) -> Floats:
+    return np.column_stack([rng.normal(size=1000), rng.random(1000) < 0.2])
+
+
+def _experience_and_square(_: np.random.Generator) -> Floats:
+    return _table("mroz, squared")[:, :2]
+
+
+AnyDesign = Design | OneSlope | Awkward
+
+
+def replicate(design: AnyDesign, number: int) -> Replication:
     """Draw a design's sample with this number, which is the same in every run."""
     return design.draw(np.random.default_rng([zlib.crc32(design.name.encode()), number]))
 
@@ -206,6 +244,12 @@ TUNING = (
     Design("NN", 1000, 0.4, 0.5, clusters=20),
     OneSlope("one slope, off centre", 1, mean=1.2, rows=1100),
     Design("Nd", 1000, 0.2, 0.5, second_slope=-1.5),
+    Awkward("two humps at ±3", partial(_two_humps, 3), 0.3, 0, 0.4),
+    Awkward("two humps at ±2", partial(_two_humps, 2), 0.3, 0, 0.4),
+    Awkward("lattice, scale 0.3", _lattice, 2.2, -12.1, 0.3),
+    Awkward("lattice, scale 1", _lattice, 2.2, -12.1, 1),
+    Awkward("noisy group", _small_group, 0.5, 0, 0.2, group_noise=2.2),
+    Awkward("experience and its square", _experience_and_square, -0.0175, -5.5, 5),
 )
 HELD_OUT = (
     OneSlope("CJN 1", 1, published_length=0.508),

@@ -13,6 +13,8 @@ _ROUGHNESS = 1 / (4 * np.sqrt(np.pi))  # the integral of the squared slope of th
 _PILOT_WIDTH = 2.0  # in bandwidths
 _EVEN_SHARE = 1 / 3  # a side of the boundary with less of the nearby rows is thin
 _RIPPLE = 0.25  # in bandwidths
+_WIDE_WINDOW = 4.0  # in bandwidths
+_FLATTEST = 0.05  # a direction's slope as a share of the overall one, at least
 _FEWEST_NEAR = 10  # rows within one bandwidth of the boundary, per coefficient
 
 
@@ -70,14 +72,14 @@ def reference_bandwidth(sample: Sample, poll: Callable[[], object] = bool) -> fl
     return (1.5 - 0.5 / d) * bandwidth
 
 
-def _local_logit(margins: Floats, weights: Floats) -> tuple[float, float]:
+def _local_logit(margins: Floats, weights: Floats, bent: bool = True) -> tuple[float, float]:
     """Fit `E[y] = tanh(slope * index + bend * index³)` by Newton's method.
 
     The cubic term stands for heteroskedasticity. A slight ridge allows separation.
     """
     inside = np.abs(margins) < 4  # the kernel gives the other rows next to no weight
     margins, weights = margins[inside], weights[inside]
-    terms = np.array([margins, margins**2 * margins])
+    terms = np.array([margins, bent * margins**2 * margins])
     fit, ridge = np.zeros(2), 0.01 * weights.max() * np.eye(2)
     for _ in range(12):
         fitted = np.tanh(fit @ terms)
@@ -126,12 +128,46 @@ def curvature_of(sample: Sample, bandwidth: float) -> Curvature:
     # H need not be positive definite, so no eigenvalue is taken below its standard error.
     errors = np.sqrt(terms**2 @ np.square((whitened @ vectors) ** 2))
     errors = np.maximum(errors, np.sqrt(terms @ terms) / near.sum())
-    axes = whitening @ vectors / np.sqrt(np.maximum(values, errors))
+    ceilings = _ceilings(sample, whitened @ vectors, bandwidth)
+    axes = whitening @ vectors / np.sqrt(np.minimum(np.maximum(values, errors), ceilings))
     axes = axes @ _imbalance(covariates @ axes, near * scaled**2, scaled > 0)
+    # Noise hides a shallow valley from the narrow window, and the wide one spans a deep valley.
+    for width in (1, _PILOT_WIDTH):
+        axes /= np.sqrt(_valley(sample.weights, scaled / width))
     # Where the fixed coefficient reaches 0, all rows with the same dummies would cross the boundary
     # at one point, on which a search stalls. A slight ripple spreads them out.
     covariates -= np.outer(_RIPPLE * bandwidth * np.sin(100 * scaled), follows)
     return Curvature(covariates @ axes, sample.axes @ axes)
+
+
+def _ceilings(sample: Sample, whitened: Floats, bandwidth: float) -> Floats:
+    """Return the most curvature to believe in the direction of each whitened covariate.
+
+    The bandwidth suits the average row. In a much noisier group it measures only the peak of noise
+    on which the estimate sits. A logit in a wide window, on the rows that a direction moves, does
+    not see that peak. The ceiling is twice the curvature that its slope implies, times the ratio
+    of that slope to the slope of all rows.
+    """
+    window = _WIDE_WINDOW * bandwidth
+    margins = sample.signs * sample.index / window
+    near = sample.weights * normal_density(margins)
+    overall, *slopes = (
+        _local_logit(margins, near * moved, bent=False)[0] / window for moved in (1, *whitened.T**2)
+    )
+    shares = np.maximum(np.divide(slopes, overall), _FLATTEST)
+    return 2 * shares**2 * abs(overall) / bandwidth
+
+
+def _valley(weights: Floats, scaled: Floats) -> float:
+    """Return the share of H to keep if the rows are denser on both sides than at the boundary.
+
+    H is proportional to the density at the boundary, but its kernel weighs most the rows a
+    bandwidth or two away. The power 3/2 is that of the bias if the log density is quadratic.
+    """
+    near = weights * normal_density(scaled)
+    flanks = near * scaled**2
+    thinner = 2 * min(flanks[scaled > 0].sum(), flanks[scaled <= 0].sum())
+    return float((near.sum() / max(thinner, near.sum())) ** 1.5)
 
 
 def _imbalance(covariates: Floats, masses: Floats, positive: Booleans) -> Floats:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from milp_score.base import Booleans, Floats
+from milp_score.inference.cell import CellExtent
 from milp_score.inference.curvature import normal_density
 from milp_score.inference.sample import Sample
 
@@ -123,6 +124,19 @@ def open_ends(sample: Sample, share_drawn: float) -> OpenEnds:
             "with another, or drop its rows."
         )
     return OpenEnds(below, above, tuple(reasons))
+
+
+def with_endless_cell(ends: OpenEnds, cell: CellExtent, sample: Sample) -> OpenEnds:
+    """Open also the ends toward which the coefficients can move without changing a prediction."""
+    added = cell.below & ~ends.below | cell.above & ~ends.above
+    if not added.any():
+        return ends
+    reason = (
+        f"The data set no limit on one side of {sample.named(added)}, because ever larger changes "
+        "leave every prediction as it is; drop a column, or fix a covariate that varies when the "
+        "others are held constant."
+    )
+    return OpenEnds(ends.below | cell.below, ends.above | cell.above, (*ends.reasons, reason))
 
 
 def _group_directions(sample: Sample, columns: Floats) -> Iterator[Floats]:

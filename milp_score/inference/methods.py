@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from milp_score.base import Deadline, InputError, OutOfTime, UnprovedWarning
+from milp_score.inference.cell import cell_extent
 from milp_score.inference.curvature import chosen_bandwidth, curvature_of
-from milp_score.inference.diagnostics import OpenEnds, open_ends, refusal
+from milp_score.inference.diagnostics import OpenEnds, open_ends, refusal, with_endless_cell
 from milp_score.inference.hypotheses import fewest_exceeding
 from milp_score.inference.intervals import METHODS, Intervals, check_share
 from milp_score.inference.refits import SmallerSamples, SmoothedBootstrap
@@ -81,6 +82,7 @@ def conf_int(
     sample = sample_of(result, frequency_weights, clusters)
     run = Run.beside(result, options, clock)
     draws, notes = Draws([], 0, None), list(sample.notes)
+    errors = np.empty((0, len(sample.names)))
     if reason := refusal(sample):
         unlimited = OpenEnds(sample.free, sample.free, (f"The intervals are infinite. {reason}",))
     else:
@@ -91,6 +93,8 @@ def conf_int(
         unlimited = open_ends(sample, share_drawn)
         new_draw: Callable[[], Draw]
         try:
+            cell = cell_extent(sample, clock.check)
+            unlimited = with_endless_cell(unlimited, cell, sample)
             if subsample_size is not None:
                 new_draw = SmallerSamples(sample, subsample_size, method == "m_out_of_n")
             else:
@@ -102,6 +106,7 @@ def conf_int(
                     clock.check()
                     new_draw = ReshapedBootstrap(sample, curvature, prove)
             draws = resample(new_draw, resamples, run)
+            errors = cell.widen(np.reshape(draws.errors, (-1, len(sample.names))), seed)
         except OutOfTime:
             draws = Draws([], 0, TIME_LIMIT)
     if shortfalls := _shortfalls(draws, resamples, level, method):
@@ -110,7 +115,7 @@ def conf_int(
     return Intervals(
         names=sample.names,
         estimate=sample.estimate,
-        errors=np.reshape(draws.errors, (-1, len(sample.names))),
+        errors=errors,
         free=sample.free,
         bounds=(sample.low, sample.high),
         open_ends=unlimited,

@@ -40,3 +40,29 @@ def test_a_reshaped_draw_maximises_the_published_objective():
         assert proved
         assert error[0] == 0
         assert values[0] >= values.max() - 1e-5
+
+
+def inverse_hessian(X, y):
+    sample = sample_of(fit(X, y, intercept=True))
+    axes = curvature_of(sample, reference_bandwidth(sample)).axes
+    return axes @ axes.T
+
+
+def test_a_valley_at_the_boundary_does_not_borrow_the_curvature_of_its_flanks():
+    estimates = []
+    for rng in map(np.random.default_rng, range(9)):
+        X = rng.normal(size=(1000, 2)) + np.outer(rng.choice([-3, 3], 1000), [1, 0])
+        y = X @ [1, 0.3] + 0.4 * rng.logistic(size=1000) > 0
+        estimates.append(1 / inverse_hessian(X, y)[2, 2])
+    rows, density, slope = 1000, 0.0062, 1 / (2 * 0.4)
+    assert np.median(estimates) < 2 * rows * density * slope
+
+
+def test_a_noisy_group_does_not_get_the_curvature_of_its_peak_of_noise():
+    estimates = []
+    for rng in map(np.random.default_rng, range(9)):
+        X = np.c_[rng.normal(size=1000), rng.random(1000) < 0.2]
+        y = X @ [1, 0.5] + np.where(X[:, 1], 2.2, 0.2) * rng.logistic(size=1000) > 0
+        estimates.append(1 / inverse_hessian(X, y)[1, 1])
+    rows, density, slope = 200, 0.352, 1 / (2 * 2.2)
+    assert np.median(estimates) < rows * density * slope
