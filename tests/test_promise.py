@@ -218,8 +218,13 @@ def test_powers_of_a_stored_float32_are_not_parted_from_it(method):
     assert (fit.status, fit.errors) == ("optimal", 0)
 
 
-def test_a_formula_takes_a_float32_and_its_powers_as_typed():
+def test_a_rule_too_thin_for_float32_gets_a_remedy_that_works():
     table = pd.DataFrame({"x": np.float32(DATES), "y": CUBIC})
+    with pytest.warns(UserWarning, match="not proved"):
+        fit = solve_table(table, "y ~ x + I(x**2) + I(x**3)")
+    assert fit.lower_bound == 0
+    assert "round float32 columns" in fit.notes[0]
+    table["x"] = table["x"].astype(float).round(1)
     fit = solve_table(table, "y ~ x + I(x**2) + I(x**3)")
     assert (fit.status, fit.errors) == ("optimal", 0)
     assert (fit.predict(table) == CUBIC).all()
@@ -246,3 +251,16 @@ def test_float32_printed_with_15_digits_is_read_alike_with_any_last_bit(tmp_path
         y = np.arange(6) % 2
         solve(x, y, intercept=True, proof=tmp_path / "proof")
         assert verify(np.nextafter(x, 0), y, tmp_path / "proof").status == "optimal"
+
+
+def test_an_unrelated_logarithm_leaves_float32_columns_as_they_would_be_read():
+    for seed in range(20, 30):
+        rng = np.random.default_rng(seed)
+        (a, b), z = rng.integers(1, 9, (2, 120)) / 10, rng.integers(2, 5, 120)
+        X, y = np.column_stack([a, b, np.log(z)]), a - b + rng.normal(0, 0.4, 120) > 0
+        assert solve(np.float32(X), y, intercept=True).errors == solve(X, y, intercept=True).errors
+        table = pd.DataFrame(np.float32(X[:, :2]), columns=["a", "b"]).assign(z=z, y=y)
+        table["total"] = table["a"].astype(float) + table["b"]
+        fit = solve_table(table, "y ~ a + b + total + np.log(z)")
+        index = np.column_stack([table[["a", "b", "total"]], np.log(z)]) @ fit.coef + fit.intercept
+        assert (fit.status, fit.errors) == ("optimal", ((index > 0) != y).sum())

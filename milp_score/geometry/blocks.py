@@ -5,6 +5,8 @@ import numpy as np
 from milp_score.base import Floats, Integers
 from milp_score.geometry.flats import NEGLIGIBLE
 
+_LARGEST_SHARE = 0.9  # of the rows; splitting off fewer than the rest gains nothing
+
 
 def independent_blocks(rows: Floats, walls: int, largest: int) -> list[Integers]:
     """Return the numbers of each block's (d, n) rows, or nothing if one spans more than `largest`.
@@ -26,7 +28,7 @@ def independent_blocks(rows: Floats, walls: int, largest: int) -> list[Integers]
         members, span = left[:1], whitened[:, left[:1]].T
         while True:
             linked = left[np.linalg.norm(span @ whitened[:, left], axis=0) > 100 * NEGLIGIBLE]
-            if len(linked) == data.shape[1] or len(span) > largest:
+            if len(linked) > _LARGEST_SHARE * data.shape[1] or len(span) > largest:
                 return []
             if len(linked) <= len(members):
                 break

@@ -84,7 +84,7 @@ def fixed_effects_of(cone: Cone, least: int, most_slopes: int) -> FixedEffects |
     if not _may_have_effects(entries[:, :_PROBE_ROWS], least):
         return None
     sizes = np.abs(entries)
-    constant = np.flatnonzero((sizes == sizes[:, :1]).all(axis=1) & (sizes[:, 0] > 0))[:1]
+    constant = np.flatnonzero((sizes == sizes[:, :1]).all(axis=1) & (sizes[:, 0] > 0))[-1:]
     values = entries * np.sign(entries[constant]) if len(constant) else sizes
     low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
     is_high = values == high

@@ -79,8 +79,6 @@ class Matrix:
         self._values = {key: self._checked(variable) for key, variable in variables.items()}
         self._spanned: set[frozenset[str]] = {frozenset()} if intercept else set()
         self._levels: dict[Variable, list[str]] = {}
-        # Products and powers are of the decimals that were typed, so their factors must be too.
-        self._derives = any(len(term) > 1 or any(v.computed for v in term) for term in terms)
         self.terms = [(":".join(v.name for v in term), [*self._expanded(term)]) for term in terms]
         self.covariates = [covariate for _, own in self.terms for covariate in own]
 
@@ -143,8 +141,6 @@ class Matrix:
         source = None if variable.computed else values.name
         if not _is_coded(values):
             numbers = values.to_numpy(np.int8 if values.dtype == bool else None)
-            if self._derives and values.dtype.kind == "f":
-                numbers = columns.as_typed(values)
             yield Covariate(name, numbers, source and ((source, None),))
             return
         codes, levels = values.cat.codes.to_numpy(), list(values.cat.categories)

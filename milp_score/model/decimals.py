@@ -8,7 +8,8 @@ from milp_score.base import DECIMAL_NUDGE, LAST_BITS, Booleans, Floats, Integers
 
 # Half-counts of all rows, and one infinite weight per bound, must add up inside an int64.
 MAX_TOTAL_COUNT = 2**46
-_PROBE_ROWS, _RANK_ROWS = 16, 2048
+_PROBE_ROWS, _RANK_ROWS, _MOST_PRODUCTS = 16, 1024, 500
+_RELATED = 1e-12  # far from the rounding of both single and double precision
 _PRINTED = 1e-14
 MAX_WHOLE = 2.0**53  # up to here every whole number is a float
 SHORT_DIGITS = 13  # a computed float seldom passes for a decimal of this many digits
@@ -95,21 +96,28 @@ def typed_values(values: Floats, single_precision: Booleans) -> Floats:
 
 
 def typed_design(X: Floats, single_precision: Booleans, counts: Integers) -> Floats:
-    """Like `typed_values`, unless another column may have been computed from the stored values.
+    """Like `typed_values`, unless another column was computed from the stored values.
 
-    Moving x but not its square would give another model. So beside a computed column the decimals
-    are restored only if that reveals a linear relation, as among shares that add up to 1.
+    Moving x but not its square would give another model. Such a column shows as a relation that
+    holds in the stored values alone: among the columns, their products or their logarithms.
     """
     typed = typed_values(X, single_precision)
     if typed is X or _decimal_scales(typed, counts)[0].all():
         return typed
-    return typed if _rank(typed) < _rank(X) else X
+    rows = slice(None, None, -(-len(X) // _RANK_ROWS))
+    fractional = (X[rows] != np.rint(X[rows])).any(axis=0)
+    as_stored, as_typed = (_ranks(values[rows], fractional) for values in (X, typed))
+    return X if np.less(as_stored, as_typed).any() else typed
 
 
-def _rank(X: Floats) -> int:
-    sample = X[:: -(-len(X) // _RANK_ROWS)]
-    sample = np.column_stack([sample, np.ones(len(sample))])
-    return int(np.linalg.matrix_rank(sample / np.maximum(np.abs(sample).max(axis=0), 1e-300)))
+def _ranks(X: Floats, fractional: Booleans) -> list[int]:
+    X = X / np.maximum(np.abs(X).max(axis=0), 1e-300)
+    linear = np.column_stack([X, np.ones(len(X))])
+    extras = [X[:, :0], np.log(np.where(X[:, fractional], np.abs(X[:, fractional]), 1.0))]
+    if fractional.sum() * X.shape[1] <= _MOST_PRODUCTS:
+        extras.append((X[:, fractional, None] * X[:, None]).reshape(len(X), -1))
+    tolerance = _RELATED * np.sqrt(len(X))
+    return [int(np.linalg.matrix_rank(np.hstack([linear, more]), tolerance)) for more in extras]
 
 
 def _is_single(values: Floats) -> Booleans:

@@ -25,6 +25,7 @@ Branching = Callable[[Incumbent, Floats | None], Steps]  # takes a vector near t
 # A simplex costs about a thousand boxes, which this many offsets repay.
 _LEAST_OFFSETS = 4
 _FEW_SLOPES, _MOST_SLOPES = 4, 8
+_MOST_BLOCKED_DIMENSION = 120  # each block needs a frame in all the columns
 _LEAST_DIMENSION = 7  # below this, boxes are quick anyway
 
 
@@ -35,7 +36,7 @@ def shortcut_for(search: ConeSearch) -> Branching | None:
         return None
     effects = fixed_effects_of(cone, _LEAST_OFFSETS, _MOST_SLOPES)
     slopes = cone.space.dimension if effects is None else len(effects.metric)
-    if slopes > _FEW_SLOPES:
+    if slopes > _FEW_SLOPES and cone.space.dimension <= _MOST_BLOCKED_DIMENSION:
         blocks = independent_blocks(
             cone.frame.rows, cone.constraints, min(slopes + 1, cone.frame.rank - 2)
         )

@@ -113,8 +113,10 @@ def many_people():
 
 
 @pytest.mark.parametrize("method", ["auto", "heuristic"])
-def test_a_hundred_levels_with_a_warning_of_their_few_rows(method):
+@pytest.mark.parametrize("absent", [0, -1])
+def test_a_hundred_levels_with_a_warning_of_their_few_rows(method, absent):
     X, y, fewest = many_people()
+    X[X == 0] = absent
     fit = solve(X, y, intercept=True, method=method)
     assert (fit.errors, fit.status) == (fewest, "optimal" if method == "auto" else method)
     assert "inconsistent" in str(fit.summary())
