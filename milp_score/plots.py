@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -115,6 +116,12 @@ def plot_coefficients(
     compared = report.on_one_scale(fits, scale, level)
     panels = _panels(compared, ax)
     titles = [literal(column.title) for column in compared.columns]
+    signs = [column.of(compared.scale)[0] for column in compared.columns]
+    if min(signs) < 0:  # the scale has no panel to show its sign
+        titles = [
+            f"{title} ({literal(compared.scale)} {sign:+g})"
+            for title, sign in zip(titles, signs, strict=True)
+        ]
     for name, panel in panels.items():
         for position, column in enumerate(compared.columns):
             _whiskers(panel, [position], [column.of(name)], COLOURS[position % len(COLOURS)])
@@ -142,10 +149,11 @@ def plot_quantiles(
     compared = report.on_one_scale(
         [each for fit in fits for each in (fit, beside)[:step]], scale, level
     )
-    quantiles = np.array([column.quantile for column in compared.columns[::step]])
+    ours = replace(compared, columns=compared.columns[::step])  # only these get whiskers
+    quantiles = np.array([column.quantile for column in ours.columns])
     if np.isnan(quantiles).any():
         raise InputError("A loaded result does not record its quantile; fit it again.")
-    order, panels = np.argsort(quantiles), _panels(compared, ax)
+    order, panels = np.argsort(quantiles), _panels(ours, ax)
     for name, panel in panels.items():
         found = np.array([column.of(name) for column in compared.columns])
         panel.plot(quantiles[order], found[::step][order, 0], color=BLUE, label="maximum score")

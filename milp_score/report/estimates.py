@@ -22,6 +22,7 @@ class Estimates:
     """One fit on the common scale. The arrays have an entry for each of its coefficients."""
 
     title: str
+    outcome: str
     entries: dict[str, int]  # of the coefficients that it uses
     values: Floats
     ends: Floats  # (coefficients, 2); NaN where there is no interval
@@ -108,6 +109,11 @@ def _result(fit: Result | Intervals) -> Result:
     return fit.fit if isinstance(fit, Intervals) else fit
 
 
+def _outcome(fit: Result | Intervals) -> str:
+    result = _result(fit)
+    return f"{result.target} = {result.labels[1]}"
+
+
 def _common_scale(results: list[Result], scale: str | None) -> tuple[str, float]:
     """Return the coefficient that sets the scale, and its absolute value."""
     if not isinstance(scale, str | None):
@@ -173,6 +179,7 @@ def _maximum_score(
     values = values * (size / abs(divisor))
     return Estimates(
         title,
+        _outcome(result),
         entries,
         values,
         ends,
@@ -190,14 +197,16 @@ def _parametric(
 ) -> Estimates:
     problem = None if beside is None else _result(beside).problem
     sample = beside.observations if isinstance(beside, Intervals) else None
-    selected = False
+    outcome, selected = "" if beside is None else _outcome(beside), False
+    if beside is not None and problem is None:
+        raise InputError(
+            f"{title!r} stands beside a loaded result, which records neither its data nor its "
+            "quantile; fit that one again, or give each a table of its own."
+        )
     if not isinstance(given, str):
         fit = from_statsmodels(title, given, problem, sample[1] if sample else None)
     elif beside is None or problem is None:
-        raise InputError(
-            f"{given!r} is fitted to the data of a maximum score fit; add one that was not loaded "
-            "from a file."
-        )
+        raise InputError(f"{given!r} is fitted to the data of a maximum score fit; add one.")
     else:
         used, selected = _entries(_result(beside)), problem.spec.sparsity is not None
         fit = fit_link(
@@ -216,6 +225,8 @@ def _parametric(
         notes = [f"{100 * level:g}% intervals: Fieller's, from {fit.covariance_kind}."]
         if np.isinf(ends).any():
             notes.append(f"The intervals are infinite because {scale} may have no effect.")
+    if not fit.converged:
+        notes.insert(0, "It did not converge, so its estimates and intervals are unreliable.")
     if problem.origin.quantile != 0.5:
         notes.append("The intercept is that of the quantile, and the errors have its weights.")
     rule = ConstantRule.beside(problem, values)
@@ -223,6 +234,7 @@ def _parametric(
         notes.append("It predicts one class for every row.")
     return Estimates(
         title,
+        fit.outcome or outcome,
         entries,
         values * (size / abs(divisor)),
         ends,

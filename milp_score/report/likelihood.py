@@ -1,5 +1,6 @@
 """Probit and logit, as fitted here or by statsmodels, to stand beside a maximum score fit."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -28,6 +29,8 @@ class LikelihoodFit:
     entries: list[int]  # those that were estimated
     covariance: Floats  # of those entries
     covariance_kind: str
+    outcome: str | None = None  # unless it is that of the maximum score fit beside it
+    converged: bool = True
 
 
 def fit_link(
@@ -68,14 +71,7 @@ def from_statsmodels(
 ) -> LikelihoodFit:
     """Read a statsmodels fit, with the names, weights and clusters of `beside` if on its rows."""
     model = fitted.model
-    link = getattr(getattr(model, "family", model), "link", None)
-    outcomes = np.asarray(model.endog)
-    if link is None or outcomes.ndim != 1 or set(np.unique(outcomes)) != {0, 1}:
-        raise InputError(
-            f"{title!r} is no model of a binary outcome; pass a Probit, a Logit or a binomial GLM."
-        )
-    if np.any(getattr(model, "offset", None)):
-        raise InputError(f"{title!r} has an offset, which has no place on another scale; drop it.")
+    link, outcomes = _binary_link(title, model), np.asarray(model.endog)
     X, signs, parameters = (
         np.asarray(model.exog, float),
         2.0 * outcomes - 1,
@@ -87,7 +83,7 @@ def from_statsmodels(
             f"codes {beside.origin.labels[1]} so; recode one of them."
         )
     quantile = 0.5 if beside is None else beside.origin.quantile
-    same_rows = beside if beside is not None and np.array_equal(signs, beside.signs) else None
+    same_rows = beside if beside is not None and _has_rows_of(model, signs, beside) else None
     covariance, kind = np.asarray(fitted.cov_params()), f"statsmodels' {fitted.cov_type} covariance"
     if (
         same_rows
@@ -100,19 +96,78 @@ def from_statsmodels(
         covariance, kind = _sandwich(model.score_obs(parameters), inverse, clusters)
     constant = np.flatnonzero((X == 1).all(axis=0))[:1].tolist()
     columns = [j for j in range(X.shape[1]) if j not in constant]
+    names = _names(model, same_rows)
     problem = make_problem(
         X[:, columns],
         outcomes,
         weights=same_rows.weights if same_rows else quantile_factors(signs, quantile),
-        feature_names=[_name(model, j, same_rows) for j in columns],
+        feature_names=[names[j] for j in columns],
         intercept=bool(constant),
     )
     problem = replace(problem, origin=replace(problem.origin, quantile=quantile))
     order = columns + constant
     found = LikelihoodFit(
-        problem, parameters[order], list(range(len(order))), covariance[np.ix_(order, order)], kind
+        problem,
+        parameters[order],
+        list(range(len(order))),
+        covariance[np.ix_(order, order)],
+        kind,
+        outcome=None if same_rows else _outcome(model),
+        converged=getattr(fitted, "mle_retvals", {}).get(
+            "converged", getattr(fitted, "converged", True)
+        ),
     )
     return _at_quantile(found, link, repr(title))
+
+
+def _binary_link(title: str, model: Any) -> Any:
+    """Return the link of a statsmodels model, if it is one that the table can show."""
+    family = getattr(model, "family", None)
+    link, outcomes = getattr(family or model, "link", None), np.asarray(model.endog)
+    binomial = family is None or type(family).__name__ == "Binomial"
+    if link is None or not binomial or outcomes.ndim != 1 or set(np.unique(outcomes)) != {0, 1}:
+        raise InputError(
+            f"{title!r} is no model of a binary outcome; pass a Probit, a Logit or a binomial GLM."
+        )
+    if np.any(getattr(model, "offset", None)):
+        raise InputError(f"{title!r} has an offset, which has no place on another scale; drop it.")
+    for kind in ("freq_weights", "var_weights", "n_trials"):
+        if np.any(getattr(model, kind, 1) != 1):
+            raise InputError(
+                f"{title!r} has {kind}, which the table's errors would ignore; give the weights "
+                "to the maximum score fit, and pass 'probit' or 'logit' in its place."
+            )
+    return link
+
+
+def _has_rows_of(model: Any, signs: Floats, beside: Problem) -> bool:
+    """Compare columns too, since any two samples sorted by outcome can have the same outcomes."""
+    if not np.array_equal(signs, beside.signs):
+        return False
+    equal = _equal_columns(model, beside)
+    shared = set(beside.spec.names if model.data.row_labels is not None else ())
+    return any(equal) and all(
+        own in ours for own, ours in zip(model.exog_names, equal, strict=True) if own in shared
+    )
+
+
+def _equal_columns(model: Any, beside: Problem) -> list[list[str]]:
+    """For each column of a statsmodels model, name those of `beside` that have its values."""
+    return [
+        [
+            beside.spec.names[j]
+            for j in np.flatnonzero(np.isclose(beside.X[0], values[0], 1e-6, 0))
+            if np.allclose(beside.X[:, j], values, 1e-6, 0)
+        ]
+        for values in model.exog.T
+    ]
+
+
+def _outcome(model: Any) -> str:
+    name = model.endog_names
+    if not isinstance(name, str):  # a dummy for each label, of which a GLM models the first
+        return re.sub(r"\[(.*)\]$", r" = \1", str(name[0]))
+    return f"{name} = 1" if model.data.row_labels is not None else f"{name} of statsmodels = 1"
 
 
 def _maximise(link: str, rows: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
@@ -162,15 +217,22 @@ def _at_quantile(fit: LikelihoodFit, link: Any, subject: str) -> LikelihoodFit:
     )
 
 
-def _name(model: Any, column: int, beside: Problem | None) -> str:
-    """Name a column as the fit does; statsmodels has other names for dummies and arrays."""
-    values, own = model.exog[:, column], str(model.exog_names[column])
-    if beside is not None:
-        alike = np.flatnonzero(np.isclose(beside.X[0], values[0], 1e-6, 0))
-        equal = [
-            beside.spec.names[j] for j in alike if np.allclose(beside.X[:, j], values, 1e-6, 0)
-        ]
-        if equal:
-            return own if own in equal else equal[0]
-    # Its x1 need not be our x1.
-    return own if model.data.row_labels is not None else f"{own} of statsmodels"
+def _names(model: Any, beside: Problem | None) -> list[str]:
+    """Name the columns as the fit does; statsmodels has other names for dummies and arrays."""
+    named = model.data.row_labels is not None  # otherwise its x1 need not be our x1
+    own = [str(name) if named else f"{name} of statsmodels" for name in model.exog_names]
+    if beside is None:
+        return own
+    names = [
+        name if name in equal or not equal else equal[0]
+        for name, equal in zip(own, _equal_columns(model, beside), strict=True)
+    ]
+    # A dummy's coefficient means the same only if its factor leaves out the same level.
+    factors = [name.partition("[")[0] for name in own]
+    for dummies in map(set, beside.origin.terms.values()):
+        matched = {factor for factor, name in zip(factors, names, strict=True) if name in dummies}
+        theirs = [j for j, factor in enumerate(factors) if factor in matched]
+        if {names[j] for j in theirs} != dummies:
+            for j in theirs:
+                names[j] = f"{own[j]} of statsmodels" if own[j] in dummies else own[j]
+    return names

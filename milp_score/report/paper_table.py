@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import InputError, number
+from milp_score.base import InputError, number, some
 from milp_score.model import (
     ALL_DIGITS,
     UNCHECKED,
@@ -98,6 +98,10 @@ def _row_names(compared: SideBySide, labels: Mapping[str, str] | bool) -> dict[s
         raise InputError(
             f"`labels` is {labels!r}; pass True, or a dict such as {{'educ': 'Schooling'}}."
         )
+    elif unknown := [repr(key) for key in labels if key not in names]:
+        raise InputError(
+            f"`labels` names {some(unknown)}, which no fit uses; choose from {some(names)}."
+        )
     return {name: str(labels.get(name, name)) for name in names}
 
 
@@ -132,7 +136,7 @@ def _totals(columns: list[Estimates]) -> list[list[str]]:
         return [fact(column.result) if column.result else "" for column in columns]
 
     totals = {
-        "Outcome": of_results(lambda result: f"{result.target} = {result.labels[1]}"),
+        "Outcome": [column.outcome for column in columns],
         "Quantile": [f"{column.quantile:g}" if column.problem else "" for column in columns],
         "Observations": [str(column.rows) for column in columns],
         "Errors": [number(column.errors) for column in columns],
@@ -142,7 +146,7 @@ def _totals(columns: list[Estimates]) -> list[list[str]]:
         "Lower bound on errors": of_results(lambda result: number(result.lower_bound)),
         "Proved optimal": of_results(lambda fit: "yes" if fit.status is Status.OPTIMAL else "no"),
     }
-    if len(set(totals["Outcome"]) - {""}) < 2:  # the first note names it
+    if len(set(totals["Outcome"])) == 1:  # the first note names it
         del totals["Outcome"]
     if set(totals["Quantile"]) <= {"", "0.5"}:
         del totals["Quantile"]
@@ -151,8 +155,7 @@ def _totals(columns: list[Estimates]) -> list[list[str]]:
 
 def _notes(compared: SideBySide, scale: str, remarks: tuple[list[str], ...]) -> list[str]:
     """State the scale, and then each remark once, after the titles of the fits that it is about."""
-    results = [column.result for column in compared.columns if column.result]
-    outcomes = {f"The outcome is {fit.target} = {fit.labels[1]}. " for fit in results}
+    outcomes = {f"The outcome is {column.outcome}. " for column in compared.columns}
     first = outcomes.pop() if len(outcomes) == 1 else ""
     first += f"Each fit is scaled so that the coefficient of {scale} is \u00b1{compared.size:g}."
     about: dict[str, dict[str, None]] = {}

@@ -20,6 +20,7 @@ from milp_score.base import (
 )
 
 _FORMS = {".tex": "as_latex", ".html": "as_html", ".txt": "as_text"}
+_LATEX_LINE = 65  # characters of a table that fit across a default article
 _NUMBERS = re.compile(r"([-+.,\d\[\] ]|inf|(?<=\d)e)+")
 _GREEK = {  # pdflatex stops at these letters and signs unless they are spelled as mathematics
     letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
@@ -94,12 +95,15 @@ class Summary:
             rows = (" & ".join([_latex(name), *map(_math, cells)]) for name, *cells in block)
             body += [r"\midrule", *(row + r" \\" for row in rows)]
         about = [f"{label}: {value}." for label, value in self.facts]
+        columns = zip(*(row for block in self.blocks for row in block), strict=False)
+        wide = sum(max(map(len, cells)) for cells in columns) > _LATEX_LINE
         lines = [
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{_latex(self.caption)}}}",
             *([rf"\label{{{self.label}}}"] if self.label else []),
             r"\smallskip",
+            *([r"\footnotesize\setlength{\tabcolsep}{3pt}"] if wide else []),
             rf"\begin{{tabular}}{{l{self.alignment * (len(header[0]) - 1)}}}",
             r"\toprule",
             *body,

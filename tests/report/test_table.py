@@ -1,3 +1,4 @@
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from matplotlib.figure import Figure
 
 from milp_score import InputError, load_result, plots, solve, solve_table
@@ -20,6 +22,10 @@ FORMULA = "inlf ~ exper + educ + age"
 @pytest.fixture(scope="module")
 def fit():
     return solve_table(WOMEN, FORMULA, fix={"exper": 1})
+
+
+def binomial(**weights):
+    return sm.GLM(WOMEN.inlf, WOMEN[COLUMNS], sm.families.Binomial(), **weights)
 
 
 def exact_errors(printed):
@@ -97,9 +103,55 @@ def test_what_cannot_be_compared_is_refused(fit):
         ([separable, "probit"], {}, "no finite estimate"),
         ([fit, sm.Logit(1 - WOMEN.inlf, WOMEN[COLUMNS]).fit(disp=0)], {}, "recode"),
         ([fit, sm.OLS(WOMEN.inlf, WOMEN[COLUMNS]).fit()], {}, "no model of a binary"),
+        ([fit, sm.GLM(WOMEN.inlf, WOMEN[COLUMNS]).fit()], {}, "no model of a binary"),
+        ([fit, binomial(freq_weights=WOMEN.age).fit()], {}, "has freq_weights"),
+        ([fit, binomial(var_weights=WOMEN.age).fit()], {}, "has var_weights"),
+        ([replace(fit, problem=None), binomial().fit()], {}, "beside a loaded result"),
+        (fit, {"labels": {"edcu": "Schooling"}}, "'edcu', which no fit uses"),
     ]:
         with pytest.raises(InputError, match=message):
             table(fits, **style)
+
+
+def test_reordered_rows_do_not_get_the_weights_of_others():
+    women = WOMEN.sort_values("inlf")
+    weighted = solve_table(women, "inlf ~ exper + educ", fix={"exper": 1}, weights="age")
+    for rows, total in [(women, "(1), (2)"), (women.sort_values(["inlf", "educ"]), "(1)")]:
+        notes = table([weighted, smf.probit(FORMULA, rows).fit(disp=0)]).notes
+        assert next(note for note in notes if "are weighted" in note).startswith(f"{total}:")
+
+
+def test_another_outcome_is_stated(fit):
+    women = WOMEN.assign(out=1 - WOMEN.inlf, works=WOMEN.inlf.map({0: "no", 1: "yes"}))[1:]
+    out = smf.probit("out ~ exper", women).fit(disp=0)
+    text = smf.glm("works ~ exper", women, family=sm.families.Binomial()).fit()
+    made = table([fit, "logit", out, text])
+    assert made.blocks[2][0] == ["Outcome", "inlf = 1", "inlf = 1", "out = 1", "works = no"]
+    assert "The outcome is" not in made.notes[0]
+
+
+def test_dummies_share_a_row_only_with_the_same_reference():
+    women = WOMEN.assign(k=np.array(["a", "b", "c"])[np.arange(753) % 3])
+    ours = solve_table(women, "inlf ~ exper + C(k)", fix={"exper": 1})
+    for reference, rows in [("a", 4), ("c", 6)]:
+        theirs = smf.probit(f"inlf ~ exper + C(k, Treatment('{reference}'))", women).fit(disp=0)
+        assert len(table([ours, theirs]).names) == rows
+
+
+@pytest.mark.filterwarnings("ignore:Maximum Likelihood")
+def test_a_fit_that_did_not_converge_is_marked(fit):
+    for model in (smf.probit(FORMULA, WOMEN), binomial()):
+        assert "did not converge" in " ".join(table([fit, model.fit(disp=0, maxiter=1)]).notes)
+        assert "did not converge" not in " ".join(table([fit, model.fit(disp=0)]).notes)
+
+
+def test_the_plot_shows_opposite_signs_of_the_scale(fit):
+    opposite = smf.probit("out ~ exper + educ", WOMEN.assign(out=1 - WOMEN.inlf)[1:]).fit(disp=0)
+    panel = plots.plot_coefficients([fit, opposite], ax=Figure().add_subplot())[0]
+    assert [tick.get_text() for tick in panel.get_xticklabels()] == [
+        "(1) (exper +1)",
+        "(2) (exper -1)",
+    ]
 
 
 def test_only_probits_intercept_moves_with_the_quantile():
@@ -109,6 +161,7 @@ def test_only_probits_intercept_moves_with_the_quantile():
         p.get_title(): {line.get_label(): line.get_ydata() for line in p.lines} for p in panels
     }
     assert lines["educ"]["maximum score"].tolist() == [fits[1].coef[1], fits[0].coef[1]]
+    assert panels[0].figure.get_suptitle() == "Relative to exper"
     assert np.ptp(lines["educ"]["probit"]) < 1e-9 < np.diff(lines["intercept"]["probit"])[0]
 
 
