@@ -82,7 +82,7 @@ def search_facts(result: Result) -> list[tuple[str, str]]:
         if len(result.restart_errors) >= _TELLING_RESTARTS:
             facts.append(("Restarts", _agreement(result)))
         if result.seconds_needed is not None:
-            facts.append(("Proof", _advice(result.seconds_needed)))
+            facts.append(("Proof", _advice(result.seconds_needed, result.spec)))
     return facts
 
 
@@ -95,9 +95,12 @@ def _agreement(result: Result) -> str:
     return f"{text}; the worst made {number(max(restarts))} errors"
 
 
-def _advice(seconds: float) -> str:
+def _advice(seconds: float, spec: Specification) -> str:
     """Say whether the proof is worth waiting for. The limit allows for the forecast's error."""
-    needs = f"needs roughly {duration(float(f'{seconds:.2g}'))} in all"
+    time = duration(float(f"{seconds:.2g}"))
+    # The forecast covers only the value of a fixed coefficient that was being searched.
+    partial = any(len(values) > 1 for values in spec.fixed.values())
+    needs = f"needs at least {time}" if partial else f"needs roughly {time} in all"
     if seconds < _WORTH_WAITING:
         return f"{needs}; run it again with a time limit of {60 * ceil(3 * seconds / 60)} s"
     if seconds < _WORTH_A_LONG_RUN:

@@ -9,7 +9,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from matplotlib.figure import Figure
 
-from milp_score import InputError, load_result, plots, solve, solve_table
+from milp_score import InputError, Status, load_result, plots, solve, solve_table
 from milp_score.cli import main
 from milp_score.report.paper_table import table
 
@@ -172,3 +172,9 @@ def test_the_command_writes_the_table_and_the_plot(tmp_path, capsys):
     assert "Logit" in page.read_text()
     assert "Logit" in capsys.readouterr().out
     assert picture.exists()
+
+
+def test_a_forecast_for_one_of_two_signs_is_a_minimum():
+    both = solve_table(WOMEN, "inlf ~ exper + educ", fix={"exper": [-1, 1]})
+    stopped = replace(both, status=Status.TIME_LIMIT, forecast=43.0)
+    assert "needs at least 43.0 s;" in " ".join(str(stopped.summary()).split())
