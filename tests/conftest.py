@@ -6,5 +6,5 @@ from milp_score import heuristics
 @pytest.fixture
 def cold(monkeypatch):
     """Switch the heuristics off, so that an engine has to find the optimum as well as prove it."""
-    monkeypatch.setattr(heuristics, "warm_start", lambda run: None)
+    monkeypatch.setattr(heuristics, "warm_start", lambda *_: None)
     monkeypatch.setattr(heuristics, "improvements", lambda run: iter(()))

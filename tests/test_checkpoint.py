@@ -74,7 +74,7 @@ def small_pieces(monkeypatch):
 @pytest.fixture
 def unaided(monkeypatch, small_pieces):
     """Leave only the resumable search, so that a region it skips costs the optimum."""
-    monkeypatch.setattr(heuristics, "warm_start", lambda run: None)
+    monkeypatch.setattr(heuristics, "warm_start", lambda *_: None)
     monkeypatch.setattr(engine.Scheduler, "_improve", lambda self: iter(()))
     monkeypatch.setattr(engine.Scheduler, "_raise_bound", lambda self: iter(()))
     # It would otherwise need a good fit to begin with.

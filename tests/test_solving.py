@@ -61,7 +61,7 @@ def test_the_callers_arrays_are_left_alone():
 
 @pytest.mark.parametrize("design", [("dense", 500, 7), ("mixed", 400, 7), ("sparse", 200, 60, 4)])
 def test_threads_do_not_change_the_coefficients(design, monkeypatch):
-    monkeypatch.setattr(heuristics, "warm_start", lambda run: None)
+    monkeypatch.setattr(heuristics, "warm_start", lambda *_: None)
     data, sparsity = generate(*design, seed=3), design[3] if len(design) > 3 else None
     fits = [solve(data.X, data.y, sparsity, n_jobs=n_jobs) for n_jobs in (1, 2, 5)]
     assert all(fit.status == "optimal" for fit in fits)

@@ -107,7 +107,7 @@ def select(
         whole_number(next_best, "next_best", 0),
         whole_number(max_ties, "max_ties", 1),
     )
-    size = whole_number(sparsity, "sparsity", minimum=0)
+    size = None if sparsity is None else whole_number(sparsity, "sparsity", minimum=0)
     fits = RestrictedFits(*prepare(X, y, {"sparsity": size, **arguments}))
     problem, given = fits.problem, (true_support, beta_true, pair, constants)
     truth = None if all(value is None for value in given) else read_truth(problem, *given)

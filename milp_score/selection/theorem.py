@@ -101,7 +101,7 @@ def check_theorem(
             its beta-min threshold follows.
         arguments: Those of `solve` or `solve_table`. `time_limit` covers the whole check.
     """
-    size = whole_number(sparsity, "sparsity", minimum=0)
+    size = None if sparsity is None else whole_number(sparsity, "sparsity", minimum=0)
     families = RestrictedFits(*prepare(X, y, {"sparsity": size, **arguments}))
     check = decide(families, read_truth(families.problem, true_support, beta_true, pair, constants))
     warn_if_unfinished(check.status, "The check of the theorem")

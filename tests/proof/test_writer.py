@@ -23,7 +23,7 @@ def assert_verifies(path, X, y, **model):
 def start(request, monkeypatch):
     """From a cold start, the cutoff falls while the proof is being recorded."""
     if request.param == "cold":
-        monkeypatch.setattr(heuristics, "warm_start", lambda run: None)
+        monkeypatch.setattr(heuristics, "warm_start", lambda *_: None)
 
 
 @pytest.mark.parametrize("sparse", [False, True])

@@ -200,7 +200,8 @@ class Search:
             steps = interleave([Strand(attempt(shortcut), lambda: 1.0), hedge], is_covered)
         self.has_shortcut = shortcut is not None
         yield from steps
-        if max(undecided) < min(inner.cutoff, INFINITE_COUNT):
+        # No search has ended if a fit found elsewhere has beaten even the cone's offset.
+        if undecided and max(undecided) < min(inner.cutoff, INFINITE_COUNT):
             incumbent.undecided = min(incumbent.undecided, cone.half_counts(Count(max(undecided))))
         # Where float64 cannot express the best cell, another may be as good, or at least better.
         blurred = cone.blurred() if inner.count < cutoff() else cone

@@ -119,3 +119,14 @@ def test_the_widest_margin_or_a_conflict():
     direction, conflict = widest_direction(rows)
     assert direction is None
     assert sorted(conflict.rows) == [0, 2, 3]
+
+
+def test_a_cone_ends_when_a_fit_found_elsewhere_beats_its_offset():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 6)), rng.random(400) < 0.5
+    problem = make_problem(np.vstack([X, X[:20]]), np.append(y, ~y[:20]))
+    limits = [10_000]
+    incumbent = Incumbent(lambda: limits[-1])
+    for _ in Search(problem, Workers(1, lambda: None)).support((), incumbent):
+        limits.append(2)
+    assert incumbent.bound == 2
