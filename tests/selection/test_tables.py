@@ -63,7 +63,7 @@ def test_the_true_support_can_name_a_categorical():
 @pytest.mark.parametrize(
     ("arguments", "keywords", "message"),
     [
-        ((DATA, FORMULA), {}, "`sparsity` is None"),
+        ((DATA, FORMULA), {"drop_missing": True}, "`sparsity` is not given"),
         ((np.eye(3),), {"sparsity": 1}, "needs outcomes"),
         ((DATA, FORMULA, 1), {"formula": FORMULA}, "give only one"),
         ((DATA, "works", 1), {}, "has no outcome"),
