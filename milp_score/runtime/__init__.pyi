@@ -1,5 +1,4 @@
 from .cluster import Cluster as Cluster, Killed as Killed, Lost as Lost, connect as connect
-from .interleave import Steps as Steps, Strand as Strand, interleave as interleave
 from .orphans import serve_parent as serve_parent
 from .pool import (
     PIECE_OVERHEAD as PIECE_OVERHEAD,
@@ -9,3 +8,4 @@ from .pool import (
     is_dropped as is_dropped,
 )
 from .run import Engine as Engine, Run as Run
+from .strands import Steps as Steps, Strand as Strand, interleave as interleave
