@@ -20,7 +20,9 @@ from milp_score.model import (
 )
 
 FORMAT = "milp-score result"
-VERSION = 2  # version 1 lacks the forecast, and an encoding's labels and learnt constants
+VERSION = (
+    2  # version 1 lacks the forecast, the quantile, and an encoding's labels and learnt constants
+)
 _ENCODING = "target", "recipes", "levels", "learnt", "labels"
 _HEURISTIC = "heuristic_errors", "heuristic_seconds"
 _NUMBERS = ("intercept", "errors", "lower_bound", "seconds", *_HEURISTIC, "total_weight")
@@ -69,6 +71,7 @@ def result_document(result: Result) -> dict[str, Any]:
         "coef": dict(zip(result.feature_names, result.coef.tolist(), strict=True)),
         **{key: getattr(result, key) for key in (*_NUMBERS, *_FACTS)},
         "labels": {"negative": result.labels[0], "positive": result.labels[1]},
+        "quantile": result.quantile,
         "digits": result.digits,
         "constant_rule": rule and rule._asdict(),
         "notes": result.notes,
@@ -105,7 +108,9 @@ def saved_document(path: FilePath) -> Iterator[dict[str, Any]]:
 def result_of(document: Mapping[str, Any]) -> Result:
     """Return the fit that `result_document` described."""
     spec = model_specification(document["model"])
-    rule = document.get("constant_rule")
+    rule, quantile = document.get("constant_rule"), document.get("quantile")
+    if quantile is not None and not 0 < quantile < 1:
+        raise ValueError(f"its quantile is {quantile}")
     numbers: dict[str, Any] = {key: _finite(document[key]) for key in _NUMBERS}
     return Result(
         coef=np.array([_finite(document["coef"][name]) for name in spec.names]),
@@ -122,6 +127,7 @@ def result_of(document: Mapping[str, Any]) -> Result:
         restart_errors=tuple(map(_finite, document.get("restart_errors", ()))),
         saved_digits=(digits := document.get("digits")) and min(max(int(digits), 1), ALL_DIGITS),
         saved_constant_rule=rule and ConstantRule(**{**rule, "errors": _finite(rule["errors"])}),
+        saved_quantile=quantile,
         **numbers,
     )
 

@@ -84,6 +84,7 @@ class Result:
     restart_errors: tuple[float, ...] = ()  # of the warm start, repeated with other seeds
     saved_digits: int | None = field(default=None, repr=False)
     saved_constant_rule: ConstantRule | None = field(default=None, repr=False)
+    saved_quantile: float | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.encoding is None and self.problem is not None:
@@ -110,6 +111,11 @@ class Result:
         if self.problem is None:
             return self.saved_constant_rule
         return ConstantRule.beside(self.problem, self.coefficients)
+
+    @property
+    def quantile(self) -> float | None:
+        """The latent error's quantile that is zero; None for a file that does not record it."""
+        return self.saved_quantile if self.problem is None else float(self.problem.origin.quantile)
 
     @property
     def digits(self) -> int | None:

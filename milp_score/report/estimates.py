@@ -35,7 +35,10 @@ class Estimates:
 
     @property
     def quantile(self) -> float:
-        return math.nan if self.problem is None else self.problem.origin.quantile
+        """NaN for a result whose file does not record it."""
+        if self.problem is not None:
+            return self.problem.origin.quantile
+        return (self.result and self.result.quantile) or math.nan
 
     def of(self, name: str) -> tuple[float, float, float]:
         """Return a coefficient's estimate and interval, with NaN for what the fit lacks."""
@@ -198,15 +201,20 @@ def _parametric(
     problem = None if beside is None else _result(beside).problem
     sample = beside.observations if isinstance(beside, Intervals) else None
     outcome, selected = "" if beside is None else _outcome(beside), False
-    if beside is not None and problem is None:
-        raise InputError(
-            f"{title!r} stands beside a loaded result, which records neither its data nor its "
-            "quantile; fit that one again, or give each a table of its own."
-        )
     if not isinstance(given, str):
-        fit = from_statsmodels(title, given, problem, sample[1] if sample else None)
-    elif beside is None or problem is None:
+        if (quantile := 0.5 if beside is None else _result(beside).quantile) is None:
+            raise InputError(
+                f"{title!r} stands beside a result whose file does not record its quantile; fit "
+                "that one again, or give each a table of its own."
+            )
+        fit = from_statsmodels(title, given, quantile, problem, sample[1] if sample else None)
+    elif beside is None:
         raise InputError(f"{given!r} is fitted to the data of a maximum score fit; add one.")
+    elif problem is None:
+        raise InputError(
+            f"A loaded result holds no data to fit the {given} to; fit that one again, or pass a "
+            "fitted statsmodels model."
+        )
     else:
         used, selected = _entries(_result(beside)), problem.spec.sparsity is not None
         fit = fit_link(

@@ -67,7 +67,7 @@ def fit_link(
 
 
 def from_statsmodels(
-    title: str, fitted: Any, beside: Problem | None, clusters: Clusters | None
+    title: str, fitted: Any, quantile: float, beside: Problem | None, clusters: Clusters | None
 ) -> LikelihoodFit:
     """Read a statsmodels fit, with the names, weights and clusters of `beside` if on its rows."""
     model = fitted.model
@@ -82,7 +82,6 @@ def from_statsmodels(
             f"{title!r} codes {beside.origin.labels[0]} as 1, but the maximum score fit "
             f"codes {beside.origin.labels[1]} so; recode one of them."
         )
-    quantile = 0.5 if beside is None else beside.origin.quantile
     same_rows = beside if beside is not None and _has_rows_of(model, signs, beside) else None
     covariance, kind = np.asarray(fitted.cov_params()), f"statsmodels' {fitted.cov_type} covariance"
     if (

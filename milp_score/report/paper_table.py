@@ -137,7 +137,7 @@ def _totals(columns: list[Estimates]) -> list[list[str]]:
 
     totals = {
         "Outcome": [column.outcome for column in columns],
-        "Quantile": [f"{column.quantile:g}" if column.problem else "" for column in columns],
+        "Quantile": ["" if np.isnan(c.quantile) else f"{c.quantile:g}" for c in columns],
         "Observations": [str(column.rows) for column in columns],
         "Errors": [number(column.errors) for column in columns],
         "Errors of the constant rule": [

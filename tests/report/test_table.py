@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -85,6 +86,23 @@ def test_the_constant_rule_and_one_class_survive_saving(fit, tmp_path):
         assert "predicts one class" in str(result.summary())
 
 
+def test_a_loaded_fit_stands_beside_a_probit_at_its_quantile(tmp_path):
+    fresh = solve_table(WOMEN, FORMULA, fix={"exper": 1}, quantile=0.4)
+    probit = smf.probit(FORMULA, WOMEN).fit(disp=0)
+    fresh.save(path := tmp_path / "fit.json")
+    before, after = (table([result, probit]) for result in (fresh, load_result(path)))
+    pd.testing.assert_frame_equal(before.as_frame(), after.as_frame())
+    assert after.blocks[2] == before.blocks[2]
+    assert ["Quantile", "0.4", "0.4"] in after.blocks[2]
+    document = fresh.to_dict()
+    path.write_text(json.dumps(document | {"quantile": 2}))
+    with pytest.raises(InputError, match="its quantile is 2"):
+        load_result(path)
+    del document["quantile"]
+    path.write_text(json.dumps(document | {"version": 1}))
+    assert load_result(path).quantile is None
+
+
 def test_users_text_stays_text(fit):
     made = table({"<b>&": fit}, caption="5% <b>", labels={"age": "[a_b]"}, label="tab:a")
     assert "<b>" not in made.as_html()
@@ -106,7 +124,8 @@ def test_what_cannot_be_compared_is_refused(fit):
         ([fit, sm.GLM(WOMEN.inlf, WOMEN[COLUMNS]).fit()], {}, "no model of a binary"),
         ([fit, binomial(freq_weights=WOMEN.age).fit()], {}, "has freq_weights"),
         ([fit, binomial(var_weights=WOMEN.age).fit()], {}, "has var_weights"),
-        ([replace(fit, problem=None), binomial().fit()], {}, "beside a loaded result"),
+        ([replace(fit, problem=None), binomial().fit()], {}, "does not record its quantile"),
+        ([replace(fit, problem=None), "probit"], {}, "no data to fit the probit"),
         (fit, {"labels": {"edcu": "Schooling"}}, "'edcu', which no fit uses"),
     ]:
         with pytest.raises(InputError, match=message):
