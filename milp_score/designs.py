@@ -6,7 +6,7 @@ population's maximum score direction. Sections are those of Mukherjee, Banerjee 
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -76,35 +76,26 @@ class Design:
         self, seed: int, rows: int | None = None, part: int = 0, dtype: Any = float
     ) -> Simulated:
         """Draw `rows` observations, by default `n`, using no memory beyond the result's."""
-        X, y = self._sample(seed, rows or self.n, part, lambda block: block, self.p, dtype)
-        return Simulated(X, y, self.beta_true(seed))
+        X = np.empty((rows or self.n, self.p), dtype)
+        return Simulated(X, self._sample(seed, part, X, lambda block: block), self.beta_true(seed))
 
     def error_rates(self, coefficients: Floats, seed: int, rows: int, part: int) -> Floats:
         """Score each row of (fits, p) `coefficients` on a sample that is never held whole."""
-        indices, y = self._sample(
-            seed, rows, part, lambda block: block @ coefficients.T, len(coefficients), float
-        )
+        indices = np.empty((rows, len(coefficients)))
+        y = self._sample(seed, part, indices, lambda block: block @ coefficients.T)
         return (1 - y @ np.sign(indices) / rows) / 2
 
-    def _sample(
-        self,
-        seed: int,
-        rows: int,
-        part: int,
-        kept_of: Callable[[Floats], Floats],
-        width: int,
-        dtype: Any,
-    ) -> tuple[Array, Floats]:
-        """Return what `kept_of` keeps of each block of covariates, and the outcomes."""
+    def _sample(self, seed: int, part: int, out: Array, kept: Callable[[Floats], Floats]) -> Floats:
+        """Fill `out` with what is `kept` of each block of covariates, and return the outcomes."""
         # The paper draws the noise's direction c0 once for all simulations, hence no `seed`.
         c0 = _stream(0, _NOISE_DIRECTION).standard_normal(self.p)
         directions = np.column_stack([self.beta_true(seed), c0])
-        kept, projections = np.empty((rows, width), dtype), np.empty((rows, 2))
-        for where, block in self._covariates(seed, rows, part):
-            kept[where], projections[where] = kept_of(block), block @ directions
+        projections = np.empty((len(out), 2))
+        for where, block in self._covariates(seed, len(out), part):
+            out[where], projections[where] = kept(block), block @ directions
         index, along_c0 = projections.T
         noise = self._noise(_stream(seed, _NOISE, part), index, along_c0)
-        return kept, np.where(index + self.noise * noise >= 0, 1.0, -1.0)
+        return np.where(index + self.noise * noise >= 0, 1.0, -1.0)
 
     def _covariates(self, seed: int, rows: int, part: int) -> Iterator[tuple[slice, Floats]]:
         normals, radii = _stream(seed, _COVARIATES, part), _stream(seed, _RADII, part)
@@ -187,9 +178,6 @@ def generate(
     """
     chosen = make_design(design, n, p, sparsity, **settings)
     return chosen.draw(whole_number(seed, "seed", minimum=0))
-
-
-DESIGN_FIELDS = tuple(field.name for field in fields(Design))
 
 
 def settings_of(design: str) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """`milp-score generate`: save a simulated instance with its true coefficients."""
 
 import argparse
-from dataclasses import asdict
+from dataclasses import asdict, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +11,9 @@ import numpy as np
 from milp_score.base import Array, InputError, check_writable, printable
 from milp_score.cli.arguments import add_json_argument
 from milp_score.cli.output import print_json
-from milp_score.designs import DESIGN_FIELDS, DESIGNS, make_design
+from milp_score.designs import DESIGNS, Design, make_design
 from milp_score.io import read_instance, write_instance
 from milp_score.model import whole_number
-
-_SIZES = {
-    "n": "rows (default: p^2, or p^(1/1.1) for sparse)",
-    "p": "columns (default: 5)",
-    "sparsity": "active columns (default: all, or sqrt(n) for sparse)",
-}
-_SETTINGS = {
-    "rho": "the correlation of neighbouring columns (default: 0.3)",
-    "noise": "the scale of the noise (default: 0.5, or 1 for margin)",
-    "alpha": "the margin exponent of margin (default: 1)",
-    "df": "degrees of freedom (default: 3 for elliptical, 1 for heavy-tailed)",
-    "smallest": "the smallest nonzero true coefficient",
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,17 +26,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_design_arguments(parser: argparse.ArgumentParser, **several: Any) -> None:
     """Add the flags that `design_arguments` reads; a study takes several values of each."""
-    add = parser.add_argument_group("design").add_argument
-    add("--design", metavar="NAME", help=f"{', '.join(DESIGNS)} (default: dense)", **several)
-    for name, meaning in _SIZES.items():
-        add(f"--{name}", type=int, help=meaning, **several)
-    for name, meaning in _SETTINGS.items():
-        add(f"--{name}", type=float, help=meaning, **several)
+    add = partial(parser.add_argument_group("design").add_argument, **several)
+    add("--design", metavar="NAME", help=f"{', '.join(DESIGNS)} (default: dense)")
+    add("--n", type=int, help="rows (default: p^2, or p^(1/1.1) for sparse)")
+    add("--p", type=int, help="columns (default: 5)")
+    add("--sparsity", type=int, help="active columns (default: all, or sqrt(n) for sparse)")
+    setting = partial(add, type=float)
+    setting("--rho", help="the correlation of neighbouring columns (default: 0.3)")
+    setting("--noise", help="the scale of the noise (default: 0.5, or 1 for margin)")
+    setting("--alpha", help="the margin exponent of margin (default: 1)")
+    setting("--df", help="degrees of freedom (default: 3 for elliptical, 1 for heavy-tailed)")
+    setting("--smallest", help="the smallest nonzero true coefficient")
 
 
 def design_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the design's flags that were given."""
-    given = {name: getattr(arguments, name) for name in DESIGN_FIELDS}
+    given = {field.name: getattr(arguments, field.name) for field in fields(Design)}
     return {name: value for name, value in given.items() if value is not None}
 
 

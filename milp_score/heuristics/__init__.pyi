@@ -7,7 +7,6 @@ from .sigmoid import (
 from .stages import Heuristic as Heuristic, improvements as improvements, warm_start as warm_start
 from .stumps import (
     MAX_THRESHOLDS as MAX_THRESHOLDS,
-    Bins as Bins,
     Stumps as Stumps,
     boost as boost,
     make_bins as make_bins,

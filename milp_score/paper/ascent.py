@@ -90,11 +90,8 @@ def l1_smoothed_score(
     if penalty is None:
         slopes = slope_at_zero(fitting.sample)[: fitting.sample.X.shape[1]]
         penalty = (np.abs(slopes).max() * _PENALTY_SHARES).tolist()
-    grid = combinations(
-        candidates(penalty, "penalty", zero_allowed=True),
-        candidates(sharpness, "sharpness"),
-        candidates(step, "step"),
-    )
+    penalties = candidates(penalty, "penalty", zero_allowed=True)
+    grid = combinations(penalties, candidates(sharpness, "sharpness"), candidates(step, "step"))
     best = 0
     if len(grid[0]) > 1:
         errors = [held.errors(fit(training, *grid)) for training, held in fitting.folds(folds)]

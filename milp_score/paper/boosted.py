@@ -1,16 +1,15 @@
 """Algorithms 1 to 3: linearly smoothed AdaBoost, then projected ascent on the sigmoid score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from milp_score.base import Floats, InputError, Integers
-from milp_score.heuristics import MAX_THRESHOLDS, Bins, Stumps, boost, make_bins, stop_early
+from milp_score.heuristics import MAX_THRESHOLDS, Stumps, boost, make_bins, stop_early
 from milp_score.model import whole_number
 from milp_score.paper.ascent import combinations, projected_ascent
-from milp_score.paper.estimate import Data, Estimate, Fitting, Observations, candidates
+from milp_score.paper.estimate import Data, Estimate, Fitting, candidates
 
 STOPPING_RULES = ("minimum", "first_rise")
 SHARPNESS = (2.0, 5.0, 10.0, 20.0)
@@ -51,7 +50,7 @@ def boosted_ascent(
         iterations: The most steps of ascent.
     """
     fitting = Fitting(X, y, weights, intercept, seed, test)
-    booster = _booster(fitting, development, rounds, stopping, thresholds)
+    booster = _Booster(fitting, development, rounds, stopping, thresholds)
     return _two_stages(fitting, booster, _ascent(sharpness, step, iterations), {})
 
 
@@ -80,55 +79,49 @@ def penalised_boosted_ascent(
     """
     fitting = Fitting(X, y, weights, intercept, seed, test)
     penalties = np.sort(candidates(penalty, "penalty", zero_allowed=True))[::-1]
-    booster = _booster(fitting, development, rounds, stopping, thresholds)
+    booster = _Booster(fitting, development, rounds, stopping, thresholds)
     ascent = _ascent(sharpness, step, iterations)
     trials = [booster.run(value) for value in penalties]
     best = int(np.argmin([errors for _, errors in trials]))
     selected = np.unique(trials[best][0].columns)
+    if len(selected):  # unless every column is constant
+        booster.restrict(selected)
     tuning = {"penalty": float(penalties[best]), "selected": len(selected)}
-    # Nothing is selected only if every column is constant.
-    return _two_stages(fitting, booster.on(selected) if len(selected) else booster, ascent, tuning)
+    return _two_stages(fitting, booster, ascent, tuning)
 
 
-@dataclass(frozen=True, eq=False)
 class _Booster:
-    training: Observations
-    development: Observations
-    columns: Integers  # of the whole `X`, which are those that it sees
-    bins: Bins
-    rounds: int
-    stopping: str
+    """AdaBoost on the training rows, stopped early by the errors on the held-out rows."""
+
+    def __init__(
+        self, fitting: Fitting, development: Any, rounds: int, stopping: str, thresholds: int | None
+    ) -> None:
+        self.rounds, self.stopping = whole_number(rounds, "rounds", minimum=1), stopping
+        if stopping not in STOPPING_RULES:
+            raise InputError(f"`stopping` is {stopping!r}; choose {' or '.join(STOPPING_RULES)}.")
+        if development is None:
+            self.training, self.held = next(fitting.folds(3))
+        else:
+            self.training, self.held = fitting.sample, fitting.held_out(development, "development")
+        X = self.training.X
+        if thresholds is None:
+            exact = X.size <= _MAX_EXACT_ENTRIES and len(X) <= MAX_THRESHOLDS
+            thresholds = MAX_THRESHOLDS if exact else _QUANTILES
+        if whole_number(thresholds, "thresholds", minimum=2) > MAX_THRESHOLDS:
+            raise InputError(f"`thresholds` is {thresholds:,}; choose at most {MAX_THRESHOLDS:,}.")
+        self.columns, self.bins = np.arange(X.shape[1]), make_bins(X, thresholds)
 
     def run(self, penalty: float = 0.0) -> tuple[Stumps, float]:
         """Return the classifier after early stopping, and its development errors."""
-        training, held = self.training, self.development
-        stumps = boost(self.bins, training.signs, training.weights, self.rounds, penalty)
-        errors = stumps.errors_by_round(held.X, held.signs, held.weights)
+        stumps = boost(self.bins, self.training.signs, self.training.weights, self.rounds, penalty)
+        errors = stumps.errors_by_round(self.held.X, self.held.signs, self.held.weights)
         kept = stop_early(errors, self.stopping)
         return stumps.first(kept), float(errors[kept - 1]) if kept else np.inf
 
-    def on(self, columns: Integers) -> "_Booster":
-        samples = self.training.columns(columns), self.development.columns(columns)
-        return _Booster(*samples, columns, self.bins.of(columns), self.rounds, self.stopping)
-
-
-def _booster(
-    fitting: Fitting, development: Data | None, rounds: int, stopping: str, thresholds: int | None
-) -> _Booster:
-    rounds = whole_number(rounds, "rounds", minimum=1)
-    if stopping not in STOPPING_RULES:
-        raise InputError(f"`stopping` is {stopping!r}; choose {' or '.join(STOPPING_RULES)}.")
-    if development is None:
-        training, held = next(fitting.folds(3))
-    else:
-        training, held = fitting.sample, fitting.held_out(development, "development")
-    if thresholds is None:
-        exact = training.X.size <= _MAX_EXACT_ENTRIES and len(training.X) <= MAX_THRESHOLDS
-        thresholds = MAX_THRESHOLDS if exact else _QUANTILES
-    if whole_number(thresholds, "thresholds", minimum=2) > MAX_THRESHOLDS:
-        raise InputError(f"`thresholds` is {thresholds:,}; choose at most {MAX_THRESHOLDS:,}.")
-    columns, bins = np.arange(training.X.shape[1]), make_bins(training.X, thresholds)
-    return _Booster(training, held, columns, bins, rounds, stopping)
+    def restrict(self, columns: Integers) -> None:
+        """See only these columns of `X` from now on."""
+        self.training, self.held = self.training.columns(columns), self.held.columns(columns)
+        self.columns, self.bins = self.columns[columns], self.bins.of(columns)
 
 
 def _ascent(sharpness: Any, step: Any, iterations: int) -> tuple[Floats, Floats, int]:
@@ -155,7 +148,7 @@ def _two_stages(
 
     sharpness, step, iterations = ascent
     fits = projected_ascent(booster.training, start, sharpness, step, iterations)
-    best = int(booster.development.errors(fits).argmin())
+    best = int(booster.held.errors(fits).argmin())
     coefficients[entries] = fits[best]
     chosen = {"sharpness": sharpness.item(best), "step": step.item(best), "iterations": iterations}
     return fitting.estimate(coefficients, tuning | chosen, initial)
