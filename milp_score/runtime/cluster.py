@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import partial
 from pickle import PicklingError
 from typing import Any
 
@@ -84,28 +84,26 @@ class Cluster:
     def share(self, value: Any) -> Any:
         """Return a stand-in for an argument of many calls, which is sent only once."""
         # A task, unlike scattered data, is rebuilt by the scheduler when its worker dies.
-        return self._task(_Call(_identity, (value,)), key="shared")
+        return self._task(_identity, (value,), key="shared")
 
     def submit(
         self, function: Callable[..., Any], *arguments: Any, urgent: bool = False
     ) -> Future[Any]:
         """Start a call. Cancelling the future withdraws it, and shows in `is_withdrawn`."""
-        from distributed import Future as Task
-
-        shared = {k: value for k, value in enumerate(arguments) if isinstance(value, Task)}
-        plain = tuple(None if k in shared else value for k, value in enumerate(arguments))
-        call = _Call(function, plain, tuple(shared))
-        task = self._task(call, *shared.values(), key="piece", priority=int(urgent))
+        task = self._task(function, arguments, key="piece", priority=int(urgent))
         return self._in_background(_fetch(task))
 
-    def _task(self, call: "_Call", *shared: Any, key: str, priority: int = 0) -> Any:
+    def _task(self, function: Any, arguments: tuple[Any, ...], key: str, priority: int = 0) -> Any:
+        from distributed import Future as Task
         from distributed.client import ClosedClientError
 
+        shared = {k: value for k, value in enumerate(arguments) if isinstance(value, Task)}
+        plain = [None if k in shared else value for k, value in enumerate(arguments)]
+        # The partial hides the arguments from Dask, which would search lists and tuples for tasks.
+        call = partial(_perform, package_digest(), function, plain, list(shared))
+        name = f"milp-score-{key}-{uuid.uuid4().hex}"
         try:
-            name = f"milp-score-{key}-{uuid.uuid4().hex}"
-            return self._client.submit(
-                _perform, call, package_digest(), *shared, key=name, priority=priority
-            )
+            return self._client.submit(call, *shared.values(), key=name, priority=priority)
         except ClosedClientError as error:
             raise Lost("the connection is closed") from error
         except (TypeError, PicklingError) as error:
@@ -126,20 +124,11 @@ def is_withdrawn() -> bool:
     return task is None or task.state == "cancelled"
 
 
-@dataclass(frozen=True, eq=False)
-class _Call:
-    """Hides the arguments from Dask, which would search lists and tuples for tasks."""
-
-    function: Callable[..., Any]
-    arguments: tuple[Any, ...]
-    shared_places: tuple[int, ...] = ()
-
-
-def _perform(call: _Call, release: str, *shared: Any) -> Any:
+def _perform(release: str, function: Any, plain: list[Any], places: list[int], *shared: Any) -> Any:
     if release != package_digest():  # it could read a region differently, and skip it
         raise InputError("A worker has another release of milp-score; install the same on all.")
-    given = dict(enumerate(call.arguments)) | dict(zip(call.shared_places, shared, strict=True))
-    return call.function(*given.values())
+    given = dict(enumerate(plain)) | dict(zip(places, shared, strict=True))
+    return function(*given.values())
 
 
 def _identity(value: Any) -> Any:

@@ -85,7 +85,7 @@ class Workers:
         self.poll, self._threads, self._short = poll, threads, short
         self.cluster = None if client is None else Cluster(client)
         self._pool: ThreadPoolExecutor | None = None
-        self._out: set[_Piece] = set()
+        self._out: WeakSet[_Piece] = WeakSet()  # started, and still in some pipeline
         self._shared: WeakSet[Shared] = WeakSet()
         self._warned = False
 
@@ -93,7 +93,8 @@ class Workers:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.drop(list(self._out))
+        for piece in self._out:
+            piece.drop()
         for shared in self._shared:
             shared.remote.release()
             shared.remote = None
@@ -142,17 +143,11 @@ class Workers:
                 self._start_here(piece)
             self.poll()
         outcome = piece.future.result()
-        self._out.discard(piece)
         if failure and not self._warned:
             self._warned = True
             message = f"The cluster could not run a piece ({failure}), so this machine ran it."
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         return outcome
-
-    def drop(self, pieces: list[_Piece]) -> None:
-        for piece in pieces:
-            piece.drop()
-            self._out.discard(piece)
 
     def _start_here(self, piece: _Piece) -> None:
         self._pool = self._pool or ThreadPoolExecutor(min(self._threads, _WINDOW), "milp-score")
@@ -205,7 +200,8 @@ class Pipeline(Generic[Value]):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._workers.drop(list(self._pieces))
+        for piece in self._pieces:
+            piece.drop()
 
     def __len__(self) -> int:
         return len(self._pieces)

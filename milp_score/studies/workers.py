@@ -1,7 +1,7 @@
 """Run tasks in worker processes, such that a task that kills its process harms no other."""
 
 import os
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pickle import PicklingError
@@ -23,84 +23,67 @@ Ended = Callable[[Task, list[Record] | None], None]
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
-_ATTEMPTS = 2  # the first death may be no fault of the task's
 _TASKS_PER_THREAD = 3
 _WATCH_SECONDS = 0.1  # on Windows, a wait without a limit ignores Ctrl-C
 
 
 def run_tasks(work: Work, tasks: Iterable[Task], options: Options, ended: Ended) -> None:
     """Call `ended(task, work(task))` for every task, with None where its workers kept dying."""
+    waiting, retried = deque(tasks), set[Task]()
+    running: dict[Future[Any], Task] = {}
+    cluster = None if options.client is None else Cluster(options.client)
+    processes = _Processes(0 if cluster else min(options.threads, len(waiting)))
     try:
-        if options.client is None:
-            _run_here(work, deque(tasks), options.threads, ended)
-        else:
-            _run_on_cluster(work, deque(tasks), Cluster(options.client), ended)
+        while waiting or running:
+            room = _TASKS_PER_THREAD * max(1, cluster.threads) if cluster else options.threads
+            while waiting and len(running) < room:
+                future = (cluster or processes).submit(work, waiting[0])
+                running[future] = waiting.popleft()
+            for future in wait(running, _WATCH_SECONDS, FIRST_COMPLETED).done:
+                task, error = running[future], future.exception()
+                if isinstance(error, TerminatedWorkerError) and task not in retried:
+                    retried.add(task)  # the first death may be no fault of the task's
+                    waiting.appendleft(task)
+                elif isinstance(error, TerminatedWorkerError | Killed):  # Dask retries by itself
+                    ended(task, None)
+                elif error and cluster:
+                    raise Lost(error)
+                else:
+                    ended(task, future.result())
+                del running[future]
     except PicklingError:
         raise InputError(
             "A function of the study cannot be sent to a worker process; let it open its own "
             "files, locks and connections."
         ) from None
-
-
-def _run_here(work: Work, waiting: deque[Task], workers: int, ended: Ended) -> None:
-    """Each worker is a pool of its own, because one death would break a shared pool for all."""
-    deaths = Counter[Task]()
-    pools = [_pool() for _ in range(min(workers, len(waiting)))]
-    idle = list(range(len(pools)))
-    running: dict[Future[Any], tuple[int, Task]] = {}
-    try:
-        while waiting or running:
-            while idle and waiting:
-                slot, task = idle.pop(), waiting.popleft()
-                running[_submit(pools[slot], work, task)] = slot, task
-            for future in wait(running, _WATCH_SECONDS, FIRST_COMPLETED).done:
-                slot, task = running.pop(future)
-                if not isinstance(future.exception(), TerminatedWorkerError):
-                    ended(task, future.result())  # if this raises, the pool is killed, not closed
-                    idle.append(slot)
-                    continue
-                pools[slot].shutdown()
-                pools[slot] = _pool()
-                idle.append(slot)
-                deaths[task] += 1
-                if deaths[task] < _ATTEMPTS:
-                    waiting.appendleft(task)
-                else:
-                    ended(task, None)
-    finally:
-        for slot, pool in enumerate(pools):
-            pool.shutdown(kill_workers=slot not in idle)
-
-
-def _run_on_cluster(work: Work, waiting: deque[Task], cluster: Cluster, ended: Ended) -> None:
-    running: dict[Future[Any], Task] = {}
-    try:
-        while waiting or running:
-            while waiting and len(running) < _TASKS_PER_THREAD * max(1, cluster.threads):
-                task = waiting.popleft()
-                running[cluster.submit(work, task)] = task
-            for future in wait(running, _WATCH_SECONDS, FIRST_COMPLETED).done:
-                error = future.exception()
-                if error is not None and not isinstance(error, Killed):
-                    raise Lost(error)
-                ended(running.pop(future), None if error else future.result())
     except Lost as error:
         raise InputError(
             f"The cluster could not run a replication ({error}); repair it and start the study "
             "again, which resumes."
         ) from None
     finally:
+        for pool in processes.pools:
+            pool.shutdown(kill_workers=bool(waiting or running))
         for future in running:
             future.cancel()
 
 
-def _submit(pool: Any, work: Work, task: Task) -> Future[Any]:
-    try:
-        future: Future[Any] = pool.submit(work, task)
-    except TerminatedWorkerError as death:  # it died between two tasks
-        future = Future()
-        future.set_exception(death)
-    return future
+class _Processes:
+    """Each worker is a pool of its own, because one death would break a shared pool for all."""
+
+    def __init__(self, count: int) -> None:
+        self.pools = [_pool() for _ in range(count)]
+        self._latest: list[Any] = [None] * count  # each pool's last future
+
+    def submit(self, work: Work, task: Task) -> Future[Any]:
+        slot = next(k for k, future in enumerate(self._latest) if not future or future.done())
+        try:
+            self._latest[slot] = self.pools[slot].submit(work, task)
+        except TerminatedWorkerError:  # it died in its last task, or since
+            self.pools[slot].shutdown()
+            self.pools[slot] = _pool()
+            return self.submit(work, task)
+        return self._latest[slot]
 
 
 def _pool() -> Any:
