@@ -13,6 +13,7 @@ from milp_score.inference import check_request, clusters_of, conf_int
 from milp_score.model import Result, Specification, Status, entry_names
 from milp_score.plots import literal
 from milp_score.studies.comparison import FAILED, Record
+from milp_score.studies.figures import draw_means, panels, shared_legend
 from milp_score.studies.methods import (
     EXACT_METHODS,
     Methods,
@@ -23,15 +24,7 @@ from milp_score.studies.methods import (
     normalised,
     scale_of,
 )
-from milp_score.studies.reporting import (
-    UNPROVED,
-    Report,
-    draw_means,
-    one_row_per_fit,
-    panels,
-    shared_legend,
-    varying,
-)
+from milp_score.studies.reporting import UNPROVED, Report, one_row_per_fit, varying
 from milp_score.studies.simulation import Simulation, settings_grid
 from milp_score.studies.study import Study, identity_of
 

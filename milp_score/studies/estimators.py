@@ -12,18 +12,10 @@ from milp_score.base import Floats
 from milp_score.designs import Design, make_design
 from milp_score.model import make_problem
 from milp_score.studies.comparison import Record, accuracy
+from milp_score.studies.figures import draw_means, mark_values, panels, shared_legend, style
 from milp_score.studies.grid import compare_on, design_grid
 from milp_score.studies.methods import DENSE_METHODS, Fit, Method, fit_by, labelled
-from milp_score.studies.reporting import (
-    Report,
-    draw_means,
-    mark_values,
-    measure_of,
-    panels,
-    shared_legend,
-    side_by_side,
-    style,
-)
+from milp_score.studies.reporting import Report, measure_of, side_by_side
 from milp_score.studies.study import Study
 
 _DEVELOPMENT, _TEST = 1, 2  # parts of a design's sample

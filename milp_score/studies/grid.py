@@ -9,18 +9,9 @@ from milp_score.base import InputError
 from milp_score.designs import Design, make_design, settings_of
 from milp_score.model import Status, make_problem
 from milp_score.studies.comparison import FAILED, Record, compare_problem
+from milp_score.studies.figures import draw_means, mark_values, panels, shared_legend
 from milp_score.studies.methods import EXACT_METHODS, Methods, labelled
-from milp_score.studies.reporting import (
-    UNPROVED,
-    Report,
-    draw_means,
-    mark_values,
-    measure_of,
-    panels,
-    shared_legend,
-    side_by_side,
-    varying,
-)
+from milp_score.studies.reporting import UNPROVED, Report, measure_of, side_by_side, varying
 from milp_score.studies.simulation import combinations_of
 from milp_score.studies.study import Study
 

@@ -11,18 +11,9 @@ from milp_score.base import Floats, UnprovedWarning
 from milp_score.designs import Design
 from milp_score.selection import Verdict, check_theorem
 from milp_score.studies.comparison import Record
+from milp_score.studies.figures import draw_means, mark_values, panels, shared_legend, style
 from milp_score.studies.grid import compare_on, design_grid
-from milp_score.studies.reporting import (
-    UNPROVED,
-    Report,
-    draw_means,
-    mark_values,
-    measure_of,
-    panels,
-    shared_legend,
-    side_by_side,
-    style,
-)
+from milp_score.studies.reporting import UNPROVED, Report, measure_of, side_by_side
 from milp_score.studies.study import Study
 
 _RATE_SIZES = [250, 500, 1000, 2000, 4000, 8000, 16000]
