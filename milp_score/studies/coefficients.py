@@ -1,5 +1,6 @@
 """A study of each coefficient's bias, root mean squared error and intervals' coverage."""
 
+import inspect
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -25,18 +26,10 @@ from milp_score.studies.methods import (
     scale_of,
 )
 from milp_score.studies.reporting import UNPROVED, Report, one_row_per_fit, varying
-from milp_score.studies.simulation import Simulation, settings_grid
+from milp_score.studies.simulation import Draw, draw_sample, settings_grid, trial_problem
 from milp_score.studies.study import Study, identity_of
 
-INTERVAL_OPTIONS = (
-    "level",
-    "method",
-    "resamples",
-    "bandwidth",
-    "subsample_size",
-    "clusters",
-    "prove",
-)
+_INTERVAL_OPTIONS = inspect.signature(check_request).parameters.keys()
 _DEFAULT_OPTIONS = {"level": 0.95, "resamples": 500}
 _TAKEN_NAMES = """replication seed method status coefficient truth estimate error seconds note
     wrong_sign low high covered refused infinite length cut_short measure mean standard_error
@@ -79,19 +72,17 @@ def coefficient_study(
     """
     if not isinstance(settings, Mapping | None):
         raise InputError(f"`settings` is {settings!r}; pass a dict such as {{'noise': [1, 2]}}.")
-    source = imported(design, "design") if isinstance(design, str) and ":" in design else design
-    designs = settings_grid(
-        ({} if n is None else {"n": n}) | dict(settings or {}), _TAKEN_NAMES.split()
-    )
+    source, sizes = imported(design, "design"), {} if n is None else {"n": n}
+    designs = settings_grid(sizes | dict(settings or {}), _TAKEN_NAMES.split())
     groupings = {"clusters": intervals.get("clusters")} if isinstance(intervals, Mapping) else {}
-    simulation, chosen = Simulation(source, model | {"groupings": groupings}), labelled(methods)
-    problem = simulation.tried(designs[0])
+    draw, chosen = partial(draw_sample, source, model | {"groupings": groupings}), labelled(methods)
+    problem = trial_problem(draw, designs[0])
     possible = bool(problem.spec.fixed) and problem.spec.sparsity is None
     possible &= any(method in EXACT_METHODS for method in chosen.values())
     options = _interval_options(intervals, possible)
     if options is not None:
         clusters_of(problem, options.get("clusters"))
-    measure = partial(_measure, simulation, options)
+    measure = partial(_measure, draw, options)
     report = partial(_report, _normalisation(problem.spec), options)
     setup = {"design": identity_of(source), "model": model, "intervals": options}
     return Study(
@@ -103,10 +94,10 @@ def _interval_options(given: Any, possible: bool) -> dict[str, Any] | None:
     """Return the arguments of `conf_int`, or None for a study without intervals."""
     if isinstance(given, bool):
         return _DEFAULT_OPTIONS if given and possible else None
-    if not isinstance(given, Mapping) or not given.keys() <= set(INTERVAL_OPTIONS):
+    if not isinstance(given, Mapping) or not given.keys() <= _INTERVAL_OPTIONS:
         raise InputError(
             f"`intervals` is {given!r}; pass True, False, or a dict of any of "
-            f"{', '.join(INTERVAL_OPTIONS)}."
+            f"{', '.join(_INTERVAL_OPTIONS)}."
         )
     if not possible:
         raise InputError(
@@ -123,10 +114,10 @@ def _normalisation(spec: Specification) -> str:
 
 
 def _measure(
-    simulation: Simulation, options: Record | None, study: Study, settings: Record, seed: int
+    draw: Draw, options: Record | None, study: Study, settings: Record, seed: int
 ) -> list[Record]:
     """Return a row per method and free coefficient, or one row for a method that failed."""
-    problem, truth = simulation.draw(settings, seed)
+    problem, truth = draw(settings, seed)
     spec, records = problem.spec, []
     names, scale = entry_names(spec), scale_of(spec)
     for label, method in study.methods.items():
@@ -190,24 +181,19 @@ def _report(
 
 
 def _accuracy(fits: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    error = fits["error"]
-    table = (
-        fits.assign(_square=error**2, _size=error.abs())
-        .groupby(keys, sort=False)
-        .agg(
-            replications=("error", "count"),
-            truth=("truth", "mean"),
-            bias=("error", "mean"),
-            bias_se=("error", "sem"),
-            mse=("_square", "mean"),
-            mse_se=("_square", "sem"),
-            median_abs_error=("_size", "median"),
-        )
+    fits = fits.assign(_square=fits["error"] ** 2, _size=fits["error"].abs())
+    table = fits.groupby(keys, sort=False).agg(
+        replications=("error", "count"),
+        truth=("truth", "mean"),
+        bias=("error", "mean"),
+        bias_se=("error", "sem"),
+        mse=("_square", "mean"),
+        mse_se=("_square", "sem"),
+        median_abs_error=("_size", "median"),
     )
-    table["rmse"] = np.sqrt(table["mse"])
-    table["rmse_se"] = table["mse_se"] / (2 * table["rmse"])  # by the delta method
-    shown = ["replications", "truth", "bias", "bias_se", "rmse", "rmse_se", "median_abs_error"]
-    return table[shown].reset_index()
+    rmse = np.sqrt(table["mse"])
+    table = table.assign(mse=rmse, mse_se=table["mse_se"] / (2 * rmse))  # by the delta method
+    return table.rename(columns={"mse": "rmse", "mse_se": "rmse_se"}).reset_index()
 
 
 def _coverage(fits: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -64,23 +64,19 @@ def compare(
         chosen = labelled([("exact", "exact"), *chosen.items()])
     truth = None if beta_true is None else true_coefficients(problem.spec, beta_true)
     columns = [*COLUMNS, *(() if truth is None else TRUTH_COLUMNS), "note"]
-    records, fits = compare_problem(problem, chosen, options, truth)
+    records, scaled = compare_problem(problem, chosen, options, truth)
     counts = [name for name in columns if name == "nonzeros" or name.endswith("discoveries")]
     table = pd.DataFrame(records, columns=columns).astype(dict.fromkeys(counts, "Int64"))
-    scaled = np.full((len(table), problem.spec.size), np.nan)
-    for row, coefficients in fits.items():
-        scaled[row] = normalised(coefficients, problem.spec)
-    return table.join(
-        pd.DataFrame(scaled, columns=entry_names(problem.spec)).add_prefix(COEFFICIENT)
-    )
+    names = [COEFFICIENT + name for name in entry_names(problem.spec)]
+    return table.join(pd.DataFrame(scaled, columns=names))
 
 
 def compare_problem(
     problem: Problem, methods: Mapping[str, Method], options: Options, truth: Floats | None
-) -> tuple[list[Record], dict[int, Floats]]:
-    """Fit a problem by each method; return the comparison's rows, and the coefficients by row."""
+) -> tuple[list[Record], Floats]:
+    """Fit a problem by each method; return the comparison's rows, and their scaled fits."""
     records: list[Record] = []
-    fits = {}
+    scaled = np.full((len(methods), problem.spec.size), np.nan)
     lower_bound, fewest = 0.0, float(problem.weights.sum())
     for label, method in methods.items():
         record: Record = {"method": label, "note": ""}
@@ -93,7 +89,7 @@ def compare_problem(
                 break
             record.update(status=FAILED, note=describe(error))
             continue
-        fits[len(records) - 1] = fit.coefficients
+        scaled[len(records) - 1] = normalised(fit.coefficients, problem.spec)
         coef, errors = fit.coefficients[: problem.X.shape[1]], problem.errors(fit.coefficients)
         record.update(status=fit.status, errors=errors, seconds=fit.seconds)
         record["nonzeros"] = int(np.count_nonzero(coef))
@@ -107,7 +103,7 @@ def compare_problem(
         if fit.status == Status.INTERRUPTED:
             break
     _add_gaps(records, lower_bound, fewest)
-    return records, fits
+    return records, scaled
 
 
 def accuracy(coef: Floats, truth: Floats) -> Record:

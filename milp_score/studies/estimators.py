@@ -91,17 +91,12 @@ def _measure_tables(study: Study, design: Design, seed: int) -> list[Record]:
     return records
 
 
-def _published() -> pd.DataFrame:
-    rows = [
-        (*row, *cell, value)
-        for row, values in _PUBLISHED.items()
-        for cell, value in zip(_CELLS, values, strict=False)
-    ]
-    return pd.DataFrame(rows, columns=["design", "p", "method", "measure", "published"])
-
-
 def _report_tables(results: pd.DataFrame, summary: pd.DataFrame) -> Report:
-    published = _published()
+    published = pd.DataFrame(
+        {"design": design, "p": p, "method": method, "measure": measure, "published": value}
+        for (design, p), values in _PUBLISHED.items()
+        for (method, measure), value in zip(_CELLS, values, strict=False)
+    )
     beside = published.merge(summary)[[*published, "mean", "standard_error", "replications"]]
     keys = ["design", "p", "n", "replications"]
     versus = measure_of(summary, "no_worse_than_final").set_index(keys)["mean"].to_frame("no_worse")

@@ -69,7 +69,11 @@ def labelled(methods: Any, sparsity: int | None = None) -> dict[str, Method]:
             raise InputError(
                 f"Two `methods` are called {label!r}; drop one, or pass a dict of labels."
             )
-        chosen[str(label)] = _resolved(method)
+        chosen[str(label)] = method = imported(method, "method")
+        if not callable(method) and not (isinstance(method, str) and method in METHODS):
+            raise InputError(
+                f"`methods` holds {method!r}; give a function, or choose from {', '.join(METHODS)}."
+            )
     if not chosen:
         raise InputError(f"`methods` is empty; choose from {', '.join(METHODS)}.")
     return chosen
@@ -99,8 +103,10 @@ def normalised(coefficients: Floats, spec: Specification) -> Floats:
     return coefficients / (np.hypot.reduce(coefficients, initial=0.0) or np.nan)
 
 
-def imported(name: str, role: str) -> Any:
-    """Return the user's function that "module:function" names."""
+def imported(name: Any, role: str) -> Any:
+    """Return the user's function that "module:function" names, and anything else as it is."""
+    if not (isinstance(name, str) and ":" in name):
+        return name
     try:
         return pkgutil.resolve_name(name)
     except Exception as error:  # importing runs the user's module, which may raise anything
@@ -188,13 +194,3 @@ def _coefficients(answer: Any, problem: Problem) -> Floats:
             "fit without one, or compare with an intercept."
         )
     return np.append(values, 0.0)[:size]
-
-
-def _resolved(method: Any) -> Method:
-    if isinstance(method, str) and ":" in method:
-        method = imported(method, "method")
-    if not callable(method) and not (isinstance(method, str) and method in METHODS):
-        raise InputError(
-            f"`methods` holds {method!r}; give a function, or choose from {', '.join(METHODS)}."
-        )
-    return method

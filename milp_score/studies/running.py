@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from milp_score.base import FilePath, InputError, Printable, atomic, printable
+from milp_score.base import FilePath, InputError, Printable, atomic, printable, write_text
 from milp_score.designs import Design
 from milp_score.model import Options
 from milp_score.report import csv_text, frame_text
@@ -23,6 +23,7 @@ from milp_score.studies.theorems import RATES, SELECTION
 from milp_score.studies.workers import run_tasks
 
 READY_MADE = {study.name: study for study in (PAPER_TABLES, HEURISTIC_GAP, RATES, SELECTION)}
+_OPTIONAL_FIELDS = {"sparsity": "Int64", "alpha": float, "df": float, "smallest": float}
 _DIED = "The worker process died twice on it; it may have run out of memory."
 
 
@@ -121,9 +122,7 @@ def write_results(study: Study, store: Folder) -> StudyResults:
         rows += [{**fields_of(design), **draw, "method": r["method"], **r} for r in records]
     results = pd.DataFrame(rows)
     if isinstance(study.designs[0], Design):
-        results = results.astype(
-            {"sparsity": "Int64", "alpha": float, "df": float, "smallest": float}
-        )
+        results = results.astype(_OPTIONAL_FIELDS)
     summary = summarise(results)
     _write_tables(store, {"results": results, "summary": summary})
     tables: Mapping[str, pd.DataFrame] = {}
@@ -139,8 +138,7 @@ def write_results(study: Study, store: Folder) -> StudyResults:
 
 def _write_tables(store: Folder, tables: Mapping[str, pd.DataFrame]) -> None:
     for name, table in tables.items():
-        with atomic(store.path / f"{name}.csv") as temporary:
-            temporary.write_text(csv_text(table.assign(version=VERSION)), encoding="utf-8")
+        write_text(store.path / f"{name}.csv", csv_text(table.assign(version=VERSION)))
 
 
 def _positions(study: Study, only: Mapping[str, Any]) -> list[int]:

@@ -3,8 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,81 +12,72 @@ from milp_score.designs import generate
 from milp_score.model import Problem
 from milp_score.selection import true_coefficients
 from milp_score.solving import problem_of
+from milp_score.studies.comparison import Record
 from milp_score.studies.methods import describe, normalised, scale_of
 
+Draw = Callable[[Record, int], tuple[Problem, Floats]]  # of the settings and a seed
 MAX_DESIGNS = 10_000
 _TRIALS = 5  # one small sample may lack an outcome or a category by chance
 
 
-class Replicate(NamedTuple):
-    """One sample, and the truth on the model's normalisation."""
-
-    problem: Problem
-    truth: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Simulation:
-    """A source of samples, and the model that is fitted to each."""
-
-    design: str | Callable[..., Any]
-    model: Mapping[str, Any]  # arguments of `solve`, or of `solve_table` for a frame
-
-    def draw(self, settings: Mapping[str, Any], seed: int) -> Replicate:
-        if isinstance(self.design, str):
-            drawn: Any = generate(self.design, seed=seed, **settings)
-        else:
-            drawn = self.design(np.random.default_rng(seed), **settings)
-        match drawn:
-            case (X, y, beta_true):
-                problem = problem_of(X, y, self.model)
-            case (table, beta_true) if hasattr(table, "columns"):
-                problem = problem_of(table, None, self.model)
-            case _:
-                raise InputError(
-                    "`design` must return (X, y, beta_true), or (data frame, beta_true); end it so."
-                )
-        if len(problem.spec.fixed) == problem.spec.size:
-            raise InputError("`fix` leaves no coefficient to estimate; leave one free.")
-        if problem.spec.fixed and scale_of(problem.spec) is None:
+def draw_sample(
+    design: str | Callable[..., Any], model: Record, settings: Record, seed: int
+) -> tuple[Problem, Floats]:
+    """Return one sample's problem, and the truth on the normalisation of `model`."""
+    if isinstance(design, str):
+        drawn: Any = generate(design, seed=seed, **settings)
+    else:
+        drawn = design(np.random.default_rng(seed), **settings)
+    match drawn:
+        case (X, y, beta_true):
+            problem = problem_of(X, y, model)
+        case (table, beta_true) if hasattr(table, "columns"):
+            problem = problem_of(table, None, model)
+        case _:
             raise InputError(
-                "`fix` gives the fits different scales; fix one coefficient at one value, or at "
-                "that value with either sign."
+                "`design` must return (X, y, beta_true), or (data frame, beta_true); end it so."
             )
-        truth = normalised(true_coefficients(problem.spec, beta_true), problem.spec)
-        if scale := scale_of(problem.spec):
-            column, _ = scale
-            if truth[column] not in problem.spec.fixed[column]:
-                raise InputError(
-                    f"The true coefficient of {problem.spec.names[column]!r} is 0, or has another "
-                    "sign than `fix` gives it; fix another column, or the other sign."
-                )
-        return Replicate(problem, truth)
-
-    def tried(self, settings: Mapping[str, Any]) -> Problem:
-        """Return a sample's problem, so that a mistake shows before any folder is written."""
-        samples, causes = {}, []
-        for seed in range(_TRIALS):
-            try:
-                samples[seed] = self.draw(settings, seed).problem
-            except (Exception, SystemExit) as error:
-                causes.append(error)
-            if len(samples) == 2:
-                (seed, first), (_, second) = samples.items()
-                if _same(first, second) or not _same(first, self.draw(settings, seed).problem):
-                    raise InputError(
-                        "The sample of `design` does not follow from its first argument; draw "
-                        "every random number from that generator, as in rng.normal(size=n) or "
-                        "scipy.stats.t.rvs(3, size=n, random_state=rng)."
-                    )
-                return first
-        if isinstance(causes[0], InputError):
-            raise causes[0]
+    spec, scale = problem.spec, scale_of(problem.spec)
+    if len(spec.fixed) == spec.size:
+        raise InputError("`fix` leaves no coefficient to estimate; leave one free.")
+    if spec.fixed and scale is None:
         raise InputError(
-            f"A trial sample failed ({describe(causes[0])}); check `design`, which is called as "
-            f"design({', '.join(['rng', *(f'{k}={v!r}' for k, v in settings.items())])}), "
-            "and the model's arguments."
-        ) from causes[0]
+            "`fix` gives the fits different scales; fix one coefficient at one value, or at "
+            "that value with either sign."
+        )
+    truth = normalised(true_coefficients(spec, beta_true), spec)
+    if scale and truth[column := scale[0]] not in spec.fixed[column]:
+        raise InputError(
+            f"The true coefficient of {spec.names[column]!r} is 0, or has another "
+            "sign than `fix` gives it; fix another column, or the other sign."
+        )
+    return problem, truth
+
+
+def trial_problem(draw: Draw, settings: Record) -> Problem:
+    """Return a sample's problem, so that a mistake shows before any folder is written."""
+    samples, causes = {}, []
+    for seed in range(_TRIALS):
+        try:
+            samples[seed], _ = draw(settings, seed)
+        except (Exception, SystemExit) as error:
+            causes.append(error)
+        if len(samples) == 2:
+            (seed, first), (_, second) = samples.items()
+            if _same(first, second) or not _same(first, draw(settings, seed)[0]):
+                raise InputError(
+                    "The sample of `design` does not follow from its first argument; draw "
+                    "every random number from that generator, as in rng.normal(size=n) or "
+                    "scipy.stats.t.rvs(3, size=n, random_state=rng)."
+                )
+            return first
+    if isinstance(causes[0], InputError):
+        raise causes[0]
+    raise InputError(
+        f"A trial sample failed ({describe(causes[0])}); check `design`, which is called as "
+        f"design({', '.join(['rng', *(f'{k}={v!r}' for k, v in settings.items())])}), "
+        "and the model's arguments."
+    ) from causes[0]
 
 
 def combinations_of(values: Mapping[str, Any]) -> list[dict[str, Any]]:
