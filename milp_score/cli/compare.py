@@ -39,12 +39,12 @@ def add_fitting_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_work_arguments(add)
 
 
-def fitting_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
+def fitting_arguments(arguments: argparse.Namespace, *designs: str) -> dict[str, Any]:
     """Return the flags that were given, looking for the user's modules in the working folder."""
     given = {k: v for k, v in vars(arguments).items() if k in ("methods", "time_limit", "seed")}
+    if any(":" in name for name in (*given.get("methods", ()), *designs)):
+        sys.path.append(os.getcwd())
     if "methods" in given:
-        if any(":" in name for name in given["methods"]):
-            sys.path.append(os.getcwd())
         given["methods"] = labelled(given["methods"])
     return given
 
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     tables = []
     for file in files:
         tables.append(_compare_file(file, fitting, arguments))
-        if (tables[-1]["status"] == Status.INTERRUPTED).any():
+        if interrupted := (tables[-1]["status"] == Status.INTERRUPTED).any():
             break
     table = pd.concat(tables, ignore_index=True)
     coefficients = [name for name in table if name.startswith(COEFFICIENT)]
@@ -68,7 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(csv_text(table), end="")
     else:
         print("\n\n".join(_readable(one) for one in tables))
-    if (table["status"] == Status.INTERRUPTED).any():
+    if interrupted:
         raise KeyboardInterrupt
     return int((table["status"] == FAILED).any())
 

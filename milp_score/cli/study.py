@@ -1,55 +1,35 @@
 """`milp-score study`: run or resume a simulation study, and print what it found."""
 
 import argparse
-import os
 import sys
 from contextlib import redirect_stdout, suppress
 from typing import Any
 
+from milp_score import studies
 from milp_score.base import InputError
 from milp_score.cli import arguments as shared
 from milp_score.cli.compare import add_fitting_arguments, fitting_arguments
 from milp_score.cli.generate import add_design_arguments, design_arguments
 from milp_score.cli.output import print_json, status_line
 from milp_score.runtime import connect
-from milp_score.studies import (
-    FAILED,
-    READY_MADE,
-    VERSION,
-    Study,
-    StudyResults,
-    coefficient_study,
-    grid_study,
-    ready_made,
-    run_study,
-)
 
 _MODEL_FLAGS = ("formula", "intercept", "weights", "quantile")
 _INTERVAL_FLAGS = ("level", "resamples", "clusters")
+_LISTED: dict[str, Any] = {"action": "append", "metavar": "NAME=VALUES"}
 _MILESTONES = 10  # lines of progress that stay, so that a log shows some too
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "name",
-        nargs="?",
-        default="grid",
-        choices=["grid", *READY_MADE],
-        help="a ready-made study, or the grid that the design flags span (default: grid)",
-    )
+    kinds = "a ready-made study, or the grid that the design flags span (default: grid)"
+    add("name", nargs="?", default="grid", choices=["grid", *studies.READY_MADE], help=kinds)
     add("--out", required=True, metavar="FOLDER", help="for the results; name it again to resume")
     add_design_arguments(parser, nargs="+", action="extend")
     add_fitting_arguments(parser)
     _add_coefficient_arguments(parser)
     add = parser.add_argument_group("running").add_argument
     add("--replications", type=int, metavar="R", help="per design; may grow on a later run")
-    add(
-        "--only",
-        action="append",
-        metavar="NAME=VALUES",
-        help="run just some designs now, such as p=50,100",
-    )
+    add("--only", **_LISTED, help="run just some designs now, such as p=50,100")
     add("--retry-failed", action="store_true", help="run failed replications again")
     shared.add_scheduler_argument(parser)
     shared.add_json_argument(parser)
@@ -60,9 +40,8 @@ def _add_coefficient_arguments(parser: argparse.ArgumentParser) -> None:
         "bias, RMSE and coverage by coefficient",
         "Reported with --fix, or with your own --design MODULE:FUNCTION.",
     ).add_argument
-    several: dict[str, Any] = {"action": "append", "metavar": "NAME=VALUES"}
-    add("--set", **several, help="an argument of your function, such as skew=0,1; may repeat")
-    add("--fix", **several, help="set the scale: A=1 imposes the sign, and A tries both")
+    add("--set", **_LISTED, help="an argument of your function, such as skew=0,1; may repeat")
+    add("--fix", **_LISTED, help="set the scale: A=1 imposes the sign, and A tries both")
     add("--intercept", action=argparse.BooleanOptionalAction, help="(default: for frames only)")
     add("--formula", help='if your function returns a frame, such as "Y ~ A + C(B)"')
     add("--weights", metavar="COLUMN", help="the frame's column of row weights")
@@ -86,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
             reached = milestone
 
         try:
-            found = run_study(
+            found = studies.run_study(
                 study,
                 arguments.out,
                 replications=arguments.replications,
@@ -99,31 +78,35 @@ def run(arguments: argparse.Namespace) -> int:
         except KeyboardInterrupt:
             print("Finished replications are saved; repeat the command to resume.", file=sys.stderr)
             raise
-    (_print_json if arguments.json else print)(found)
-    return int((found.results["status"] == FAILED).all())
+    if arguments.json:
+        tables = {name: table.to_dict("records") for name, table in found.tables.items()}
+        about = {"version": studies.VERSION, "folder": found.folder, "notes": found.notes}
+        print_json({**about, "tables": tables, "summary": found.summary.to_dict("records")})
+    else:
+        print(found)
+    return int((found.results["status"] == studies.FAILED).all())
 
 
-def _study(arguments: argparse.Namespace) -> Study:
-    designs, fitting = design_arguments(arguments), fitting_arguments(arguments)
+def _study(arguments: argparse.Namespace) -> studies.Study:
+    designs = design_arguments(arguments)
+    fitting = fitting_arguments(arguments, *designs.get("design", ()))
     own = _given(arguments, "set", "fix", *_MODEL_FLAGS, "ci", *_INTERVAL_FLAGS)
     if arguments.name != "grid":
-        return ready_made(arguments.name, **designs, **fitting, **own)
+        return studies.ready_made(arguments.name, **designs, **fitting, **own)
     is_function = any(":" in name for name in designs.get("design", ()))
     if is_function or "fix" in own:
         return _coefficient_study(arguments, designs, fitting)
     for name in own:
         raise InputError(f"`{name}` is for a study by coefficient; add --fix, or drop it.")
-    return grid_study(**designs, **fitting)
+    return studies.grid_study(**designs, **fitting)
 
 
 def _coefficient_study(
     arguments: argparse.Namespace, settings: dict[str, Any], fitting: dict[str, Any]
-) -> Study:
+) -> studies.Study:
     design, *others = settings.pop("design", ["dense"])
     if others:
         raise InputError("A study by coefficient has one --design; vary it with --set.")
-    if ":" in design:
-        sys.path.append(os.getcwd())
     for name, values in _named_values(arguments.set, "--set").items():
         settings[name] = [*settings.get(name, ()), *values]
     model, intervals = _given(arguments, *_MODEL_FLAGS), _given(arguments, *_INTERVAL_FLAGS)
@@ -137,7 +120,7 @@ def _coefficient_study(
     elif arguments.ci:
         intervals["method"] = arguments.ci
     asked = intervals or arguments.ci != "none"
-    return coefficient_study(design, None, settings, intervals=asked, **fitting, **model)
+    return studies.coefficient_study(design, None, settings, intervals=asked, **fitting, **model)
 
 
 def _given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
@@ -161,10 +144,3 @@ def _value(word: str) -> Any:
         with suppress(ValueError):
             return kind(word)
     return {"true": True, "false": False}.get(word.lower(), word)
-
-
-def _print_json(found: StudyResults) -> None:
-    tables = {name: table.to_dict("records") for name, table in found.tables.items()}
-    summary = found.summary.to_dict("records")
-    described = {"version": VERSION, "folder": found.folder, "notes": found.notes}
-    print_json({**described, "tables": tables, "summary": summary})
