@@ -29,8 +29,8 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
     """The linear classifier with the fewest training errors, with a proof.
 
     Args:
-        sparsity, keep, groups, fix, bounds, method, time_limit, n_jobs: As in `solve`. Columns
-            go by name if `X` is a data frame.
+        sparsity, keep, groups, fix, bounds, constraints, hierarchy, method, time_limit, n_jobs: As
+            in `solve`. Columns go by name if `X` is a data frame.
         fit_intercept: Whether to add a constant term.
         class_weight: "balanced", or a dict from label to weight.
         quantile: The quantile of the latent error that is zero. The positive class is then
@@ -52,6 +52,8 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
         fit_intercept: bool = True,
         fix: Any = None,
         bounds: Any = None,
+        constraints: Any = None,
+        hierarchy: Any = False,
         class_weight: Any = None,
         quantile: float = 0.5,
         method: str = "auto",
@@ -65,6 +67,8 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
         self.fit_intercept = fit_intercept
         self.fix = fix
         self.bounds = bounds
+        self.constraints = constraints
+        self.hierarchy = hierarchy
         self.class_weight = class_weight
         self.quantile = quantile
         self.method = method
@@ -97,6 +101,8 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
             groups=self.groups,
             fix=self.fix,
             bounds=self.bounds,
+            constraints=self.constraints,
+            hierarchy=self.hierarchy,
         )
         result = solve_problem(_distinct_rows(problem), options)
         self.result_ = replace(result, problem=problem, rows=len(y))

@@ -77,6 +77,35 @@ def small_case(seed, sparse=False):
     return X, y, model
 
 
+def restricted_case(seed, sparse=False):
+    """Return (X, y, arguments of `solve`, those of the brute force), with random restrictions."""
+    X, y, model = small_case(seed, sparse)
+    rng, p = np.random.default_rng([seed, sparse, 2]), X.shape[1]
+    if rng.random() < 0.5:  # rows that can lie on a constraint
+        X, model["intercept"] = rng.integers(-1, 2, X.shape).astype(float), False
+    # The search leaves out ties on a bound other than 0.
+    if model.pop("bounds", None) is not None:
+        model["bounds"] = {j: (0, np.inf) for j in range(p) if j not in model["fix"] and j % 2}
+    entries, texts, weak = [*range(p), *["intercept"] * model["intercept"]], [], []
+    for _ in range(rng.integers(not sparse, 4)):
+        chosen = rng.permutation(len(entries))[: rng.choice([1, 1, 2, 2, 2, 3])]
+        own = {entries[k]: float(rng.choice([1, -1, 1, -1, 1, -1, 2, -3, 0.5])) for k in chosen}
+        least = float(rng.choice([0, 0, 1, -1, 0.5])) if "fix" in model else 0.0
+        left = " + ".join(f"{a} * {j if j == 'intercept' else f'x{j}'}" for j, a in own.items())
+        kind, opposite = rng.integers(8), ({j: -a for j, a in own.items()}, -least)
+        texts.append([f"{left} = {least}", f"{least} <= {left} <= {least}"][kind % 2])
+        weak += [(own, least), opposite]
+        if kind > 1:
+            texts[-1] = f"{left} >= {least}"
+            weak.pop()
+    if sparse and rng.random() < 0.6:
+        free = [j for j in range(1, p) if j not in (*model.get("keep", ()), *model.get("fix", ()))]
+        model["hierarchy"] = {
+            j: rng.permutation(j)[: rng.integers(1, 3)].tolist() for j in free if rng.random() < 0.5
+        }
+    return X, y, model | {"constraints": texts}, model | {"constraints": weak}
+
+
 def medium_case(seed, sparse=False):
     """Return a degenerate case that is too large for the brute force, but not for any engine."""
     rng = np.random.default_rng([seed, sparse, 1])

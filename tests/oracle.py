@@ -64,13 +64,40 @@ def _best_cell(rows, weights, walls):
     costs = [(1 << planes.index(row), w) for row, w in live]
     masks = [mask for mask in _cells(planes) if mask & inside == inside]
     _cells.cache_clear()
-    return halves + min(sum(w for bit, w in costs if not mask & bit) for mask in masks)
+    errors = (sum(w for bit, w in costs if not mask & bit) for mask in masks)
+    return halves + min(errors, default=math.inf)
 
 
-def support_errors(X, y, columns, weights=None, intercept=False, fix=None, bounds=None):
+def _on_plane(vectors, normal):
+    """Write linear functions in coordinates of the plane where another is 0."""
+    pivot = next(j for j, x in enumerate(normal) if x)
+    rest = [j for j in range(len(normal)) if j != pivot]
+    return [[v[j] - v[pivot] * Fraction(normal[j]) / normal[pivot] for j in rest] for v in vectors]
+
+
+def _best_face(rows, weights, walls, weak):
+    """Like `_best_cell`, with more walls that a nonzero fit may also lie on. Tries every way."""
+    if not len(rows[0]) or not all(map(any, walls)):
+        return math.inf
+    if not weak:
+        return _best_cell(rows, weights, walls)
+    first, *others = weak
+    if not any(first):
+        return _best_face(rows, weights, walls, others)
+    flat_rows, flat_walls, flat_others = (_on_plane(v, first) for v in (rows, walls, others))
+    return min(
+        _best_face(rows, weights, [*walls, first], others),
+        _best_face(flat_rows, weights, flat_walls, flat_others),
+    )
+
+
+def support_errors(
+    X, y, columns, weights=None, intercept=False, fix=None, bounds=None, constraints=()
+):
     """Return the fewest errors with these columns (fixed ones included), as a Fraction.
 
-    `y` is -1 or +1. `bounds` is one pair, or a dict from column or "intercept" to a pair.
+    `y` is -1 or +1. `bounds` is one pair, or a dict from column or "intercept" to a pair. Each
+    of the `constraints` is a dict of multipliers and a number that their sum must reach.
     """
     columns = [*columns, *(["intercept"] if intercept else [])]
     weights = [Fraction(1)] * len(y) if weights is None else [typed(w) for w in weights]
@@ -79,7 +106,8 @@ def support_errors(X, y, columns, weights=None, intercept=False, fix=None, bound
         for j in columns
     }
     if not fix:
-        return _best_cell(list(zip(*data.values(), strict=True)), weights, [])
+        weak = [[typed(own.get(j, 0)) for j in data] for own, _ in constraints]
+        return _best_face(list(zip(*data.values(), strict=True)), weights, [], weak)
     everywhere = (-math.inf, math.inf)
     limits = {
         j: bounds.get(j, everywhere) if isinstance(bounds, dict) else bounds or everywhere
@@ -103,11 +131,18 @@ def support_errors(X, y, columns, weights=None, intercept=False, fix=None, bound
             for sign, limit in zip((1, -1), limits[j], strict=True):
                 if math.isfinite(limit):
                     walls.append([-sign * typed(limit), *(sign * (k == j) for k in free)])
-        best = min(best, _best_cell(rows, weights, walls))
+        weak = [
+            [
+                sum(value * typed(own.get(j, 0)) for j, value in pinned.items()) - typed(least),
+                *(typed(own.get(j, 0)) for j in free),
+            ]
+            for own, least in constraints
+        ]
+        best = min(best, _best_face(rows, weights, walls, weak))
     return best
 
 
-def errors_by_support(X, y, sparsity, keep=(), groups=None, **model):
+def errors_by_support(X, y, sparsity, keep=(), groups=None, hierarchy=None, **model):
     """Map every admissible set of selected columns to its fewest errors."""
     always = sorted({*keep, *(model.get("fix") or ())})
     joint = [tuple(group) for group in groups or () if group[0] not in always]
@@ -117,7 +152,9 @@ def errors_by_support(X, y, sparsity, keep=(), groups=None, **model):
     for size in range(0 if always or model.get("intercept") else 1, sparsity + 1):
         for chosen in itertools.combinations(units, size):
             selected = tuple(sorted(itertools.chain(*chosen)))
-            table[selected] = support_errors(X, y, [*always, *selected], **model)
+            needed = {parent for j in selected for parent in (hierarchy or {}).get(j, ())}
+            if needed <= {*always, *selected}:
+                table[selected] = support_errors(X, y, [*always, *selected], **model)
     return table
 
 
@@ -125,4 +162,4 @@ def fewest_errors(X, y, sparsity=None, keep=(), groups=None, **model):
     """Return the optimum of `solve` with the same arguments, as a Fraction."""
     if sparsity is None:
         return support_errors(X, y, range(len(X[0])), **model)
-    return min(errors_by_support(X, y, sparsity, keep, groups, **model).values())
+    return min(errors_by_support(X, y, sparsity, keep, groups, **model).values(), default=math.inf)

@@ -12,7 +12,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/mathematics.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/api.md", "docs/mathematics.md", "docs/restrictions.md"]
+)
 def test_the_example_proves_a_fit(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     names = {}

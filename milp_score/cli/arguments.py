@@ -70,6 +70,11 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add("--bounds", nargs=2, type=float, metavar=("LOW", "HIGH"), help=free)
     one = "for one coefficient or 'intercept'; inf and -inf leave a side open"
     each("--bound", one, nargs=3, metavar=("COLUMN", "LOW", "HIGH"))
+    each("--constraint", 'a linear comparison, such as "A >= 0" or "A <= B"', metavar="TEXT")
+    nested = "select an interaction or a power only with the terms that it is made of"
+    add("--hierarchy", action="store_true", help=nested)
+    parents = "select the first column only with the others, in place of --hierarchy"
+    each("--parents", parents, nargs="+", metavar="COLUMN")
 
 
 def add_search_arguments(parser: argparse.ArgumentParser) -> None:
@@ -141,6 +146,8 @@ def problem_arguments(instance: Instance, arguments: argparse.Namespace) -> dict
         "groups": [[column(instance, name) for name in group] for group in arguments.group or ()],
         "fix": fix or None,
         "bounds": _bounds(instance, arguments, fix) if arguments.bound else arguments.bounds,
+        "constraints": arguments.constraint,
+        "hierarchy": _hierarchy(instance, arguments),
     }
     if arguments.sparsity is not None:
         model["sparsity"] = arguments.sparsity
@@ -178,6 +185,15 @@ def _bounds(instance: Instance, arguments: argparse.Namespace, fix: Any) -> dict
     for name, low, high in arguments.bound:
         bounds[column(instance, name)] = _number(low, "--bound"), _number(high, "--bound")
     return bounds
+
+
+def _hierarchy(instance: Instance, arguments: argparse.Namespace) -> bool | dict[str, list[str]]:
+    parents: dict[str, list[str]] = {}
+    for child, *own in arguments.parents or ():
+        if arguments.hierarchy or not own:
+            raise InputError("Give --parents a column and then its parents, without --hierarchy.")
+        parents.setdefault(column(instance, child), []).extend(column(instance, c) for c in own)
+    return parents or arguments.hierarchy
 
 
 def _number(text: str, flag: str) -> float:

@@ -104,7 +104,8 @@ def _truth(instance: Instance, arguments: argparse.Namespace) -> dict[str, Any]:
     def columns(names: list[str]) -> list[Any]:
         return [shared.column(instance, name) for name in names]
 
-    truth: dict[str, Any] = {"beta_true": instance.beta_true}
+    is_restricted = arguments.constraint or arguments.hierarchy or arguments.parents
+    truth: dict[str, Any] = {"beta_true": None if is_restricted else instance.beta_true}
     if arguments.true_support:
         truth = {"true_support": columns(arguments.true_support)}
     if arguments.pair:

@@ -36,8 +36,8 @@ def _record_again(run: Run) -> None:
 def trim_exactly(run: Run) -> None:
     """Leave out each selected group in turn, if some fit on the rest is as good.
 
-    One pass is enough where supports are nested. Under `bounds` that exclude 0 they are not, so
-    every drop starts the pass again.
+    One pass is enough where supports are nested. Under `bounds` that exclude 0 they are not, and
+    under `hierarchy` a child holds its parents in, so there every drop starts the pass again.
     """
     spec = run.problem.spec
     with Workers(run.options.threads, run.poll, run.options.client) as workers:
@@ -49,7 +49,7 @@ def trim_exactly(run: Run) -> None:
             found = enumerator.best_on(rest, lambda: run.errors + 1, enough=run.errors).coefficients
             if found is not None and run.offer(found, ties=True):
                 kept = spec.groups_of(run.incumbent)
-                untried = [g for g in kept if g in untried or not spec.is_nested]
+                untried = [g for g in kept if g in untried or spec.ancestors or not spec.is_nested]
 
 
 def trim_quickly(run: Run) -> None:
@@ -58,7 +58,8 @@ def trim_quickly(run: Run) -> None:
     selected = spec.groups_of(run.incumbent)
     if len(run.problem.X) * len(spec.columns_of(selected)) * len(selected) > _MAX_RECOUNT_WORK:
         return
-    for group in selected:
+    for group in sorted(selected, key=lambda g: -len(spec.ancestors.get(g, ()))):
         trimmed = run.incumbent.copy()
         trimmed[list(spec.groups[group])] = 0.0
-        run.offer(trimmed, ties=True)
+        if group not in spec.groups_of(trimmed):
+            run.offer(trimmed, ties=True)

@@ -19,6 +19,7 @@ from .centring import (
     is_quick_to_centre as is_quick_to_centre,
 )
 from .diagnostics import (
+    binding_constraints as binding_constraints,
     collinear_entries as collinear_entries,
     entries_at_bound as entries_at_bound,
     thin_levels as thin_levels,

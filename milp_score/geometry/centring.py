@@ -14,6 +14,7 @@ from milp_score.model import Problem, half_counts, recount, space_around
 _MAX_WORK = 5e7
 _TIE_BREAKS, _REFRAMINGS = 4, 4
 _ON_THE_PLANE = 2.5e-10
+_EVEN_BITS, _ALL_BITS = 36, 53
 _WIDER_MARGINS = (1e-6, 1e-9, 1e-12, 1e-14)
 
 
@@ -31,7 +32,24 @@ def finished(problem: Problem, coefficients: Floats, errors: HalfCounts | None) 
     if errors is not None:
         coefficients = centre(problem, coefficients, errors)
     scale = 1.0 if problem.spec.fixed else np.hypot.reduce(coefficients, initial=0.0)
-    return coefficients / scale + 0.0  # adding 0.0 turns -0.0 into 0.0
+    return _evened(problem, coefficients / scale) + 0.0  # adding 0.0 turns -0.0 into 0.0
+
+
+def _evened(problem: Problem, coefficients: Floats) -> Floats:
+    """Drop last bits, so that the equations which a fit meets, and its ties, hold in float64."""
+    spec = problem.spec
+    if not spec.constraints or not (space := space_around(problem, coefficients)).face.tied:
+        return coefficients
+    errors = half_counts(problem, coefficients)
+    # Fewer bits would change the length of a fit that has no `fix`.
+    lengths = (*range(_EVEN_BITS, 0 if spec.fixed else _EVEN_BITS - 8, -1), _ALL_BITS)
+    fallback = None
+    for shorter in (space.with_bits(coefficients, bits) for bits in lengths):
+        if spec.admits(shorter) and (own := half_counts(problem, shorter)) <= errors:
+            if recount(problem, shorter) == own:
+                return shorter
+            fallback = shorter if fallback is None else fallback
+    return coefficients if fallback is None else fallback
 
 
 def centre(problem: Problem, coefficients: Floats, errors: HalfCounts) -> Floats:
@@ -43,7 +61,7 @@ def centre(problem: Problem, coefficients: Floats, errors: HalfCounts) -> Floats
     for attempt in range(_REFRAMINGS):
         for point in _middles(frame, vector, cone.constraints):
             centred = cone.space.coefficients(frame.vector(point))
-            if _is_fit(centred) and half_counts(problem, centred) <= errors:
+            if _is_fit(problem, centred) and half_counts(problem, centred) <= errors:
                 coefficients, vector = centred, cone.space.vector(centred)
                 # Single precision needs far more room than the typed decimals do.
                 if problem.stored_X is problem.X or recount(problem, centred) <= errors:
@@ -76,13 +94,13 @@ def express(cone: Cone, cell: Cell, poll: Callable[[], None]) -> tuple[Floats, b
     problem, errors = cone.space.problem, cone.half_counts(cone.count(cell.right))
 
     def holds(coefficients: Floats) -> bool:
-        return _is_fit(coefficients) and half_counts(problem, coefficients) <= errors
+        return _is_fit(problem, coefficients) and half_counts(problem, coefficients) <= errors
 
     rough = cone.space.coefficients(cell.vector)
     if holds(rough):
         return rough, True
     # The search never saw the rows that cancel, so it may have left them on the plane.
-    if _is_fit(rough) and holds(centred := centre(problem, rough, errors)):
+    if _is_fit(problem, rough) and holds(centred := centre(problem, rough, errors)):
         return centred, True
     if not can_decide(cone.frame):
         return rough, False
@@ -104,8 +122,9 @@ def express(cone: Cone, cell: Cell, poll: Callable[[], None]) -> tuple[Floats, b
     return found
 
 
-def _is_fit(coefficients: Floats) -> bool:
-    return bool(np.isfinite(coefficients).all() and coefficients.any())
+def _is_fit(problem: Problem, coefficients: Floats) -> bool:
+    is_rule = bool(np.isfinite(coefficients).all() and coefficients.any())
+    return is_rule and problem.spec.meets_constraints(coefficients)
 
 
 def _tie_breaks(dimension: int) -> Floats:

@@ -1,6 +1,6 @@
 """What the fitted cell alone shows: collinear columns, active bounds and thin levels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from milp_score.geometry.centring import is_quick_to_centre
 from milp_score.geometry.effects import effects_around
 from milp_score.geometry.presolve import make_cone
 from milp_score.geometry.separation import widest_direction
-from milp_score.model import Problem, space_around
+from milp_score.model import Constraint, Problem, space_around
 
 _SAMPLE_ROWS = 2000
 _SINGULAR = 1e-12
@@ -20,7 +20,9 @@ _FEW_ROWS = 30  # for each level
 def collinear_entries(problem: Problem, fit: Floats, entries: Sequence[int]) -> list[int]:
     """Return the free entries in a linear relation with each other or with the fixed terms."""
     spec, rows = problem.spec, np.flatnonzero(problem.weights)
-    free = np.array([j not in spec.fixed and spec.low[j] < spec.high[j] for j in entries])
+    # An equation may identify collinear columns, so its entries count as known.
+    equated = {j for c in spec.constraints if c.relation == "=" for j in c.entries}
+    free = np.array([spec.is_free[j] and j not in equated for j in entries])
     if not free.any():
         return []
     for chosen in (rows[:: -(-len(rows) // _SAMPLE_ROWS)], rows):  # a sample usually has full rank
@@ -38,22 +40,37 @@ def collinear_entries(problem: Problem, fit: Floats, entries: Sequence[int]) -> 
 
 
 def entries_at_bound(problem: Problem, fit: Floats, entries: Sequence[int]) -> list[int]:
-    """A cell reaches a bound if its right rows can all stay right on the other side of it."""
+    """Return the entries whose bounds a fit's cell reaches."""
     low, high = problem.spec.low, problem.spec.high
     limited = [j for j in entries if low[j] < high[j] and np.isfinite([low[j], high[j]]).any()]
-    if not limited or not is_quick_to_centre(problem, fit):
-        return []
+    reached = np.zeros(len(fit), dtype=bool)
+    for point in _beyond_walls(problem, fit) if limited else ():
+        reached |= (point <= low) | (point >= high)
+    return [j for j in limited if reached[j]]
+
+
+def binding_constraints(problem: Problem, fit: Floats) -> list[Constraint]:
+    """Return the inequalities on selected columns that a fit lies on, or that its cell reaches."""
+    spec = problem.spec
+    free = {j for j in spec.columns_of(spec.groups_of(fit)) if spec.is_free[j]}
+    weak = [c for c in spec.constraints if c.relation != "=" and free.intersection(c.entries)]
+    points = [fit, *_beyond_walls(problem, fit)] if weak else []
+    return [c for c in weak if not all(c.has_room(point) for point in points)]
+
+
+def _beyond_walls(problem: Problem, fit: Floats) -> Iterator[Floats]:
+    """A cell reaches a wall if its right rows can all stay right on the other side of it."""
+    if not is_quick_to_centre(problem, fit):
+        return
     cone = make_cone(space_around(problem, fit))
     right = cone.space.vector(fit) @ cone.rows.entries > 0
-    reached = np.zeros(len(fit), dtype=bool)
-    for wall in range(len(right) - cone.constraints + 1, len(right)):  # the first holds the scale
+    first = len(right) - cone.constraints + bool(cone.space.pinned)  # one wall holds the scale
+    for wall in range(first, len(right)):
         sides = np.where(np.arange(len(right)) == wall, -1.0, 1.0)
         rows = np.ascontiguousarray((cone.frame.rows * sides)[:, right | (sides < 0)])
         beyond = widest_direction(rows)[0]
         if beyond is not None and (beyond @ rows > 0).all():
-            point = cone.coefficients(beyond)
-            reached |= (point <= low) | (point >= high)
-    return [j for j in limited if reached[j]]
+            yield cone.coefficients(beyond)
 
 
 def thin_levels(problem: Problem, fit: Floats) -> int:

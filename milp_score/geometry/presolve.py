@@ -17,7 +17,7 @@ from milp_score.model import Problem, SignedRows, Space, spaces_of
 class Cone:
     """Find the vector of a space with the least count on the rows that it does not get right.
 
-    The last `constraints` rows stand for `fix` and `bounds`. Each outweighs all the data, so an
+    The last `constraints` rows are the walls of its space. Each outweighs all the data, so an
     engine needs no other notion of a constraint. `offset` is the half-counts of the rows that
     presolve has settled.
     """

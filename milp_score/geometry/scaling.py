@@ -76,8 +76,9 @@ def scaling_of(
 
 
 def reach_within(walls: Floats) -> Floats | None:
-    """Return the `reach` that walls allow, each of which bounds one entry by the first."""
-    if walls.shape[1] < 2:
+    """Return the `reach` allowed by the walls that bound one entry by a positive first one."""
+    walls = walls[:, np.count_nonzero(walls[1:], axis=0) <= 1]
+    if walls.shape[1] < 2 or walls[1:, 0].any() or walls[0, 0] < 0:
         return None
     with np.errstate(all="ignore"):
         ends = -walls[0] / walls

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 
@@ -13,11 +14,13 @@ from milp_score.heuristics.sigmoid import unit
 from milp_score.heuristics.sphere import Sphere
 from milp_score.heuristics.stumps import boosted_fit
 from milp_score.heuristics.swaps import Swaps
+from milp_score.model import Space
 from milp_score.runtime import Run
 
 _FIRST_CHOICES = 4  # combinations of the values in `fix` that a first fit tries
 _ROUNDS_PER_COLUMN = 4
 _PENALTY = 0.02
+_REFUSAL_WORK = 2e5
 _REMEMBERED_SUPPORTS = 20_000
 _JITTER = 1e-3  # keeps a start off the planes of rows that cancel or have no weight
 
@@ -52,10 +55,10 @@ class MultiStart:
             exempt = np.isin(np.arange(spec.size), spec.always)
             rounds = _ROUNDS_PER_COLUMN * (2 + size + len(columns))
             start = boosted_fit(problem, spec.columns_of(pool), rounds, self.rng, _PENALTY, exempt)
-            columns = spec.columns_of(self._swaps.largest(start, pool))
+            columns = self._columns_near(self._swaps.largest(start, pool))
             self.spent += self._swaps.work
         start = boosted_fit(problem, columns, _ROUNDS_PER_COLUMN * len(columns), self.rng)
-        choices = self._likely_choices(start)
+        choices = self._likely_choices(columns, start)
         effort = quick_work(len(problem.X), len(columns)) if self.selects else work
         if len(choices) > 1:
             effort = min(effort, work / 3 / len(choices))
@@ -75,12 +78,11 @@ class MultiStart:
         if best is self._followed:
             return False
         self._followed = best
-        fixed = {j: float(best[j]) for j in spec.fixed}
         columns = spec.columns_of(spec.groups_of(best))
-        fixed |= {j: 0.0 for j in columns if self.spec.ends_at_zero[j] and best[j] == 0}
+        pinned = spec.pinned_in(best, columns)
         sphere = self._leader.sphere if self._leader else None
-        if sphere is None or (tuple(sphere.columns), sphere.fixed) != (columns, fixed):
-            sphere = self._sphere(columns, fixed)
+        if sphere is None or (tuple(sphere.columns), sphere.pinned) != (columns, pinned):
+            sphere = self._sphere(columns, pinned)
         self._lead(LocalSearch(sphere, sphere.direction(best), self.rng))
         return True
 
@@ -111,9 +113,11 @@ class MultiStart:
                 self._swap(self._base.coefficients, timid=False)
             elif self._has_other_pins and (self.leader.perfect or self.rng.random() < 0.25):
                 columns = self.leader.sphere.columns
-                rival = self._fit(
-                    columns, self._random_pins(columns), self.leader.coefficients, effort
-                )
+                pins = self._random_pins(columns)
+                if not self._has_fits(columns, pins):
+                    self.spent += _REFUSAL_WORK
+                    continue
+                rival = self._fit(columns, pins, self.leader.coefficients, effort)
                 if rival.errors < self.leader.errors:
                     self._lead(rival)
             else:
@@ -157,16 +161,33 @@ class MultiStart:
         zeros = {j: 0.0 for j in columns if self.spec.ends_at_zero[j] and self.rng.random() < share}
         return self._choices[self.rng.integers(len(self._choices))] | zeros
 
-    def _likely_choices(self, start: Floats) -> list[dict[int, float]]:
-        """Return the values of `fix` whose signs agree best with a fit."""
+    def _has_fits(self, columns: Sequence[int], fixed: Mapping[int, float]) -> bool:
+        return (
+            self.spec.face(columns, self.spec.pinned_by_bounds(columns) | dict(fixed)) is not None
+        )
+
+    def _columns_near(self, groups: Sequence[int]) -> tuple[int, ...]:
+        """Return the entries of a support that has a fit, with what it can of these groups."""
+        spec = self.spec
+        known = spec.groups_of(self.run.incumbent)
+        for preferred in (groups, [*known, *groups]):
+            columns = spec.columns_of(spec.within_sparsity(preferred))
+            if any(self._has_fits(columns, fixed) for fixed in self._choices):
+                return columns
+        return spec.columns_of(known)
+
+    def _likely_choices(self, columns: Sequence[int], start: Floats) -> list[dict[int, float]]:
+        """Return the values of `fix` whose signs agree best with a fit, of those that have one."""
 
         def agreement(fixed: Mapping[int, float]) -> float:
             return float(sum(np.sign(value) * np.sign(start[j]) for j, value in fixed.items()))
 
-        return sorted(self._choices, key=agreement, reverse=True)[:_FIRST_CHOICES]
+        ranked = sorted(self._choices, key=agreement, reverse=True)
+        return list(islice(filter(partial(self._has_fits, columns), ranked), _FIRST_CHOICES))
 
     def _sphere(self, columns: Sequence[int], fixed: Mapping[int, float]) -> Sphere:
-        sphere = Sphere(self.run.problem, columns, fixed, self.rng, self.run.poll)
+        pinned = self.spec.pinned_by_bounds(columns) | dict(fixed)
+        sphere = Sphere(Space(self.run.problem, columns, pinned), self.rng, self.run.poll)
         self.spent += sphere.work
         return sphere
 
@@ -200,13 +221,17 @@ class MultiStart:
         """
         bandwidth = 0.3 if timid else 2 ** self.rng.uniform(-4.5, -0.5)
         groups, start = self._proposal(origin, bandwidth, timid)
-        columns = self.spec.columns_of(groups)
+        columns = self._columns_near(groups)
         if columns in self._tried and (timid or self.rng.random() < 0.8):
             return False
-        fixed = {j: self._base.sphere.fixed[j] for j in self.spec.fixed}
+        fixed = {j: self._base.sphere.pinned[j] for j in self.spec.fixed}
         if self._has_other_pins and not timid and self.rng.random() < 0.5:
             likely = self.rng.random() < 0.5
-            fixed = self._likely_choices(start)[0] if likely else self._random_pins(columns)
+            fixed = (
+                self._likely_choices(columns, start)[0] if likely else self._random_pins(columns)
+            )
+        if not self._has_fits(columns, fixed):
+            fixed = self._likely_choices(columns, start)[0]
         effort = quick_work(len(self.run.problem.X), len(columns))
         rival = self._fit(columns, fixed, start, effort, widest=min(1.0, 2 * bandwidth))
         errors, row = rival.errors, 2 * rival.sphere.typical_count

@@ -1,13 +1,13 @@
 """One support in the coordinates where searching is easy: homogeneous, whitened, on a sphere."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
 
 from milp_score.base import Array, Floats, Integers
-from milp_score.geometry import net_rows, normalise, reach_within, scaling_of
+from milp_score.geometry import net_rows, normalise, reach_within, scaling_of, widest_direction
 from milp_score.heuristics.sigmoid import (
     blockwise_score,
     linear_index,
@@ -20,7 +20,7 @@ from milp_score.model import Problem, Space
 MAX_HELD_ENTRIES = 1 << 22  # beyond this a sphere holds a sample, and reads the rest from X
 _SAMPLE_ENTRIES = 1 << 20
 _MAX_WHITENED = 400
-_INSIDE_BOUNDS = 1e-4
+_INSIDE_BOUNDS, _INSIDE_CONSTRAINTS = 1e-4, 1e-2
 
 
 def sample_rows(problem: Problem, size: int, rng: np.random.Generator) -> Integers:
@@ -33,20 +33,18 @@ class Sphere:
     """A fit is a unit direction `u`, and row `a` is right where `u @ a > 0`.
 
     Rows have length `sqrt(dimension)` and about unit variance along every direction, so one
-    bandwidth or radius means the same on any data. `walls` stand for `fix` and `bounds`.
+    bandwidth or radius means the same on any data. `walls` are those of its space.
     """
 
     def __init__(
         self,
-        problem: Problem,
-        columns: Sequence[int],
-        fixed: Mapping[int, float],
+        space: Space,
         rng: np.random.Generator,
         poll: Callable[[], None],
     ) -> None:
-        spec, n = problem.spec, len(problem.X)
-        self.problem, self.columns, self.fixed, self.poll = problem, list(columns), fixed, poll
-        self._space = Space(problem, columns, spec.pinned_by_bounds(columns) | dict(fixed))
+        problem, columns, n = space.problem, space.columns, len(space.problem.X)
+        self.problem, self.columns, self.pinned, self.poll = problem, columns, space.pinned, poll
+        self._space = space
         self._wall_count = problem.heavy
         self.complete = n * len(columns) <= MAX_HELD_ENTRIES
         sample = None
@@ -56,7 +54,7 @@ class Sphere:
         self._scaling = scaling_of(entries, reach_within(self._space.walls))
         rows, walls = self._scaled(entries), self._scaled(self._space.walls)
         # Rows that cancel still count here: they must end up off the plane.
-        spanning = np.hstack([rows, walls]) if fixed else rows
+        spanning = np.hstack([rows, walls]) if walls.size else rows
         self._whiten, self._colour, stretch = _whitening(spanning, self.complete)
         poll()
         rows, self.counts = _netted(entries, rows, counts)
@@ -64,7 +62,7 @@ class Sphere:
         self.unavoidable = halves + lost if self.complete else 0  # in half-counts
         self.margin = max(1e-6, 1e-8 * stretch)  # well above rounding, once mapped back
         self.rows = self._whitened(rows)
-        self.walls = self._whitened(walls) if fixed else walls
+        self.walls = self._whitened(walls) if walls.size else walls
         self.dimension = len(self.rows)
         self.size = len(self.counts) if self.complete else n
         self.weights = self.counts.astype(float)
@@ -85,9 +83,35 @@ class Sphere:
         return self._space.coefficients(self._vector(direction))
 
     def inside(self, direction: Floats, rng: np.random.Generator) -> Floats:
-        """Return the direction, with its coefficients clipped if they break `fix` or `bounds`."""
-        if not self.fixed or (direction @ self.walls > self.margin / 4).all():
+        """Return the direction, or one near it if it is not inside the walls."""
+        if self.pinned and not self._clears_walls(direction):
+            direction = self._clipped(direction, rng)
+        if self._space.face.walls and not self._clears_walls(direction):
+            direction = self._projected(direction)
+        return direction
+
+    def _clears_walls(self, direction: Floats) -> bool:
+        return bool((direction @ self.walls > self.margin / 4).all())
+
+    def _projected(self, direction: Floats) -> Floats:
+        """Step onto the most violated wall a few times, and then toward the middle of them all."""
+        if self._middle is None:
             return direction
+        for _ in range(2 * self.walls.shape[1]):
+            values = direction @ self.walls
+            if values.min() >= 0:
+                break
+            direction = direction - values.min() / self.dimension * self.walls[:, values.argmin()]
+        step = np.max(-(direction @ self.walls) / (self._middle @ self.walls), initial=0.0)
+        return unit(direction + (step + _INSIDE_CONSTRAINTS) * self._middle)
+
+    @cached_property
+    def _middle(self) -> Floats | None:
+        middle = widest_direction(self.walls / math.sqrt(self.dimension))[0]
+        return middle if middle is not None and (middle @ self.walls > 0).all() else None
+
+    def _clipped(self, direction: Floats, rng: np.random.Generator) -> Floats:
+        """Move the coefficients that break `fix` or `bounds`."""
         space, spread, vector = self._space, self._scaling.spread, self._vector(direction)
         # The first entry is positive under the sign that `fix` imposes.
         vector[0] = max(vector[0], 0.05 * np.abs(self._unwhitened(direction)).max() / spread[0])
@@ -106,7 +130,7 @@ class Sphere:
             errors = self.unavoidable + 2 * int(self.counts @ (direction @ self.rows <= least))
         else:
             errors = int(self.problem.counts @ (1 - np.sign(self._margins(direction))).astype(int))
-        if self.fixed:
+        if self.walls.size:
             errors += 2 * self._wall_count * int((direction @ self.walls <= least).sum())
         return errors
 
@@ -140,7 +164,7 @@ class Sphere:
                 entries, counts, _ = self._movable_rows(band)
                 rows, counts = _netted(entries, self._scaled(entries), counts)
                 rows = self._whitened(rows)
-        if self.fixed:
+        if self.walls.size:
             rows = np.hstack([rows, self.walls])
             counts = np.append(counts, np.full(self.walls.shape[1], self._wall_count))
         return np.ascontiguousarray(rows), counts, width

@@ -42,7 +42,7 @@ class Instance:
     def arguments(self, **model: Any) -> dict[str, Any]:
         """Return the keyword arguments of `solve`, with `model` overriding the file's.
 
-        In `keep`, `groups` and `bounds`, the name of a categorical stands for all its dummies.
+        In `keep`, `groups`, `bounds` and `hierarchy`, a categorical's name stands for its dummies.
         """
         origin = replace(self.origin, notes=self.notes)
         arguments = {
@@ -54,6 +54,10 @@ class Instance:
             arguments["keep"] = self._expanded(model["keep"])
         if isinstance(bounds := model.get("bounds"), Mapping):
             arguments["bounds"] = {c: bounds[name] for name in bounds for c in self._expanded(name)}
+        if isinstance(parents := model.get("hierarchy"), Mapping):
+            arguments["hierarchy"] = {
+                c: self._expanded(parents[name]) for name in parents for c in self._expanded(name)
+            }
         arguments["groups"] = self._groups(model.get("groups"))
         return arguments
 

@@ -1,5 +1,7 @@
+from .constraints import Constraint as Constraint
 from .counting import half_counts as half_counts, recount as recount
 from .decimals import typed_values as typed_values
+from .hierarchy import can_close as can_close
 from .inputs import (
     check_same_index as check_same_index,
     design_matrix as design_matrix,
@@ -24,6 +26,7 @@ from .pairing import (
     match_pairs as match_pairs,
     room_for as room_for,
 )
+from .polyhedra import CONSTANT as CONSTANT
 from .problem import (
     MAX_COLUMNS as MAX_COLUMNS,
     MAX_ENTRIES as MAX_ENTRIES,

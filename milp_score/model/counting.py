@@ -2,8 +2,17 @@
 
 import numpy as np
 
-from milp_score.base import CANCELLING_NUDGE, RECOUNTED_MARGIN, Floats, HalfCounts, evaluation_error
+from milp_score.base import (
+    CANCELLING_NUDGE,
+    RECOUNTED_MARGIN,
+    Booleans,
+    Floats,
+    HalfCounts,
+    Integers,
+    evaluation_error,
+)
 from milp_score.model.problem import Problem
+from milp_score.model.spaces import on_plane_throughout
 
 _BLOCK_ENTRIES = 1 << 18
 
@@ -27,8 +36,18 @@ def half_counts(problem: Problem, coefficients: Floats) -> HalfCounts:
         if len(tied):
             stuck = tied[~sizes[:, tied][problem.spec.is_free[used]].any(axis=0)]
             halves[stuck] = np.minimum(halves[stuck], 1)
+            halves[tied[_held_by_constraints(problem, coefficients, start + tied)]] = 1
         total += int(problem.counts[block] @ halves)
     return HalfCounts(total)
+
+
+def _held_by_constraints(problem: Problem, coefficients: Floats, rows: Integers) -> Booleans:
+    """Say which rows stay on the plane for as long as a fit's tight constraints stay tight."""
+    spec, used = problem.spec, np.flatnonzero(coefficients).tolist()
+    pinned = spec.pinned_in(coefficients, used)
+    if not (equations := spec.tight_at(coefficients, used, pinned)):
+        return np.zeros(len(rows), bool)
+    return on_plane_throughout(problem, rows, used, pinned, equations, CANCELLING_NUDGE)
 
 
 def cancelling_entries(problem: Problem, coefficients: Floats) -> list[int]:

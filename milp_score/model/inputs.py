@@ -36,6 +36,12 @@ def make_problem(
     typed = typed_design(stored, single_precision, counts)
     spec = specify(names, **model)
     origin = replace(origin or Origin(), labels=labels)
+    is_unread = model.get("hierarchy") is True and not spec.hierarchy and origin.encoding is None
+    if is_unread and spec.sparsity is not None:
+        raise InputError(
+            "`hierarchy` is True, but no column is named like an interaction or a power of others, "
+            "such as 'a:b'; pass a dict from each such column to its parents, such as {2: [0, 1]}."
+        )
     if origin.table is None and (indexed := [given for given in (X, y) if hasattr(given, "iloc")]):
         origin = replace(origin, table=indexed[0].index.to_frame().iloc[:, :0])
     return Problem(typed, stored, signs, weights, counts, unit, spec, origin)

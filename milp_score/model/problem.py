@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from milp_score.base import Array, Count, Floats, HalfCounts, Integers
 from milp_score.model.decimals import WholeColumns, whole_columns, whole_counts
+from milp_score.model.polyhedra import Terms
 from milp_score.model.specification import Specification
 
 MAX_ROWS = 20_000_000
@@ -65,6 +67,16 @@ class Problem:
     def whole(self) -> WholeColumns:
         """The columns as every bound reads them."""
         return whole_columns(self.X, self.counts)
+
+    @cached_property
+    def constrained_sizes(self) -> Terms:
+        """A power of 2 near the largest value in each constrained column."""
+        columns = np.flatnonzero(self.spec.is_constrained).tolist()
+        if not columns:
+            return ()
+        largest = np.abs(self.design(columns)).max(axis=1)
+        powers = np.rint(np.log2(np.where(largest > 0, largest, 2.0**-1000))).astype(int).tolist()
+        return tuple((j, Fraction(2) ** power) for j, power in zip(columns, powers, strict=True))
 
     @cached_property
     def most_errors(self) -> HalfCounts:

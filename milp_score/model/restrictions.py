@@ -2,16 +2,22 @@
 
 import ast
 import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
 
 from milp_score.base import Floats, InputError
+from milp_score.model.polyhedra import CONSTANT, Linear, combined
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_SIGNS = {ast.Add: 1, ast.UAdd: 1, ast.Eq: 1, ast.GtE: 1, ast.Sub: -1, ast.USub: -1, ast.LtE: -1}
+_SIGNS = {ast.Add: 1, ast.UAdd: 1, ast.Sub: -1, ast.USub: -1}
+_SPELLED = {ast.Eq: "=", ast.GtE: ">=", ast.LtE: "<="}
+RELATIONS = {"=": (1, -1), ">=": (1,), "<=": (-1,)}  # the multiples that are at least 0
 _MOST_NAMES_SHOWN = 12
 
 
@@ -33,32 +39,52 @@ def parse_restrictions(
     `argument` is what the caller called them, for the message of an `InputError`.
     """
     texts = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
-    rows, equal = [], []
-    for text in texts or [""]:
-        reader = _Reader(text, names, argument)
-        for node in reader.tree.elts if isinstance(reader.tree, ast.Tuple) else [reader.tree]:
-            if not isinstance(node, ast.Compare) or any(type(op) not in _SIGNS for op in node.ops):
-                raise reader.error(f"write a comparison, such as '{names[0]} = 0'")
-            sides = [reader.terms(side) for side in (node.left, *node.comparators)]
-            for relation, (left, right) in zip(node.ops, pairwise(sides), strict=True):
-                if np.array_equal(left[:-1], right[:-1]):
-                    raise reader.error("no coefficient is left in a comparison, so name one")
-                rows.append(_SIGNS[type(relation)] * (left - right))
-                equal.append(isinstance(relation, ast.Eq))
-    terms = np.array(rows)
-    return Restrictions(", ".join(texts), terms[:, :-1], -terms[:, -1], tuple(equal))
+    found = [pair for text in texts or [""] for pair in comparisons(text, names, argument)]
+    terms = np.array([RELATIONS[relation][0] * _dense(own, names) for own, relation in found])
+    equal = tuple(relation == "=" for _, relation in found)
+    return Restrictions(", ".join(texts), terms[:, :-1], -terms[:, -1], equal)
+
+
+def comparisons(text: str, names: Sequence[str], argument: str) -> Iterator[tuple[Linear, str]]:
+    """Yield exactly the left side less the right of each comparison, and one of `RELATIONS`."""
+    reader = _Reader(text, names, argument)
+    for node in reader.tree.elts if isinstance(reader.tree, ast.Tuple) else [reader.tree]:
+        if not isinstance(node, ast.Compare) or any(type(op) not in _SPELLED for op in node.ops):
+            raise reader.error(f"write a comparison, such as '{names[0]} = 0', with =, >= or <=")
+        sides = [node.left, *node.comparators]
+        for relation, (left, right) in zip(node.ops, pairwise(sides), strict=True):
+            difference = reader.terms(ast.BinOp(left, ast.Sub(), right))
+            if difference.keys() <= {CONSTANT}:
+                raise reader.error("no coefficient is left in a comparison, so name one")
+            yield difference, _SPELLED[type(relation)]
 
 
 def parse_combination(text: str, names: Sequence[str], argument: str) -> tuple[Floats, float]:
     """Return the multiplier of each coefficient in an expression, and its constant term."""
     reader = _Reader(text, names, argument)
-    terms = reader.terms(reader.tree)
+    terms = _dense(reader.terms(reader.tree), names)
     return terms[:-1], float(terms[-1])
+
+
+def _dense(linear: Linear, names: Sequence[str]) -> Floats:
+    """Return the multiplier of each name, followed by the constant."""
+    terms = np.zeros(len(names) + 1)
+    terms[list(linear)] = list(map(float, linear.values()))
+    return terms
 
 
 def quoted(name: str) -> str:
     """Spell a coefficient's name so that no expression takes it for a number."""
     return f"`{name}`" if re.fullmatch(_NUMBER, name) else name
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def _pattern(name: str) -> str:
+    spelled = r"\s*".join(map(re.escape, _squeezed(name))) if "(" in name else re.escape(name)
+    return spelled + r"(?![\w.])" * name[-1].isalnum()
 
 
 class _Reader:
@@ -71,9 +97,11 @@ class _Reader:
         self._text, self._names, self._argument = text, list(names), argument
         if not isinstance(text, str):
             raise self.error("give text that names the coefficients")
-        # A name that is a number needs its backticks.
-        bare = sorted((n for n in names if n and quoted(n) == n), key=len)[::-1]
-        known = "|".join(re.escape(name) + r"(?![\w.])" * name[-1].isalnum() for name in bare)
+        # A name that is a number needs its backticks, and one with brackets may be spaced anyhow.
+        squeezed = _squeezed(text)
+        self._spellings = {_squeezed(n): n for n in names if "(" in n and _squeezed(n) in squeezed}
+        typed = {n for n in names if n and n in text and quoted(n) == n}
+        known = "|".join(map(_pattern, sorted({*typed, *self._spellings.values()}, key=len)[::-1]))
         tokens = rf"(?P<known>{known or '(?!)'})|{_NUMBER}|`[^`]*`|\w[\w.:]*(\[.*?\])?|[<>=!]=?"
         try:
             self.tree = ast.parse(re.sub(tokens, self._in_python, text).strip(), mode="eval").body
@@ -83,32 +111,32 @@ class _Reader:
     def error(self, remedy: str) -> InputError:
         return InputError(f"{self._argument} is {self._text!r}; {remedy}.")
 
-    def terms(self, node: ast.expr) -> Floats:
-        """Return the multiplier of each name, followed by the constant."""
-        with np.errstate(all="ignore"):
+    def terms(self, node: ast.expr) -> Linear:
+        """Return an expression's multipliers. A number stands for the decimal that was typed."""
+        with suppress(ZeroDivisionError, RecursionError):
             terms = self._terms(node)
-        if not np.isfinite(terms).all():
-            raise self.error("it is not finite, so check its numbers and divisors")
-        return terms
+            if all(sys.float_info.min <= abs(a) <= sys.float_info.max for a in terms.values()):
+                return terms
+        raise self.error("it is not finite, so check its numbers and divisors")
 
-    def _terms(self, node: ast.expr) -> Floats:
-        positions = np.arange(len(self._names) + 1)
+    def _terms(self, node: ast.expr) -> Linear:
         match node:
             case ast.Name(name) if name[1:].isdecimal():
-                return 1.0 * (positions == int(name[1:]))
+                return {int(name[1:]): Fraction(1)}
             case ast.Constant(float(value)):
-                return value * (positions == len(self._names))
+                return {CONSTANT: Fraction(repr(value))} if value else {}
             case ast.UnaryOp(ast.UAdd() | ast.USub() as sign, operand):
-                return _SIGNS[type(sign)] * self._terms(operand)
+                return combined([(_SIGNS[type(sign)], self._terms(operand))])
             case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
-                return self._terms(left) + _SIGNS[type(sign)] * self._terms(right)
+                return combined([(1, self._terms(left)), (_SIGNS[type(sign)], self._terms(right))])
             case ast.BinOp(left, ast.Mult() | ast.Div() as operation, right):
                 first, second = self._terms(left), self._terms(right)
                 product = isinstance(operation, ast.Mult)
-                if not second[:-1].any():
-                    return first * second[-1] if product else first / second[-1]
-                if product and not first[:-1].any():
-                    return first[-1] * second
+                if second.keys() <= {CONSTANT}:
+                    number = second.get(CONSTANT, Fraction(0))
+                    return combined([(number if product else 1 / number, first)])
+                if product and first.keys() <= {CONSTANT}:
+                    return combined([(first.get(CONSTANT, 0), second)])
         raise self.error("make it linear: add coefficients, and multiply or divide them by numbers")
 
     def _in_python(self, token: re.Match[str]) -> str:
@@ -125,6 +153,8 @@ class _Reader:
                     )
                 return f" {min(float(token[0]), 1e308)!r} "
             name = token[0].strip("`")
+        if name not in self._names:
+            name = self._spellings.get(_squeezed(name), name)
         if name not in self._names:
             shown = ", ".join(self._names[:_MOST_NAMES_SHOWN])
             more = ", ..." * (len(self._names) > _MOST_NAMES_SHOWN)

@@ -5,7 +5,7 @@ This is the statement that the search and the checker both start from. It choose
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -22,11 +22,15 @@ from milp_score.base import (
     Integers,
     product,
 )
-from milp_score.model.decimals import MAX_WHOLE, SHORT_DIGITS
+from milp_score.model.decimals import MAX_WHOLE
+from milp_score.model.polyhedra import CONSTANT, Face, Linear, Terms, common_factor, solved
 from milp_score.model.problem import Problem
+from milp_score.model.specification import bound_terms, typed
 
 # Bounds become a dense matrix with two rows for each coefficient.
 MAX_ENTRIES_WITH_FIX = 1000
+MAX_IDLE_FACES = 5000
+_NO_FACE = Face({}, (), (), {})
 
 
 class SignedRows(NamedTuple):
@@ -44,16 +48,32 @@ class SignedRows(NamedTuple):
         return SignedRows(np.hstack([self.entries, walls]), computed)
 
 
+class _Blend(NamedTuple):
+    """The column that one entry of a vector multiplies: a sum of multiples of whole columns."""
+
+    columns: list[int]
+    multipliers: Floats
+    unit: Fraction  # the vector's entry for a coefficient, or for t, of 1
+    is_exact: bool
+
+
 class Space:
     """The fits on some coefficient entries, of which the `pinned` have one value each.
 
     A fit is a vector with an entry for each `free` column, in the units of `Problem.whole`. Under
     `fix`, a first entry t > 0 multiplies all the pinned terms, and a bound on b becomes the *wall*
     `low * t < b` or `b < high * t`. Every positive multiple of a vector is then the same fit.
+
+    A constraint is a wall too, unless it can only hold as an equation or is among `equations`. It
+    then makes one entry *tied* to the others, and that entry's column is added to theirs.
     """
 
     def __init__(
-        self, problem: Problem, columns: Sequence[int], pinned: Mapping[int, float]
+        self,
+        problem: Problem,
+        columns: Sequence[int],
+        pinned: Mapping[int, float],
+        equations: tuple[Terms, ...] = (),
     ) -> None:
         if pinned and len(columns) > MAX_ENTRIES_WITH_FIX:
             raise InputError(
@@ -61,13 +81,22 @@ class Space:
                 f"has {len(columns):,}; set `sparsity`, or drop `fix`."
             )
         self.problem, self.columns, self.pinned = problem, list(columns), pinned
-        self.free = [j for j in columns if j not in pinned]
-        self.dimension = len(self.free) + bool(pinned)
-        self._held = [j for j in sorted(pinned) if pinned[j]]
-        scales = problem.whole.scales
+        self.equations = equations
+        face = problem.spec.face(columns, pinned, equations, problem.constrained_sizes)
+        self.is_empty, self.face = face is None, face or _NO_FACE
+        self.free = [j for j in columns if j not in pinned and j not in self.face.tied]
+        self._variables = [CONSTANT] * bool(pinned) + self.free
+        self.dimension = len(self._variables)
+        self._moves = _moves(pinned, self.face.tied)
+        scales, is_short = problem.whole.scales, all(typed(v)[1] for v in pinned.values())
+        self._blends = {
+            k: _blend(tuple((j, own[j], scales[j]) for j in sorted(own)), is_short or k != CONSTANT)
+            for k, own in self._moves.items()
+        }
         self._scales = scales[self.free]
-        terms = tuple((pinned[j], float(scales[j])) for j in self._held)
-        self._multipliers, self._unit, self._exact = _common_unit(terms)
+        for j in self._blends.keys() - {CONSTANT}:
+            self._scales[self.free.index(j)] = 1 / self._blends[j].unit
+        self._unit = float(self._blends[CONSTANT].unit) if pinned else 1.0
 
     @cached_property
     def walls(self) -> Floats:
@@ -76,16 +105,27 @@ class Space:
 
     @cached_property
     def _walls(self) -> tuple[Floats, bool]:
-        if not self.pinned:
+        """The walls, and whether all are exact."""
+        spec, functions = self.problem.spec, list(self.face.walls)
+        bounds = list(spec.inequalities(self.free))
+        if not (self.pinned or functions):
             return np.zeros((self.dimension, 0)), True
-        exact, walls = True, [np.eye(1, self.dimension)[0]]
-        for j, sign, end in self.problem.spec.inequalities(self.free):
-            position = self.free.index(j)
-            on_t, on_entry, is_exact = _wall(end, float(self._scales[position]), self._unit)
-            walls.append(np.zeros(self.dimension))
-            walls[-1][0], walls[-1][1 + position] = on_t, sign * on_entry
+        covered = {j for terms in functions for j, _ in terms}
+        functions += [bound_terms(*bound) for bound in bounds if bound[0] not in covered]
+        walls = np.eye(self.dimension, bool(self.pinned) + len(functions))
+        walls[:, bool(self.pinned) :] = 0.0
+        places = {j: place for place, j in enumerate(self._variables)}
+        exact = all(typed(end)[1] for *_, end in bounds)
+        for wall, terms in zip(walls.T[bool(self.pinned) :], functions, strict=True):
+            factors, is_exact = _wall(tuple((j == CONSTANT, a, self._unit_of(j)) for j, a in terms))
+            wall[[places[j] for j, _ in terms]] = factors
             exact &= is_exact
-        return np.ascontiguousarray(np.array(walls).T), exact
+        return walls, exact
+
+    def _unit_of(self, j: int) -> Fraction:
+        if j in self._blends:
+            return self._blends[j].unit
+        return Fraction(1, int(self.problem.whole.scales[j]))
 
     def rows(self, chosen: slice | Array = slice(None)) -> SignedRows:
         """Return these rows of the data."""
@@ -93,22 +133,25 @@ class Space:
         entries = problem.design(self.free, chosen, whole=True)
         computed = np.abs(entries) * problem.whole.computed[self.free][:, None]
         if self.pinned:
-            pinned, sizes = self._pinned_terms(chosen)
-            entries, computed = np.vstack([pinned, entries]), np.vstack([sizes, computed])
+            for_t = np.empty((1, entries.shape[1]))
+            entries, computed = np.vstack([for_t, entries]), np.vstack([for_t, computed])
+        for k in self._blends:
+            place = self._variables.index(k)
+            entries[place], computed[place] = self._blended(k, chosen)
         entries *= problem.signs[chosen]
         return SignedRows(entries, computed)
 
-    def _pinned_terms(self, chosen: slice | Array) -> tuple[Floats, Floats]:
-        design = self.problem.design(self._held, chosen, whole=True)
-        sizes = np.abs(self._multipliers) @ np.abs(design)
-        exact = self._exact and not self.problem.whole.computed[self._held].any()
+    def _blended(self, k: int, chosen: slice | Array) -> tuple[Floats, Floats]:
+        columns, multipliers, _, is_exact = self._blends[k]
+        design = self.problem.design(columns, chosen, whole=True)
+        sizes = np.abs(multipliers) @ np.abs(design)
+        exact = is_exact and not self.problem.whole.computed[columns].any()
         if exact and sizes.max(initial=0.0) < MAX_WHOLE:
-            total = self._multipliers @ design
             # Where a wall had to be rounded, the rows' nudges make up for it.
-            return total, sizes * (not self._walls[1])
-        total = design[0] * self._multipliers[0]
+            return multipliers @ design, sizes * (k == CONSTANT and not self._walls[1])
+        total = design[0] * multipliers[0]
         if len(design) > 1:
-            total = product(self._multipliers[None], design)[0, 0]
+            total = product(multipliers[None], design)[0, 0]
         return np.where(np.abs(total) > CANCELLING_NUDGE * sizes, total, 0.0), sizes
 
     def movable(self, rows: SignedRows, counts: Integers) -> tuple[Booleans, int]:
@@ -124,26 +167,26 @@ class Space:
         vector = coefficients[self.free] / self._scales
         if not self.pinned:
             return vector
-        j = max(self._held, key=lambda j: abs(self.pinned[j]))
-        return np.append(float(self._unit) * coefficients[j] / self.pinned[j], vector)
+        j = max(sorted(self.pinned), key=lambda j: abs(self.pinned[j]))
+        return np.append(self._unit * coefficients[j] / self.pinned[j], vector)
 
     def linear(self, vectors: Floats) -> Floats:
         """Return, along the last axis, coefficients on `columns` that give the same index."""
-        if not self.pinned:
-            return vectors * self._scales
-        return vectors @ self._to_columns
+        return vectors * self._scales if self.free == self.columns else vectors @ self._to_columns
 
     def gradient(self, by_column: Floats) -> Floats:
         """Apply the transpose of `linear`."""
-        return self._to_columns @ by_column if self.pinned else by_column * self._scales
+        is_plain = self.free == self.columns
+        return by_column * self._scales if is_plain else self._to_columns @ by_column
 
     @cached_property
     def _to_columns(self) -> Floats:
         matrix = np.zeros((self.dimension, len(self.columns)))
-        matrix[0] = [self.pinned.get(j, 0.0) / float(self._unit) for j in self.columns]
-        matrix[np.arange(1, self.dimension), np.searchsorted(self.columns, self.free)] = (
-            self._scales
-        )
+        places = np.arange(bool(self.pinned), self.dimension)
+        matrix[places, np.searchsorted(self.columns, self.free)] = self._scales
+        for k, own in self._moves.items():
+            values = [float(a) / float(self._blends[k].unit) for a in own.values()]
+            matrix[self._variables.index(k), np.searchsorted(self.columns, list(own))] = values
         return matrix
 
     def coefficients(self, vector: Floats) -> Floats:
@@ -151,27 +194,62 @@ class Space:
         spec, coefficients = self.problem.spec, np.zeros(self.problem.spec.size)
         if not self.pinned:
             coefficients[self.free] = vector * self._scales
-            return coefficients
+            return spec.completed(coefficients, self.face)
         with np.errstate(all="ignore"):  # what is not finite is not admitted
-            free = vector[1:] / vector[0] * self._scales * float(self._unit)
+            free = vector[1:] / vector[0] * self._scales * self._unit
         coefficients[self.free] = spec.clipped(free, self.free)
         coefficients[list(self.pinned)] = list(self.pinned.values())
+        tied = list(self.face.tied)
+        coefficients[tied] = spec.clipped(spec.completed(coefficients, self.face)[tied], tied)
         return coefficients
+
+    def with_bits(self, coefficients: Floats, bits: int) -> Floats:
+        """Shorten the entries that others are tied to, so that float64 adds them up exactly."""
+        shortened = coefficients.copy()
+        for j in self._moves.keys() - {CONSTANT}:
+            step = float(1 / common_factor(self._moves[j].values()))
+            fraction, exponent = math.frexp(coefficients[j] / step)
+            shortened[j] = math.ldexp(round(math.ldexp(fraction, bits)), exponent - bits) * step
+        return self.problem.spec.completed(shortened, self.face)
 
 
 def spaces_of(problem: Problem, columns: Sequence[int]) -> Iterator[Space]:
     """Yield spaces that together hold every admissible fit on these coefficient entries."""
     for choice in problem.spec.fixed_choices():
-        pinned = problem.spec.pinned_by_bounds(columns) | choice
-        for zeros in _faces_at_zero(problem, columns, pinned):
-            yield Space(problem, columns, pinned | dict.fromkeys(zeros, 0.0))
+        whole = Space(problem, columns, problem.spec.pinned_by_bounds(columns) | choice)
+        if not whole.is_empty:
+            yield whole
+            yield from _faces_with_ties(whole)
 
 
 def space_around(problem: Problem, coefficients: Floats) -> Space:
     """Return the space that an admissible coefficient vector lies in."""
     spec = problem.spec
     columns = spec.columns_of(spec.groups_of(coefficients))
-    return Space(problem, columns, spec.pinned_in(coefficients, columns))
+    pinned = spec.pinned_in(coefficients, columns)
+    space = Space(problem, columns, pinned, spec.tight_at(coefficients, columns, pinned))
+    # Walls that are a last bit apart look tight together, and are not.
+    return Space(problem, columns, pinned) if space.is_empty else space
+
+
+def on_plane_throughout(
+    problem: Problem,
+    rows: Integers,
+    columns: Sequence[int],
+    pinned: Mapping[int, float],
+    equations: Iterable[Terms],
+    tolerance: float,
+) -> Booleans:
+    """Say which rows have an index of 0 for all fits on some entries that meet the equations."""
+    tied = solved(equations, dict(problem.constrained_sizes))
+    moves = _moves(pinned, tied)
+    alone = [j for j in columns if j not in pinned and j not in tied and j not in moves]
+    stuck: Booleans = np.count_nonzero(problem.design(alone, rows), axis=0) == 0
+    for own in (moves[k] for k in moves if k not in tied):
+        entries = sorted(own)
+        terms = problem.design(entries, rows) * np.array([[float(own[j])] for j in entries])
+        stuck &= np.abs(terms.sum(axis=0)) <= tolerance * np.abs(terms).sum(axis=0)
+    return stuck
 
 
 def is_balanced(problem: Problem, pinned: Mapping[int, float]) -> Booleans:
@@ -180,53 +258,98 @@ def is_balanced(problem: Problem, pinned: Mapping[int, float]) -> Booleans:
     return np.abs(terms.sum(axis=0)) <= RELIABLE * np.abs(terms).sum(axis=0)
 
 
-def _faces_at_zero(
-    problem: Problem, columns: Sequence[int], pinned: Mapping[int, float]
-) -> Iterator[tuple[int, ...]]:
-    """Yield the sets of coefficients that must be tried at a bound of exactly 0.
+def _faces_with_ties(whole: Space) -> Iterator[Space]:
+    """Yield the faces of a space that must be searched too: on constraints, or on bounds of 0.
 
-    A row with entries in those columns alone then costs half, which the one-sided nudge that the
-    bound allows may not match. Any other row is off the plane already, or can be nudged both ways.
+    A row that is on the plane throughout a face costs half there, which the one-sided nudge that
+    the walls allow may not match. Any other row can be nudged both ways within the face. So a face
+    matters only for such rows, and only with the walls that are linked to their columns. With
+    fewer equations there are no new rows of that kind, so the walk goes from all walls to fewer.
     """
-    yield ()
-    free = [j for j in columns if j not in pinned] if pinned else []
-    one_sided = problem.spec.ends_at_zero[free]
-    if not one_sided.any():
+    problem, columns, pinned = whole.problem, whole.columns, whole.pinned
+    spec, always = problem.spec, whole.face.tight
+    unpinned = [j for j in columns if j not in pinned]
+    walls = spec.constraints_on(columns, pinned)
+    walls += [bound_terms(*bound) for bound in spec.inequalities(unpinned) if not bound[-1]]
+    walls = [terms for terms in dict.fromkeys(walls) if terms not in always]
+    if not walls:
         return
-    entered = problem.design(free) != 0
-    exposed = is_balanced(problem, pinned) & ~entered[~one_sided].any(axis=0) & (problem.counts > 0)
-    involved = [j for j, used in zip(free, entered[:, exposed].any(axis=1), strict=True) if used]
-    for size in range(1, len(involved) + 1):
-        yield from itertools.combinations(involved, size)
+
+    def tying(rows: Integers, equations: Sequence[Terms]) -> Booleans:
+        together = *always, *equations
+        return on_plane_throughout(problem, rows, columns, pinned, together, RELIABLE)
+
+    exposed = np.flatnonzero(problem.counts)
+    exposed = exposed[tying(exposed, walls)]
+    waiting = [(tuple(walls), exposed[whole.rows(exposed).entries.any(axis=0)])]
+    seen, faces = set[tuple[Terms, ...]](), {frozenset(always)}
+    while waiting:
+        equations, rows = waiting.pop()
+        rows = rows[tying(rows, equations)]
+        entered = np.compress(problem.design(unpinned, rows).any(axis=1), unpinned)
+        equations = _linked(equations, always, set(entered.tolist()))
+        if not equations or equations in seen:
+            continue
+        seen.add(equations)
+        waiting += [(equations[:k] + equations[k + 1 :], rows) for k in range(len(equations))]
+        space = Space(problem, columns, pinned, equations)
+        if not space.is_empty and (key := frozenset(space.face.tight)) not in faces:
+            faces.add(key)
+            yield space
+        elif len(seen) > len(faces) + MAX_IDLE_FACES:
+            raise InputError(
+                "The `constraints` meet in too many ways that could put rows on the plane; give "
+                "limits on single coefficients as `bounds`, or leave the intercept unconstrained."
+            )
 
 
-def _typed(value: float) -> tuple[Fraction, bool]:
-    """Return the short decimal that a float stands for, or else its own value, and say which."""
-    text = f"{value:.{SHORT_DIGITS}g}"
-    return (Fraction(text), True) if float(text) == value else (Fraction(value), False)
+def _linked(
+    equations: tuple[Terms, ...], others: tuple[Terms, ...], entries: set[int]
+) -> tuple[Terms, ...]:
+    """Return the equations that reach these entries, through each other or through the others."""
+    involved = [{j for j, _ in terms} - {CONSTANT} for terms in (*equations, *others)]
+    while further := [own for own in involved if own & entries and not own <= entries]:
+        entries = entries.union(*further)
+    return tuple(itertools.compress(equations, (own & entries for own in involved)))
+
+
+def _moves(pinned: Mapping[int, float], tied: Mapping[int, Linear]) -> dict[int, Linear]:
+    """Map t, and each entry that others are tied to, to the entries that it moves, and how far."""
+    held = {j: typed(value)[0] for j, value in pinned.items() if value}
+    moves = {CONSTANT: held} if pinned else {}
+    for j, linear in tied.items():
+        for k, multiplier in linear.items():
+            moves.setdefault(k, {k: Fraction(1)})[j] = multiplier
+    return moves
 
 
 @lru_cache(maxsize=1024)
-def _common_unit(terms: tuple[tuple[float, float], ...]) -> tuple[Floats, Fraction, bool]:
-    """Write (value, column's scale) pairs as multiples of one unit; say whether that is exact."""
-    typed = [_typed(value) for value, _ in terms]
-    ratios = [value / int(scale) for (value, _), (_, scale) in zip(typed, terms, strict=True)]
-    numerator = math.gcd(*(ratio.numerator for ratio in ratios)) or 1
-    unit = Fraction(numerator, math.lcm(*(ratio.denominator for ratio in ratios)))
-    largest = max(map(abs, ratios), default=unit)
-    exact = largest < unit * int(MAX_WHOLE) and (len(terms) < 2 or all(short for _, short in typed))
-    unit = unit if exact else largest
-    return np.array([float(ratio / unit) for ratio in ratios]), unit, exact
+def _blend(terms: tuple[tuple[int, Fraction, float], ...], is_short: bool) -> _Blend:
+    """Write (column, multiplier, the column's scale) triples as multiples of one unit."""
+    ratios = [multiplier / int(scale) for _, multiplier, scale in terms]
+    unit, largest = common_factor(ratios), max(map(abs, ratios))
+    is_exact = largest < unit * int(MAX_WHOLE) and (len(terms) < 2 or is_short)
+    unit = unit if is_exact else largest
+    multipliers = np.array([float(ratio / unit) for ratio in ratios])
+    return _Blend([j for j, *_ in terms], multipliers, unit, is_exact)
 
 
 @lru_cache(maxsize=4096)
-def _wall(end: float, scale: float, unit: Fraction) -> tuple[float, float, bool]:
-    """Return the factors of t and of a free entry in `entry > end`, and whether they are exact."""
-    value, is_short = _typed(end)
-    ratio = value / int(scale) / unit
-    if max(abs(ratio.numerator), ratio.denominator) <= MAX_WHOLE:
-        return float(-ratio.numerator), float(ratio.denominator), is_short
-    # Rounding outward keeps every admissible fit inside.
-    size = max(abs(ratio), Fraction(1))
-    on_entry = max(float(1 / size), 1e-300)
-    return math.nextafter(float(-ratio * Fraction(on_entry)), math.inf), on_entry, False
+def _wall(terms: tuple[tuple[bool, Fraction, Fraction], ...]) -> tuple[list[float], bool]:
+    """Turn (is t, multiplier, unit) triples into a wall's factors; say whether they are exact."""
+    factors = [multiplier / unit for _, multiplier, unit in terms]
+    common = common_factor(factors)
+    if max(map(abs, factors)) <= common * int(MAX_WHOLE):
+        return [float(factor / common) for factor in factors], True
+    has_t = terms[0][0]
+    common = common_factor(factors[has_t:])
+    common *= 2 ** min(int(max(map(abs, factors)) / common).bit_length(), 990)
+    rounded = [float(factor / common) for factor in factors]
+    if any(a != b / common for a, b in zip(rounded[has_t:], factors[has_t:], strict=True)):
+        raise InputError(
+            "A constraint cannot be held exactly in the units of its columns; round its "
+            "multipliers to fewer digits, or rescale the columns to similar sizes."
+        )
+    if has_t:  # t is positive, so rounding its factor up keeps every admissible fit inside
+        rounded[0] = math.nextafter(rounded[0], math.inf)
+    return rounded, not has_t

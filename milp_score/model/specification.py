@@ -1,19 +1,27 @@
 """Which coefficient vectors are admissible: everything about a model except its data."""
 
+import graphlib
 import itertools
 import math
+import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from milp_score.base import Booleans, Floats, InputError, some
+from milp_score.model.constraints import Constraint, read_constraints, side_of, stored_constraint
+from milp_score.model.decimals import SHORT_DIGITS
+from milp_score.model.hierarchy import parents_by_name
+from milp_score.model.polyhedra import CONSTANT, Face, Terms, face_of, substituted, terms_of
 
 Column = int | str
 INTERCEPT = "intercept"
 MAX_FIXED_CHOICES = 1024
+MAX_STARTS = 5000  # supports and fixed values to try, in search of one that meets the constraints
 MAX_MAGNITUDE = 1e150  # so that a product of two cannot overflow
 
 
@@ -23,6 +31,7 @@ class Specification:
 
     A *coefficient vector* has one entry per column, then one for the intercept if there is one.
     `low` and `high` have that length, and are infinite for fixed and unbounded entries.
+    They bind selected entries only, whereas `constraints` take the others as 0.
     """
 
     names: tuple[str, ...]
@@ -33,6 +42,8 @@ class Specification:
     sparsity: int | None
     keep: tuple[int, ...]
     joint_groups: tuple[tuple[int, ...], ...]
+    constraints: tuple[Constraint, ...] = ()
+    hierarchy: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # a column's parents
 
     @property
     def size(self) -> int:
@@ -59,9 +70,47 @@ class Specification:
         return tuple(sorted([*self.always, *(j for g in chosen for j in self.groups[g])]))
 
     def groups_of(self, coefficients: Floats) -> tuple[int, ...]:
-        """Return the indices into `groups` that a coefficient vector uses."""
+        """Return the indices into `groups` that a coefficient vector uses, and their ancestors."""
         used = self._group_index[coefficients != 0]
-        return tuple(sorted(set(used[used >= 0].tolist())))
+        return self.closure(used[used >= 0].tolist())
+
+    @cached_property
+    def ancestors(self) -> dict[int, frozenset[int]]:
+        """For each group that has any, those that `hierarchy` selects with it."""
+        parents: dict[int, set[int]] = {}
+        for j, own in self.hierarchy.items():
+            group, others = int(self._group_index[j]), self._group_index[list(own)].tolist()
+            if group >= 0:
+                parents.setdefault(group, set()).update(set(others) - {-1, group})
+        found: dict[int, frozenset[int]] = {}
+        for group in graphlib.TopologicalSorter(parents).static_order():
+            if direct := parents.get(group):
+                found[group] = frozenset(direct.union(*(found.get(g, ()) for g in direct)))
+        return found
+
+    def closure(self, chosen: Iterable[int]) -> tuple[int, ...]:
+        """Return these indices into `groups` with those of their ancestors, in order."""
+        own = set(chosen)
+        return tuple(sorted(own.union(*(self.ancestors.get(group, ()) for group in own))))
+
+    def ancestors_by_place(self, order: Sequence[int]) -> dict[int, set[int]]:
+        """Return `ancestors`, with each group numbered by its place in an order of them all."""
+        place = {group: k for k, group in enumerate(order)} if self.ancestors else {}
+        return {place[g]: {place[other] for other in own} for g, own in self.ancestors.items()}
+
+    def is_closed(self, chosen: Sequence[int]) -> bool:
+        """Say whether these distinct indices into `groups` hold all their ancestors."""
+        return not self.ancestors or len(self.closure(chosen)) == len(chosen)
+
+    def within_sparsity(self, preferred: Iterable[int]) -> tuple[int, ...]:
+        """Take each of these groups in turn, with its ancestors, if there is room."""
+        chosen: tuple[int, ...] = ()
+        for group in preferred:
+            if len(larger := self.closure((*chosen, group))) <= (self.sparsity or 0):
+                chosen = larger
+            if len(chosen) == self.sparsity:
+                break
+        return chosen
 
     def fixed_choices(self) -> Iterator[dict[int, float]]:
         """Yield every combination of the values in `fix`; one empty one on the sphere."""
@@ -69,7 +118,7 @@ class Specification:
             yield dict(zip(self.fixed, values, strict=True))
 
     def admits(self, coefficients: Floats) -> bool:
-        """Say whether a coefficient vector meets `fix`, `bounds` and `sparsity` exactly."""
+        """Say whether a coefficient vector is admissible."""
         if not np.isfinite(coefficients).all() or not coefficients.any():
             return False
         chosen = self.groups_of(coefficients)
@@ -77,9 +126,58 @@ class Specification:
             return False
         columns = list(self.columns_of(chosen))
         inside = (self.low <= coefficients) & (coefficients <= self.high)
-        return bool(inside[columns].all()) and all(
-            coefficients[j] in values for j, values in self.fixed.items()
-        )
+        is_fixed = all(coefficients[j] in values for j, values in self.fixed.items())
+        return bool(inside[columns].all()) and is_fixed and self.meets_constraints(coefficients)
+
+    def meets_constraints(self, coefficients: Floats) -> bool:
+        """Say whether no constraint is broken by more than the coefficients' last bits."""
+        return all(side_of(terms, coefficients) >= 0 for terms in self._constraint_terms)
+
+    def tight_at(
+        self, coefficients: Floats, columns: Iterable[int], pinned: Mapping[int, float]
+    ) -> tuple[Terms, ...]:
+        """Return those of `constraints_on` that are 0 at a fit."""
+        pairs = zip(self._constraint_terms, self._narrowed(columns, pinned), strict=True)
+        return tuple(own for terms, own in pairs if own and not side_of(terms, coefficients))
+
+    @cached_property
+    def _constraint_terms(self) -> list[Terms]:
+        return [terms for constraint in self.constraints for terms in constraint.inequalities]
+
+    @cached_property
+    def is_constrained(self) -> Booleans:
+        """Which entries some constraint is on."""
+        entries = [j for constraint in self.constraints for j in constraint.entries]
+        return np.bincount(entries, minlength=self.size) > 0
+
+    def constraints_on(self, columns: Iterable[int], pinned: Mapping[int, float]) -> list[Terms]:
+        """Return the functions that must be at least 0, where other entries are 0 or `pinned`."""
+        return list(filter(None, self._narrowed(columns, pinned)))
+
+    def _narrowed(self, columns: Iterable[int], pinned: Mapping[int, float]) -> list[Terms]:
+        if not self.constraints:
+            return []
+        known = {CONSTANT, *columns}
+        values = {j: {CONSTANT: typed(value)[0]} for j, value in pinned.items()}
+        kept = ({j: a for j, a in terms if j in known} for terms in self._constraint_terms)
+        return [terms_of(substituted(own, values)) for own in kept]
+
+    def face(
+        self,
+        columns: Sequence[int],
+        pinned: Mapping[int, float],
+        equations: tuple[Terms, ...] = (),
+        sizes: Terms = (),
+    ) -> Face | None:
+        """Return what the constraints and some equations leave of a support, or None if no fit.
+
+        The bounds on an entry that neither involves are left out, since they change nothing else.
+        """
+        walls = self.constraints_on(columns, pinned)
+        involved = {j for terms in (*walls, *equations) for j, _ in terms} - {CONSTANT}
+        walls += itertools.starmap(bound_terms, self.inequalities(sorted(involved)))
+        face = face_of(tuple(walls), equations, sizes)
+        return face if face is not None and len(face.tied) < len(columns) else None
 
     @cached_property
     def is_free(self) -> Booleans:
@@ -119,20 +217,88 @@ class Specification:
         return np.clip(values, self.low[list(columns)], self.high[list(columns)])
 
     def any_point(self) -> Floats:
-        """Return coefficients to fall back on, away from the bounds where they leave room."""
-        columns = self.always or self.groups[0]
+        """Return coefficients to fall back on, away from the walls where they leave room."""
+        if self._first_fit is None:
+            most = "" if self.sparsity is None else f" with `sparsity` {self.sparsity}"
+            others = "`fix` and `bounds`" if self.fixed else "each other"
+            listed = some(constraint.text(entry_names(self)) for constraint in self.constraints)
+            raise InputError(
+                f"No coefficients{most} meet the `constraints` ({listed}), unless all are 0; "
+                f"check them against {others}, and drop or loosen one."
+            )
+        return self._first_fit.copy()
+
+    @property
+    def is_feasible(self) -> bool:
+        """Whether any fit is admissible."""
+        return self._first_fit is not None
+
+    @cached_property
+    def _first_fit(self) -> Floats | None:
+        starts = ((chosen, fixed) for chosen in self._starts() for fixed in self.fixed_choices())
+        for tries, (chosen, fixed) in enumerate(starts):
+            columns = self.columns_of(chosen)
+            pinned = self.pinned_by_bounds(columns) | fixed
+            if (face := self.face(columns, pinned)) is not None:
+                return self._point_in(face, columns, pinned)
+            if tries == MAX_STARTS:
+                raise InputError(
+                    f"None of the {MAX_STARTS:,} smallest models meets the `constraints`; check "
+                    "them, and `keep` the columns that they force into the model."
+                )
+        return None
+
+    def _starts(self) -> Iterator[tuple[int, ...]]:
+        """Yield supports of which one has an admissible fit, if any support has."""
+        yield ()
+        everything = range(self.size)
+        if self.is_nested and self.constraints:
+            fixed = (self.pinned_by_bounds(everything) | choice for choice in self.fixed_choices())
+            if all(self.face(everything, pinned) is None for pinned in fixed):
+                return
+        involved = self.groups_of(self.is_constrained.astype(float))
+        # Without `fix`, a column that no constraint is on can make a fit on its own.
+        alone = () if self.fixed else ((group,) for group in range(len(self.groups)))
+        sizes = range(1, min(self.sparsity or 0, len(involved)) + 1)
+        for chosen in itertools.chain(alone, *(itertools.combinations(involved, k) for k in sizes)):
+            if len(support := self.closure(chosen)) <= (self.sparsity or 0):
+                yield support
+
+    def _point_in(self, face: Face, columns: Sequence[int], pinned: Mapping[int, float]) -> Floats:
         nearest = self.clipped(np.zeros(len(columns)), columns)
         low, high = (self.clipped(nearest + s * (1 + np.abs(nearest)), columns) for s in (-1, 1))
         # Unrelated irrational entries keep rows of whole numbers off the plane.
         share = 0.55 + 0.4 * np.modf(np.sqrt(np.pi * np.arange(1, len(columns) + 1)))[0]
         coefficients = np.zeros(self.size)
         coefficients[list(columns)] = low + share * (high - low)
-        coefficients[list(self.fixed)] = [values[0] for values in self.fixed.values()]
+        coefficients[list(pinned)] = list(pinned.values())
+        # A step of this length in every entry changes no wall by 1.
+        step = 1 / (1 + max((sum(abs(a) for _, a in wall) for wall in face.walls), default=0))
+        for j in {j for wall in face.walls for j, _ in wall} - {CONSTANT}:
+            value = face.point.get(j, 0) + step * Fraction(share[columns.index(j)])
+            coefficients[j] = value / face.point[CONSTANT]
+        return self.completed(coefficients, face)
+
+    def completed(self, coefficients: Floats, face: Face) -> Floats:
+        """Fill in the entries that a face ties to the others, with one rounding each."""
+        for j, linear in face.tied.items():
+            values = (1 if k == CONSTANT else Fraction(coefficients[k]) for k in linear)
+            try:
+                coefficients[j] = sum(map(operator.mul, linear.values(), values))
+            except (OverflowError, ValueError):
+                coefficients[j] = np.nan  # which is not admitted
         return coefficients
 
     def restricted(self, entries: Sequence[int]) -> "Specification":
-        """Return the model on these ascending entries, which leave out whole groups only."""
-        moved = {j: position for position, j in enumerate(entries)}
+        """Return the model on these ascending entries, which leave out whole groups only.
+
+        A constraint takes the others as 0. None of them may be the parent of an entry that stays.
+        """
+        moved = {j: position for position, j in enumerate(entries)} | {CONSTANT: CONSTANT}
+        constraints = (
+            Constraint(tuple((moved[j], a) for j, a in terms if j in moved), relation)
+            for terms, relation in self.constraints
+        )
         return replace(
             self,
             names=tuple(self.names[j] for j in entries if j < len(self.names)),
@@ -143,6 +309,16 @@ class Specification:
             joint_groups=tuple(
                 tuple(map(moved.__getitem__, g)) for g in self.joint_groups if g[0] in moved
             ),
+            constraints=tuple(
+                c
+                for c in constraints
+                if c.entries or any(t and t[0][1] < 0 for t in c.inequalities)
+            ),
+            hierarchy={
+                moved[j]: tuple(map(moved.__getitem__, parents))
+                for j, parents in self.hierarchy.items()
+                if j in moved
+            },
         )
 
     def pinned_by_bounds(self, columns: Iterable[int]) -> dict[int, float]:
@@ -179,6 +355,8 @@ def specify(
     sparsity: int | None = None,
     keep: Any = (),
     groups: Any = None,
+    constraints: Any = None,
+    hierarchy: Any = False,
 ) -> Specification:
     """Check the model's options against each other and the column names."""
     names = tuple(names)
@@ -200,7 +378,29 @@ def specify(
                 "is empty; choose at least 1."
             )
     joint = _joint_groups(groups, names, {*kept, *fixed})
-    return Specification(names, bool(intercept), fixed, low, high, sparsity, kept, joint)
+    spec = Specification(names, bool(intercept), fixed, low, high, sparsity, kept, joint)
+    linear = read_constraints(constraints, entry_names(spec), has_scale=bool(fixed))
+    spec = replace(spec, constraints=linear, hierarchy=_parents(hierarchy, names))
+    _check_hierarchy(spec)
+    if linear and not spec.admits(spec.any_point()):
+        raise InputError(
+            "The `constraints` leave less room than float64 can express; widen them, or write a "
+            "narrow range as an equation."
+        )
+    return spec
+
+
+@lru_cache(maxsize=4096)
+def typed(value: float) -> tuple[Fraction, bool]:
+    """Return the short decimal that a float stands for, or else its own value, and say which."""
+    text = f"{value:.{SHORT_DIGITS}g}"
+    return (Fraction(text), True) if float(text) == value else (Fraction(value), False)
+
+
+@lru_cache(maxsize=4096)
+def bound_terms(j: int, sign: float, end: float) -> Terms:
+    """Write one of `Specification.inequalities` as a function that must be at least 0."""
+    return ((CONSTANT, -typed(end)[0]),) * bool(end) + ((j, Fraction(sign)),)
 
 
 def whole_number(value: Any, argument: str, minimum: int) -> int:
@@ -339,8 +539,44 @@ def _joint_groups(
     return tuple(sorted(joint))
 
 
+def _parents(hierarchy: Any, names: tuple[str, ...]) -> dict[int, tuple[int, ...]]:
+    if hierarchy is None or isinstance(hierarchy, bool | np.bool_):
+        hierarchy = parents_by_name(names) if hierarchy else {}
+    if not isinstance(hierarchy, Mapping):
+        raise InputError(
+            f"`hierarchy` is {hierarchy!r}; pass True, or a dict from a column to its parents, "
+            "such as {2: [0, 1]}."
+        )
+    parents: dict[int, tuple[int, ...]] = {}
+    for column, own in hierarchy.items():
+        j = _index(column, names, "hierarchy")
+        parents[j] = tuple(sorted({*parents.get(j, ()), *_indices(own, names, "hierarchy")}))
+    return {j: parents[j] for j in sorted(parents) if parents[j]}
+
+
+def _check_hierarchy(spec: Specification) -> None:
+    always = set(spec.always) if spec.hierarchy else set()
+    for j in always.intersection(spec.hierarchy):
+        if lacking := [repr(spec.names[k]) for k in spec.hierarchy[j] if k not in always]:
+            raise InputError(
+                f"Column {spec.names[j]!r} is kept or fixed, so `hierarchy` needs its parents in "
+                f"every model; add {some(lacking)} to `keep`."
+            )
+    try:
+        _ = spec.ancestors
+    except graphlib.CycleError as error:
+        circle = some(repr(spec.names[spec.groups[g][0]]) for g in error.args[1][1:])
+        raise InputError(
+            f"`hierarchy` makes {circle} each other's parents; put them in one of the `groups`."
+        ) from None
+
+
 def model_document(spec: Specification) -> dict[str, Any]:
     """Return the admissible coefficients, for a result, a proof or a checkpoint."""
+    restrictions = {
+        "constraints": [constraint.document() for constraint in spec.constraints],
+        "hierarchy": list(spec.hierarchy.items()),
+    }
     bounded = np.flatnonzero(np.isfinite(spec.low) | np.isfinite(spec.high))
     return {
         "columns": spec.names,  # JSON tools may reorder the keys of `coef`
@@ -350,6 +586,7 @@ def model_document(spec: Specification) -> dict[str, Any]:
         "sparsity": spec.sparsity,
         "keep": spec.keep,
         "groups": spec.joint_groups,
+        **{key: value for key, value in restrictions.items() if value},
     }
 
 
@@ -358,6 +595,8 @@ def model_specification(document: Mapping[str, Any]) -> Specification:
     model = dict(document)
     names = [str(name) for name in model.pop("columns")]
     model.update(fix=dict(model["fix"]), bounds=dict(model["bounds"]) or None)
+    model["constraints"] = map(stored_constraint, model.get("constraints", ()))
+    model["hierarchy"] = dict(model.get("hierarchy", ()))
     return specify(names, **model)
 
 

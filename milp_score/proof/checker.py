@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from milp_score.base import HalfCounts, Integers
-from milp_score.model import Problem, half_counts
+from milp_score.model import Problem, half_counts, spaces_of
 from milp_score.proof.boxes import check_boxes
 from milp_score.proof.conflicts import check_conflicts
 from milp_score.proof.format import (
@@ -27,7 +27,9 @@ _MAX_RANK = 16  # a sweep names a side in four bits
 def check_fit(problem: Problem, claim: Proof) -> None:
     """Reject a claim whose coefficients are not admissible, or make other errors than it says."""
     if not problem.spec.admits(claim.coefficients):
-        raise ProofRejected("the coefficients break the proof's own `fix`, `bounds` or `sparsity`")
+        raise ProofRejected(
+            "the coefficients break the proof's own `fix`, `bounds`, `sparsity` or restrictions"
+        )
     counted = half_counts(problem, claim.coefficients)
     if counted != claim.errors or claim.bound > counted:
         counts = counted, claim.errors, claim.bound
@@ -74,8 +76,14 @@ def _check_supports(problem: Problem, claim: Proof, threads: int) -> None:
         if size in screened:
             owed = unrefuted(problem, size, (claim.bound + 1) // 2, hints, threads)
         for support in owed:
-            if support not in listed:
+            if support not in listed and _has_fits(problem, support):
                 raise ProofRejected(f"the proof skips {_describe(problem, support)}")
+
+
+def _has_fits(problem: Problem, support: tuple[int, ...]) -> bool:
+    """Say whether `hierarchy` and `constraints` leave a support any fit."""
+    spec = problem.spec
+    return spec.is_closed(support) and any(spaces_of(problem, spec.columns_of(support)))
 
 
 def _check_lemmas(rows: Rows, heavy: int, integers: Cursor, reals: Cursor, threads: int) -> int:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from milp_score.base import Array, Floats, Integers, kernel
-from milp_score.model import Problem
+from milp_score.model import Problem, can_close
 from milp_score.proof.bisection import RANGE, bisects, shorten
 from milp_score.proof.format import ProofRejected
 
@@ -54,7 +54,9 @@ def unrefuted(
         np.ascontiguousarray(nonpositive[[group[0] for group in groups]].T),
         *(heavy, -(-need // least), counts, shorten(problem.counts, need, counts)),
     )
-    prefixes = itertools.combinations(range(len(groups) - 1), size - 1)
+    prefixes: Iterator[tuple[int, ...]] = itertools.combinations(range(len(groups) - 1), size - 1)
+    if ancestors := spec.ancestors_by_place(order):
+        prefixes = (prefix for prefix in prefixes if can_close(prefix, size, ancestors))
     step = 1 + _BATCH_SUPPORTS // len(groups)
     with ThreadPoolExecutor(threads) as pool:
         while batch := list(itertools.islice(prefixes, 4 * threads * step)):

@@ -8,6 +8,7 @@ from scipy.optimize import linprog
 
 from milp_score.base import Floats, Integers
 from milp_score.geometry import Cell, Cone, Frame, around_cell, decide, frame_of
+from milp_score.model import CONSTANT
 
 _FIRST_ROWS = 40  # per dimension
 _VIOLATION = 1e-10
@@ -30,7 +31,12 @@ class CoefficientMap:
 
     def __init__(self, cone: Cone) -> None:
         self.cone, space = cone, cone.space
-        self.free, self.pinned = space.free, space.pinned
+        # An entry that an equation ties to others varies with them, or else is a constant.
+        varying = [j for j, linear in space.face.tied.items() if linear.keys() - {CONSTANT}]
+        self.free, self.pinned = sorted(space.free + varying), space.pinned
+        self.constants = dict(space.pinned) | {
+            j: float(linear.get(CONSTANT, 0)) for j, linear in space.face.tied.items()
+        }
         functions = space.linear(np.eye(space.dimension)).T
         self._entries = dict(zip(space.columns, functions, strict=True))
         self.scale = np.zeros(space.dimension)
@@ -59,9 +65,10 @@ class CoefficientMap:
     @cached_property
     def _without_bounds(self) -> Frame:
         cone = self.cone
-        if cone.constraints < 2:  # the first wall holds the scale
+        bounds = cone.constraints - bool(self.pinned)  # one wall holds the scale
+        if not bounds:
             return cone.frame
-        return frame_of(cone.rows.take(np.arange(len(cone.counts) - cone.constraints + 1)))
+        return frame_of(cone.rows.take(np.arange(len(cone.counts) - bounds)))
 
     def beyond(self, j: int, sign: int, value: float) -> Cone:
         """Return the part of the cone where `sign` times an entry exceeds `value`."""

@@ -1,13 +1,14 @@
 """Widen the ranges cell by cell, until the exact search finds no optimal cell beyond them."""
 
 import math
+from itertools import chain
 
 import numpy as np
 
 from milp_score.base import Booleans, Floats
 from milp_score.engines.enumeration import Enumerator, Support
-from milp_score.geometry import cones_of, make_cone
-from milp_score.model import Problem, half_counts, space_around, tie_width
+from milp_score.geometry import make_cone
+from milp_score.model import Problem, half_counts, space_around, spaces_of, tie_width
 from milp_score.ranges.cells import CoefficientMap
 from milp_score.runtime import Run, Workers
 
@@ -59,7 +60,12 @@ class RangeSearch:
         has_scale = self._reference is None or self._reference in columns
         enumerator = Enumerator(self._scaled if has_scale else self.problem, workers)
         cells: Cells = []
-        for cone in cones_of(enumerator.problem, columns):
+        spaces = spaces_of(enumerator.problem, columns)
+        if has_scale and self._reference is not None:
+            # On a face the reference can be 0, with ties that no fit of another size matches.
+            faces = spaces_of(self.problem, columns)
+            spaces = chain(spaces, (s for s in faces if s.face.tied.get(self._reference) == {}))
+        for cone in map(make_cone, spaces):
             found = enumerator.any_in(cone, lambda: self._limit, self._fit)
             if found.coefficients is not None:
                 cells.append((CoefficientMap(cone), found.coefficients))
@@ -67,7 +73,7 @@ class RangeSearch:
             elif not found.is_complete:
                 for sign in SIGNS:
                     self.doubtful[sign][:] = True
-        self.lacks_reference |= bool(cells) and not has_scale
+        self.lacks_reference |= any(not chart.pinned for chart, _ in cells)
         for j in columns:
             for sign in SIGNS:
                 for chart, fit in cells:
@@ -78,7 +84,7 @@ class RangeSearch:
     def _take_cell(self, chart: CoefficientMap, fit: Floats) -> None:
         """Widen every range by one optimal cell."""
         values = np.zeros(len(self._fit))  # a column that is not selected has the coefficient 0
-        values[list(chart.pinned)] = list(chart.pinned.values())
+        values[list(chart.constants)] = list(chart.constants.values())
         values[chart.free] = np.nan
         for sign in SIGNS:
             np.fmax(self.ends[sign], sign * values, out=self.ends[sign])

@@ -43,6 +43,9 @@ def model_facts(result: Result) -> list[tuple[str, str]]:
         facts.append(("Reference", references))
     if limits := _bounds(spec, named):
         facts.append(("Bounds imposed", limits))
+    names = entry_names(spec)
+    if spec.constraints:
+        facts.append(("Constraints", "; ".join(c.text(names) for c in spec.constraints)))
     if spec.sparsity is not None:
         chosen = len(spec.groups_of(result.coefficients))
         kind = "columns or groups" if spec.joint_groups else "columns"
@@ -52,6 +55,12 @@ def model_facts(result: Result) -> list[tuple[str, str]]:
         if result.engine == "proof" and spec.joint_groups:
             groups = (", ".join(spec.names[j] for j in group) for group in spec.joint_groups)
             facts.append(("Groups", "; ".join(groups)))
+        if spec.hierarchy:
+            needs = [
+                f"{names[j]} needs {', '.join(names[k] for k in parents)}"
+                for j, parents in spec.hierarchy.items()
+            ]
+            facts.append(("Hierarchy", some(needs, named, "; ")))
     return facts
 
 
@@ -137,6 +146,7 @@ def cautions(result: Result, entries: list[int]) -> list[str]:
     notes = [_THIN_LEVELS.format(levels, len(problem.X) / levels)] if levels else []
     if len(entries) > _MAX_EXAMINED:
         return notes
+    notes += binding(result)
     checks = {
         "Not identified, as constant or collinear: {}.": geometry.collinear_entries,
         "A bound is active for {}: the fit's cell reaches it.": geometry.entries_at_bound,
@@ -145,6 +155,17 @@ def cautions(result: Result, entries: list[int]) -> list[str]:
     return notes + [
         note.format(some(names[j] for j in which)) for note, which in found.items() if which
     ]
+
+
+def binding(result: Result) -> list[str]:
+    """Return a note on the constraints that bind, if the fit holds its data."""
+    if result.problem is None or result.engine == "proof" or not result.spec.constraints:
+        return []
+    from milp_score.geometry import binding_constraints
+
+    found = binding_constraints(result.problem, result.coefficients)
+    listed = "; ".join(constraint.text(entry_names(result.spec)) for constraint in found)
+    return [f"Binding constraints, which the fit's cell reaches: {listed}."] if found else []
 
 
 def _constant_rule(result: Result) -> str:
@@ -173,7 +194,7 @@ def _is_weighted(result: Result) -> bool:
 
 def normalisation(spec: Specification) -> str:
     if not spec.fixed:
-        return "unit length; no sign or bound imposed"
+        return "unit length" if spec.constraints else "unit length; no sign or bound imposed"
     parts = []
     for column, values in spec.fixed.items():
         signs = set(np.sign(values)) - {0}

@@ -38,7 +38,13 @@ def shortest(result: Result, time_limit: float | None = 10) -> Result:
         return coefficients
 
     def holds(values: Floats) -> bool:
-        return spec.admits(whole(values)) and has_same_errors(whole(values))
+        short = whole(values)
+        # Decimals that land on a constraint could break it in float64, as 0.1 + 0.2 <= 0.3 does.
+        is_clear = all(
+            c.has_room(short) if c.has_room(fit) else abs(c.value(short)) <= abs(c.value(fit))
+            for c in spec.constraints
+        )
+        return is_clear and spec.admits(short) and has_same_errors(short)
 
     decimals = enough_decimals(fit[moving], np.zeros(len(moving), int), holds)
     best, cell = rounded(fit[moving], decimals), _Cell(problem, fit, moving)
@@ -70,6 +76,9 @@ class _Cell:
         counted = np.flatnonzero((problem.weights > 0) & (index != 0))
         design = problem.design(moving.tolist(), counted)
         self.rows, self.sizes = design / index[counted], np.abs(design).mean(axis=1)
+        for constraint in (c for c in spec.constraints if c.has_room(fit)):
+            wall = [float(dict(constraint.terms).get(j, 0)) for j in moving.tolist()]
+            self.rows = np.column_stack([self.rows, np.array(wall) / constraint.value(fit)])
         # Without `fix` the cell is a cone, which would reach whole numbers by growing.
         reach = np.inf if spec.fixed else 1.0
         self.low, self.high = (

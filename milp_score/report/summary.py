@@ -28,7 +28,7 @@ def summarise(
 
         _check("ranges", ranges, Ranges, result)
         columns |= {"range low": ranges.low, "range high": ranges.high}
-        notes += ranges.notes
+        notes += [*ranges.notes, *facts.binding(result)]
         tied = np.flatnonzero((ranges.low != 0) | (ranges.high != 0))  # in another optimal model
         shown = sorted({*shown, *tied.tolist()})
     else:

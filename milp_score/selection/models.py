@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,11 @@ class Model:
 def selected_columns(spec: Specification, support: Iterable[int]) -> tuple[int, ...]:
     """Return the columns of these groups, in ascending order."""
     return tuple(sorted(j for group in support for j in spec.groups[group]))
+
+
+def least_size(problem: Problem, start: int) -> int:
+    """Return the least sparsity from `start` at which some fit meets the constraints."""
+    return next(s for s in count(start) if replace(problem.spec, sparsity=s).is_feasible)
 
 
 def weight_of(problem: Problem, half_counts: int) -> float:

@@ -12,7 +12,7 @@ from milp_score.selection.models import Model, Scored, model_of
 from milp_score.selection.ranking import Ranking
 from milp_score.selection.restricted import RestrictedFits
 from milp_score.selection.theorem import TheoremCheck, decide
-from milp_score.selection.truth import read_truth
+from milp_score.selection.truth import Truth, read_truth
 from milp_score.solving import prepare, warn_if_unfinished
 
 if TYPE_CHECKING:
@@ -111,6 +111,16 @@ def select(
     fits = RestrictedFits(*prepare(X, y, {"sparsity": size, **arguments}))
     problem, given = fits.problem, (true_support, beta_true, pair, constants)
     truth = None if all(value is None for value in given) else read_truth(problem, *given)
+    with fits.budget.guarding():
+        selection = _selection(fits, truth, next_best, max_ties)
+    warn_if_unfinished(selection.status, "The selection")
+    return selection
+
+
+def _selection(
+    fits: RestrictedFits, truth: Truth | None, next_best: int, max_ties: int
+) -> Selection:
+    problem = fits.problem
     fit = fits.fit(1.0 if truth is None else _FIT_SHARE_BESIDE_THEOREM)
     chosen = fits.best.support
     ranking = Ranking(fits, max_ties)
@@ -131,7 +141,7 @@ def select(
     proved = complete and not blurred_ties(problem, fit.errors)
     proved &= all(model.exact for model in (*tied, *(each.best for each in without)))
     proved &= theorem is None or theorem.status is Status.OPTIMAL
-    selection = Selection(
+    return Selection(
         fit=fit,
         tied=tied,
         ties_cut=ranking.cut,
@@ -144,8 +154,6 @@ def select(
         status=fits.budget.status(proved),
         seconds=fits.budget.deadline.seconds,
     )
-    warn_if_unfinished(selection.status, "The selection")
-    return selection
 
 
 def _omission(fits: RestrictedFits, group: int, without: Scored) -> Omission:

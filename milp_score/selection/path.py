@@ -7,6 +7,7 @@ from milp_score.base import Printable
 from milp_score.model import Problem, Result, Status, whole_number
 from milp_score.runtime import Run
 from milp_score.selection import text
+from milp_score.selection.models import least_size
 from milp_score.solving import Budget, prepare, warn_if_unfinished
 
 if TYPE_CHECKING:
@@ -62,11 +63,13 @@ def sparsity_path(
 
     `X` and `y` may be a table and a formula. `arguments` are those of `solve` or `solve_table`, and
     `time_limit` covers the whole path. The path stops at the number of columns or groups that
-    there are to select, or at Ctrl-C.
+    there are to select, or at Ctrl-C. It leaves out sizes too small to meet the `constraints`.
     """
     size = whole_number(sparsity, "sparsity", minimum=1)
     problem, options = prepare(X, y, {"sparsity": size, **arguments})
-    path = trace(problem, Budget(Run(problem, options)))
+    budget = Budget(Run(problem, options))
+    with budget.guarding():
+        path = trace(problem, budget)
     warn_if_unfinished(path.status, "The path")
     return path
 
@@ -75,7 +78,7 @@ def trace(problem: Problem, budget: Budget) -> SparsityPath:
     """Solve each size up to the problem's own."""
     last = max(1, min(problem.spec.sparsity or 0, len(problem.spec.groups)))
     fits: dict[int, Result] = {}
-    for size in range(1, last + 1):
+    for size in range(least_size(problem, 1), last + 1):
         sized, previous = problem.with_spec(sparsity=size), fits.get(size - 1)
         if previous is not None and previous.errors == 0:
             fits[size] = replace(previous, spec=sized.spec, problem=sized)

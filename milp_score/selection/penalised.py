@@ -19,6 +19,7 @@ from milp_score.model import (
 )
 from milp_score.runtime import Run, Workers
 from milp_score.selection import text
+from milp_score.selection.models import least_size
 from milp_score.solving import Budget, prepare, warn_if_unfinished
 
 _PATIENCE = 3  # sizes that the warm starts try beyond the best so far
@@ -64,9 +65,17 @@ def solve_penalised(
     limit = MAX_COLUMNS if sparsity is None else sparsity
     problem, options = prepare(X, y, {"sparsity": limit, **arguments})
     budget, sizes = Budget(Run(problem, options)), _BestOfAllSizes(problem, float(penalty))
+    with budget.guarding():
+        found = _penalised(problem, budget, sizes)
+    warn_if_unfinished(found.status, "The penalised fit")
+    return found
+
+
+def _penalised(problem: Problem, budget: Budget, sizes: "_BestOfAllSizes") -> PenalisedFit:
+    penalty = sizes.penalty
     with budget.walk("penalised", _SEARCH_SHARE) as workers:
         sizes.warm_start(budget)
-        if options.method != "heuristic":
+        if budget.options.method != "heuristic":
             sizes.prove(budget, workers)
     fit = budget.solve(problem.with_spec(sparsity=sizes.size), 1.0, sizes.coefficients)
     size = len(problem.spec.groups_of(fit.coefficients))
@@ -75,10 +84,7 @@ def solve_penalised(
     proved = sizes.open_size is None and fit.status is Status.OPTIMAL and not hidden
     bound = objective if proved else max(0.0, min(objective, sizes.lower_bound()) - hidden)
     status = budget.status(proved)
-    warn_if_unfinished(status, "The penalised fit")
-    return PenalisedFit(
-        fit, float(penalty), size, objective, bound, status, budget.deadline.seconds
-    )
+    return PenalisedFit(fit, penalty, size, objective, bound, status, budget.deadline.seconds)
 
 
 class _BestOfAllSizes:
@@ -87,7 +93,7 @@ class _BestOfAllSizes:
     def __init__(self, problem: Problem, penalty: float) -> None:
         spec = problem.spec
         self.problem, self.penalty, self._slack = problem, penalty, tie_width(problem)
-        self.sizes = range(0 if spec.always else 1, min(spec.sparsity or 0, len(spec.groups)) + 1)
+        self.sizes = range(least_size(problem, 0), min(spec.sparsity or 0, len(spec.groups)) + 1)
         self.coefficients: Floats | None = None
         self.size, self.errors = self.sizes.start, INFINITE_COUNT
         self.open_size: int | None = self.sizes.start  # the least that is not yet ruled out
@@ -114,7 +120,7 @@ class _BestOfAllSizes:
         for size in self.sizes:
             if size > self.size + _PATIENCE or self.cutoff(size) <= 0:
                 break
-            run = Run(self.problem.with_spec(sparsity=size), budget.share(_SEARCH_SHARE))
+            run = budget.run_of(self.problem.with_spec(sparsity=size), _SEARCH_SHARE)
             try:
                 if previous is not None:
                     run.offer(previous)

@@ -46,6 +46,8 @@ class RestrictedFits:
             return Scored(groups, self.best.low, UNKNOWN.high)
         keep = tuple(sorted(self.spec.keep + selected_columns(self.spec, groups)))
         narrower = self.problem.with_spec(keep=keep, sparsity=more)
+        if not narrower.spec.is_feasible:
+            return IMPOSSIBLE
         result = self.budget.solve(narrower, share, self.best.coefficients)
         return self._scored(result, result.coefficients, groups)
 
@@ -59,14 +61,17 @@ class RestrictedFits:
 
     def _solve_without(self, group: int, share: float) -> Scored:
         spec = self.spec
-        if len(spec.groups) == 1 or self.size == 0:
+        left_out = [group, *(g for g, own in spec.ancestors.items() if group in own)]
+        if len(spec.groups) == len(left_out) or self.size == 0:
             return self.containing((), share)
         floor = max(self.best.low, self.unranked_bound)
         if self.budget.deadline.interrupted:
             return Scored((), floor, UNKNOWN.high)
-        entries = np.delete(np.arange(spec.size), spec.groups[group])
+        entries = np.delete(np.arange(spec.size), selected_columns(spec, left_out))
         start = None if self.best.coefficients is None else self.best.coefficients[entries]
         narrower = self.problem.take_entries(entries.tolist()).with_spec(sparsity=self.size)
+        if not narrower.spec.is_feasible:
+            return IMPOSSIBLE
         result = self.budget.solve(narrower, share, start)
         coefficients = np.zeros(spec.size)
         coefficients[entries] = result.coefficients

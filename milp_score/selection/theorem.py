@@ -103,7 +103,9 @@ def check_theorem(
     """
     size = None if sparsity is None else whole_number(sparsity, "sparsity", minimum=0)
     families = RestrictedFits(*prepare(X, y, {"sparsity": size, **arguments}))
-    check = decide(families, read_truth(families.problem, true_support, beta_true, pair, constants))
+    truth = read_truth(families.problem, true_support, beta_true, pair, constants)
+    with families.budget.guarding():
+        check = decide(families, truth)
     warn_if_unfinished(check.status, "The check of the theorem")
     return check
 

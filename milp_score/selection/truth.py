@@ -50,6 +50,11 @@ def read_truth(
 ) -> Truth:
     """Validate the arguments of `check_theorem`."""
     spec = problem.spec
+    if spec.constraints or spec.ancestors:
+        raise InputError(
+            "The theorem compares all models of one size; drop `constraints` and `hierarchy` to "
+            "check it."
+        )
     if (true_support is None) == (beta_true is None):
         raise InputError("The theorem is about a true model; give `true_support` or `beta_true`.")
     beta = None if beta_true is None else true_coefficients(spec, beta_true)

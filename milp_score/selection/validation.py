@@ -94,34 +94,42 @@ def cross_validate(
         folds = labels_of(problem, folds, "`folds`")
     clusters = clusters_of(problem, clusters)
     fold_of_row = _assign_folds(problem, clusters, folds, options.seed)
-    budget, count = Budget(Run(problem, options)), int(fold_of_row.max()) + 1
+    budget = Budget(Run(problem, options))
+    with budget.guarding():
+        found = _validated(problem, budget, fold_of_row, clusters.description)
+    warn_if_unfinished(found.status, "The cross-validation")
+    return found
+
+
+def _validated(
+    problem: Problem, budget: Budget, fold_of_row: Integers, independent: str
+) -> CrossValidation:
+    count = int(fold_of_row.max()) + 1
     errors, weights, proofs, starts = [], [], [], []
     for fold in range(count):
         training = problem.take_rows(np.flatnonzero(fold_of_row != fold))
-        part = Budget(Run(training, budget.share(1 / (1 + count - fold))))
-        fits = trace(training, part).fits.values()
+        part = Budget(budget.run_of(training, 1 / (1 + count - fold)))
+        fits = trace(training, part).fits
         budget.deadline.timed_out |= part.deadline.timed_out
-        if part.deadline.interrupted:
-            budget.deadline.interrupted = True
+        if budget.deadline.interrupted:
             break
-        starts = [fit.coefficients for fit in fits]
+        sizes, starts = tuple(fits), [fit.coefficients for fit in fits.values()]
         held_out = problem.weights * (fold_of_row == fold)
         errors.append([held_out @ problem.losses(start) for start in starts])
         weights.append(held_out.sum())
-        proofs.append([fit.status is Status.OPTIMAL for fit in fits])
+        proofs.append([fit.status is Status.OPTIMAL for fit in fits.values()])
     if not errors:
         raise KeyboardInterrupt
     rate, standard_error = _pooled(np.array(errors), np.array(weights))
     best = int(np.argmax(rate <= rate.min() + _ROUNDING))
     close = int(np.argmax(rate <= rate[best] + np.nan_to_num(standard_error[best]) + _ROUNDING))
-    fit = budget.solve(problem.with_spec(sparsity=best + 1), 1.0, starts[best])
+    fit = budget.solve(problem.with_spec(sparsity=sizes[best]), 1.0, starts[best])
     status = budget.status(bool(np.all(proofs)) and fit.status is Status.OPTIMAL)
-    warn_if_unfinished(status, "The cross-validation")
     return CrossValidation(
         fit=fit,
-        sparsity=best + 1,
-        sparsity_one_se=close + 1,
-        sizes=tuple(range(1, len(rate) + 1)),
+        sparsity=sizes[best],
+        sparsity_one_se=sizes[close],
+        sizes=sizes,
         error_rate=rate,
         standard_error=standard_error,
         unproved=(~np.array(proofs)).sum(axis=0),
@@ -129,7 +137,7 @@ def cross_validate(
         fold_of_row=fold_of_row,
         status=status,
         seconds=budget.deadline.seconds,
-        independent=clusters.description,
+        independent=independent,
     )
 
 

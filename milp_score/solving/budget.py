@@ -1,6 +1,8 @@
 """One time limit, shared out among the many searches of an analysis."""
 
 import math
+import signal
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,6 +37,31 @@ def warn_if_unfinished(status: Status, what: str) -> None:
         warnings.warn(message, UnprovedWarning, stacklevel=3)
 
 
+class _Share(Deadline):
+    """The time limit of one search of an analysis. Ctrl-C in either ends both."""
+
+    def __init__(self, limit: float | None, whole: Deadline) -> None:
+        self._whole = whole
+        super().__init__(limit)
+
+    @property
+    def interrupted(self) -> bool:
+        return self._whole.interrupted
+
+    @interrupted.setter
+    def interrupted(self, pressed: bool) -> None:
+        if pressed:
+            self._whole.interrupted = True
+
+    @property
+    def limit(self) -> float:
+        return 0.0 if self.interrupted else self._limit
+
+    @limit.setter
+    def limit(self, seconds: float) -> None:
+        self._limit = seconds
+
+
 class Budget:
     """The deadline of one analysis, which also holds the reason if any search of it is stopped."""
 
@@ -51,13 +78,34 @@ class Budget:
         left = _INSTANT if self.deadline.interrupted else max(_INSTANT, share * self.deadline.left)
         return replace(self.options, time_limit=None if math.isinf(left) else left)
 
+    def run_of(self, problem: Problem, share: float) -> Run:
+        """Return a run that may use this share of the time that is left."""
+        options = self.share(share)
+        return Run(problem, options, _Share(options.time_limit, self.deadline))
+
+    @contextmanager
+    def guarding(self) -> Iterator[None]:
+        """Let one Ctrl-C, wherever in a block it lands, end the searches and not the block."""
+
+        def press(*_: object) -> None:
+            self.deadline.interrupted = True
+            signal.signal(signal.SIGINT, usual)
+
+        usual = signal.default_int_handler
+        is_ours = threading.current_thread() is threading.main_thread()
+        if not (is_ours and signal.getsignal(signal.SIGINT) is usual):
+            yield
+            return
+        signal.signal(signal.SIGINT, press)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, usual)
+
     def solve(self, problem: Problem, share: float, start: Floats | None = None) -> Result:
         """Solve a problem. With no time left, it still returns an admissible fit."""
         options = self.share(share)
-        own = Deadline(options.time_limit)
-        own.interrupted = self.deadline.interrupted
-        result = solve_problem(problem, options, own, start)
-        self.deadline.interrupted |= own.interrupted
+        result = solve_problem(problem, options, _Share(options.time_limit, self.deadline), start)
         self.deadline.timed_out |= result.status is Status.TIME_LIMIT
         return result
 

@@ -42,6 +42,8 @@ def solve(
     n_jobs: int = -1,
     seed: int = 0,
     *,
+    constraints: str | Iterable[str] | None = None,
+    hierarchy: bool | Mapping[Any, Any] = False,
     positive: Any = None,
     feature_names: Sequence[str] | None = None,
     origin: Origin | None = None,
@@ -69,6 +71,10 @@ def solve(
         time_limit: Seconds, or None. Compiling on first use is not counted.
         n_jobs: Threads; -1 means one per core.
         seed: Seeds the heuristic, and so picks among tied optima.
+        constraints: Linear comparisons among coefficients, such as "educ >= 0" or "a <= b <= c".
+            A column that is not selected counts as 0. A constant other than 0 needs `fix`.
+        hierarchy: With `sparsity`, True selects an interaction or a power only with the terms that
+            it is made of, as the columns' names show them. Or a dict from column to parents.
         positive: The label to code as +1.
         feature_names: Names for the columns of an array.
         origin: Set by `Instance.arguments`, so that the fit predicts from tables.
@@ -98,6 +104,8 @@ def solve(
         sparsity=sparsity,
         keep=keep,
         groups=groups,
+        constraints=constraints,
+        hierarchy=hierarchy,
     )
     result = solve_problem(problem, options, deadline)
     warn_if_unproved(result)

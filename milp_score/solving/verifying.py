@@ -36,7 +36,7 @@ def verify(
 ) -> Result:
     """Check a proof, and return the fit and bound that it establishes for these data.
 
-    The model (`fix`, `bounds`, `sparsity` and so on) is the proof's: read it in the result's
+    The model (`fix`, `constraints`, `sparsity` and so on) is the proof's: read it in the result's
     summary. The status is `optimal` only if the checked bound meets the recounted errors.
     Columns take the proof's names only where the data have none.
 

@@ -8,6 +8,7 @@ from milp_score.heuristics.sigmoid import ascend, unit
 from milp_score.heuristics.sphere import Sphere
 from milp_score.model.counting import half_counts
 from milp_score.model.inputs import make_problem
+from milp_score.model.spaces import Space
 
 MODELS = [{}, {"intercept": True}, {"intercept": True, "fix": {1: -2.0}, "bounds": (-3, 1)}]
 
@@ -23,7 +24,7 @@ def sphere(request, monkeypatch):
     y = X[:, 0] + rng.standard_normal(300) > 4
     problem = make_problem(X, y, weights=rng.integers(0, 4, 300), **model)
     fixed = next(problem.spec.fixed_choices())
-    return Sphere(problem, problem.spec.always, fixed, rng, lambda: None)
+    return Sphere(Space(problem, problem.spec.always, fixed), rng, lambda: None)
 
 
 def test_any_direction_maps_to_an_admissible_fit_with_the_same_errors(sphere):

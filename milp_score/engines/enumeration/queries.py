@@ -41,11 +41,9 @@ class Enumerator:
 
         A `hint` near the optimum makes that faster.
         """
-        self._hint, incumbent = hint, Incumbent(limit)
-        is_empty = not self.problem.spec.columns_of(support)
-        return self._answer(
-            incumbent, () if is_empty else self._search.support(support, incumbent), enough
-        )
+        self._hint, incumbent, spec = hint, Incumbent(limit), self.problem.spec
+        steps = self._search.support(support, incumbent) if spec.is_closed(support) else ()
+        return self._answer(incumbent, steps, enough)
 
     def any_in(self, cone: Cone, limit: Limit, hint: Floats) -> Answer:
         """Search a cone, which may have walls of its own, until any fit is below the limit."""

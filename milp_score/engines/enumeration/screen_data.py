@@ -20,6 +20,8 @@ class Screen:
     """A problem's columns as the screening kernel reads them, for supports of up to `size`.
 
     `plain` turns off the tests for discrete and correlated columns, which a checker lacks.
+    The screen ignores `constraints`. Safe: it bounds the errors of more fits than are admissible,
+    and a fit with ties is never better than the fits around it.
     """
 
     def __init__(self, problem: Problem, size: int, plain: bool = False) -> None:
@@ -51,6 +53,7 @@ class Screen:
         repeats = (probe[1:] == probe[:-1]).any(axis=0)
         source = Source(values, problem.signs, centre, self.scale, _wall(spec), repeats)
         self.shared = Shared((data, source, groups))
+        self.ancestors = Shared(spec.ancestors_by_place(self.order.tolist()))
 
 
 def _wall(spec: Specification) -> Floats:

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from milp_score.base import Count, Floats, HalfCounts
-from milp_score.engines.enumeration.checkpoint import ResumeState
+from milp_score.engines.enumeration.checkpoint import ResumeState, fingerprint
 from milp_score.engines.enumeration.cone_search import ConeSearch
 from milp_score.engines.enumeration.conflicts import INFINITE_COUNT
 from milp_score.engines.enumeration.costs import (
@@ -109,6 +109,8 @@ class Search:
         problem, size = self.problem, self.largest
         if self._recorder is not None or len(self.sizes) > 1 or not self.screens:
             return False
+        if problem.spec.ancestors:  # its families hold supports that break the hierarchy
+            return False
         errors = incumbent.cutoff / 2 / problem.counts.mean()
         return size >= 5 and len(problem.spec.groups) <= 5 * size and errors <= size + 3
 
@@ -136,12 +138,15 @@ class Search:
         inside = hint is not None and set(spec.groups_of(hint)) <= set(support)
         keys, recording = [], self._recorder is not None
         for cone in cones_of(self.problem, spec.columns_of(support)):
-            cone_search = ConeSearch(cone, self.workers, self._state, recording)
+            # A cone's key names its columns and rows, which two faces can share.
+            face = _face_name(cone)
+            state = self._state and self._state.section(face)
+            cone_search = ConeSearch(cone, self.workers, state, recording)
             if incumbent.cutoff > cone.offset:
                 yield from self.cone(cone, incumbent, hint if inside else None, cone_search)
             if self._recorder is not None:
                 self._recorder(tuple(support), cone, cone_search)
-            keys.append(cone_search.key)
+            keys.append(face + cone_search.key)
             yield _SETUP_WORK + 20 * cone.rows.entries.size
         return keys
 
@@ -210,6 +215,11 @@ class Search:
                 yield work
                 if cutoff() <= inner.count:
                     break
+
+
+def _face_name(cone: Cone) -> str:
+    equations = cone.space.equations
+    return f"face-{fingerprint(np.array(repr(equations)))}-" if equations else ""
 
 
 def _refutes(problem: Problem, support: Support, limit: int, budget: int) -> tuple[bool, int]:

@@ -1,7 +1,8 @@
 """Searches for cones with a special shape: fixed effects, and blocks of rows that fall apart.
 
-Both bound the whole cone. They may ignore some `bounds`, and so end short of the optimum, which
-leaves the cone to the general searches.
+Both bound the whole cone. They may ignore some walls, of `bounds` or `constraints`, which is safe
+because it can only lower a bound. They then end short of the optimum, which leaves the cone to the
+general searches.
 """
 
 from collections.abc import Callable

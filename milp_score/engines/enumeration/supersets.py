@@ -2,7 +2,8 @@
 
 With few errors a fit on many columns is cheap to refute, and once a strong column is left out, even
 all the others together do badly. Safe: a support's fits are among those of any superset, provided
-that `bounds` let the other coefficients be 0.
+that `bounds` let the other coefficients be 0. A constraint means the same on both, since it takes
+the coefficient of a column that is left out as 0.
 """
 
 import math

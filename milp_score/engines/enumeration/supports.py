@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from milp_score.base import Integers
 from milp_score.engines.enumeration.checkpoint import ResumeState, State
 from milp_score.engines.enumeration.screen import screen_supports
 from milp_score.engines.enumeration.screen_data import Screen
+from milp_score.model import can_close
 from milp_score.runtime import PIECE_OVERHEAD, Pipeline, Shared, Steps, Workers, is_dropped
 
 Support = tuple[int, ...]  # ascending indices into `Specification.groups`
@@ -23,6 +24,7 @@ Trial = Callable[[Support, int, int], tuple[bool, int]]
 
 _BUDGET = 5_000_000
 _TRIAL_BUDGETS = 5
+_RUN_WORK = 30_000
 
 
 class _Screened(NamedTuple):
@@ -79,7 +81,8 @@ def over_supports(
                 ranks = waiting.pop()
                 waiting += filter(None, [ranks[length:]])
                 taken.append(ranks[:length])
-                shared = screen.shared, screen.order, trial if workers.cores else None
+                layout = screen.shared, screen.order, screen.ancestors
+                shared = *layout, trial if workers.cores else None
                 pipeline.submit(_screen_piece, *shared, size, taken[-1], limit(), 2 * budget)
             tested, unrefuted, work = pipeline.next()
             if rest := taken.popleft()[tested:]:
@@ -95,6 +98,7 @@ def over_supports(
 def _screen_piece(
     columns: tuple[Any, Any, Any],
     order: Integers,
+    ancestors: Mapping[int, set[int]],
     trial: Trial | None,
     size: int,
     ranks: range,
@@ -106,11 +110,18 @@ def _screen_piece(
     unrefuted: list[Support] = []
     while tested < len(ranks) and work < budget and not unrefuted and not is_dropped():
         first = np.array(_combination(ranks[tested], len(order), size), np.int64)
-        count, passed, spent = screen_supports(
-            *columns, first, len(ranks) - tested, cutoff, budget - work
-        )
+        count = len(ranks) - tested
+        if ancestors:
+            run, may_close = _run_of(first.tolist(), len(order), ancestors)
+            count, work = min(count, run), work + _RUN_WORK
+            if not may_close:
+                tested += count
+                continue
+        count, passed, spent = screen_supports(*columns, first, count, cutoff, budget - work)
         work += spent
         for place, chosen in enumerate(passed):
+            if ancestors and not can_close(chosen.tolist(), size, ancestors):
+                continue
             support, refuted = tuple(sorted(order[chosen].tolist())), False
             if trial is not None:
                 if place and work >= budget:
@@ -121,6 +132,15 @@ def _screen_piece(
                 unrefuted.append(support)
         tested += count
     return _Screened(tested, unrefuted, work)
+
+
+def _run_of(first: list[int], groups: int, ancestors: Mapping[int, set[int]]) -> tuple[int, bool]:
+    """Count some supports that begin like `first`; say if any of them may meet the hierarchy."""
+    size = len(first)
+    dead = next((k for k in range(1, size) if not can_close(first[:k], size, ancestors)), None)
+    shared = first[: dead or size - 1]
+    last = [*shared, *range(groups - size + len(shared), groups)]
+    return _rank(np.array(last), groups) - _rank(np.array(first), groups) + 1, dead is None
 
 
 def _rank(chosen: Integers, groups: int) -> int:

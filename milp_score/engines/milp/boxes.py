@@ -28,7 +28,7 @@ class View:
 
     @property
     def data_rows(self) -> int:
-        """How many rows are data. The rest are the walls of `fix` and `bounds`."""
+        """How many rows are data. The rest are the cone's walls."""
         return int(np.searchsorted(self.kept, len(self.cone.counts) - self.cone.constraints))
 
     def flattened(

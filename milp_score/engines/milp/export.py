@@ -36,7 +36,7 @@ def build_model(X: Any, y: Any, *, margin: float = DEFAULT_MARGIN, **options: An
             length 1 and the largest scaled coefficient is 1. A positive margin gives real fits
             but can miss a thin optimal cell. With 0, the optimum is a lower bound.
         **options: `sparsity`, `keep`, `groups`, `weights`, `intercept`, `fix`, `bounds`,
-            `positive` and `feature_names`, as for `solve`.
+            `constraints`, `hierarchy`, `positive` and `feature_names`, as for `solve`.
     """
     if isinstance(margin, bool) or not isinstance(margin, Real) or not 0 <= float(margin) < 1:
         raise InputError(f"`margin` is {margin!r}; choose from 0 to below 1, such as 1e-4.")

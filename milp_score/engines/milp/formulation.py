@@ -1,7 +1,7 @@
 """The big-M model. Every piece that HiGHS solves and every exported file is built here."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ class BigM:
     choices: Sequence[Sequence[int]] = ()  # one choice of each set is taken
     ties: Sequence[int] = ()  # rows that may stay on the plane at half their cost
     needs: Sequence[tuple[int, Sequence[int]]] = ()  # a tie, and groups without which it is one
+    ancestors: Mapping[int, Iterable[int]] = field(default_factory=dict)  # selected with a group
 
     @property
     def faces(self) -> list[tuple[int, int]]:
@@ -165,6 +166,10 @@ def _add_selection(model: pyo.ConcreteModel, data: BigM) -> None:
         for j in group:
             model.zero_unless_selected.add(model.b[j] <= max(float(data.high[j]), 0) * selected)
             model.zero_unless_selected.add(model.b[j] >= min(float(data.low[j]), 0) * selected)
+    model.hierarchy = pyo.ConstraintList()
+    for child, ancestors in data.ancestors.items():
+        for ancestor in sorted(ancestors):
+            model.hierarchy.add(model.selected[child] <= model.selected[ancestor])
     model.tied_unless_selected = pyo.ConstraintList()
     for i, groups in data.needs:
         remedies = [model.wrong[i], model.tied[i], *(model.selected[g] for g in groups)]

@@ -73,9 +73,10 @@ class SparsePiece(Piece):
 
     def _filled(self, selected: Booleans) -> tuple[int, ...]:
         """Enlarge a support to `sparsity` groups, so that one dense solve settles more."""
-        spare = np.flatnonzero(~selected & self.whole.problem.spec.admits_zero)
-        selected[spare[: self.whole.data.sparsity - selected.sum()]] = True
-        return tuple(np.flatnonzero(selected).tolist())
+        spec, chosen = self.whole.problem.spec, np.flatnonzero(selected).tolist()
+        idle = set(np.flatnonzero(spec.admits_zero).tolist())
+        spare = (g for g in sorted(idle) if spec.ancestors.get(g, frozenset()) <= idle)
+        return spec.within_sparsity([*chosen, *spare])
 
     def _start(self, data: BigM, brief: Brief) -> Start:
         """Return the incumbent as a solution of this model, if it is one."""

@@ -1,17 +1,20 @@
 """A whole problem as one big-M model, in coordinates that keep the columns apart."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from milp_score.base import Booleans, Floats, InputError, Integers
 from milp_score.engines.milp.formulation import BigM, Wall
 from milp_score.geometry import Scaling, normalise, scaling_of
-from milp_score.model import Problem, is_balanced
+from milp_score.model import CONSTANT, Problem, Space, Specification, is_balanced
 
 # `t` stays ahead of every fixed entry, so that those need no face of the cube.
 _T_LEAD = 1.25
 _LEAST_T = 1e-9
+_ON_A_WALL = 1e-9
 MAX_ROWS = 100_000
 MAX_COLUMNS = 10_000
 MAX_ENTRIES = 1_000_000
@@ -50,7 +53,16 @@ class WholeModel:
             coefficients[columns] = spec.clipped(coefficients[columns], columns)
             for j, values in spec.fixed.items():
                 coefficients[j] = values[np.abs(np.array(values) - coefficients[j]).argmin()]
-        return coefficients
+        if not spec.constraints:
+            return coefficients
+        pinned = spec.pinned_in(coefficients, columns)
+        tight = tuple(
+            terms
+            for terms in spec.constraints_on(columns, pinned)
+            if _normal(terms, self.scaling, self.t_spread)[: len(b)] @ b <= _ON_A_WALL
+        )
+        space = Space(self.problem, columns, pinned, tight)
+        return coefficients if space.is_empty else space.coefficients(space.vector(coefficients))
 
 
 def whole_model(problem: Problem, margin: float, costs: Floats) -> WholeModel:
@@ -70,16 +82,16 @@ def whole_model(problem: Problem, margin: float, costs: Floats) -> WholeModel:
         low, high = np.append(low, 0.0), np.append(high, 1.0)
         walls, choices = _walls(problem, scaling, t_spread, min(margin, 0.0))
         walls.append(Wall(np.eye(1, len(low), spec.size)[0], margin))
+    for terms in spec.constraints_on(range(spec.size), {}):
+        walls.append(Wall(_normal(terms, scaling, t_spread)[: len(low)], min(margin, 0.0)))
     entered = problem.design(range(spec.size), kept) != 0
     ties = np.flatnonzero(_can_tie(problem, kept, entered)).tolist()
     needs = [
         (i, spec.groups_of(entered[:, i])) for i in ties if not entered[list(spec.always), i].any()
     ]
     constant = float(costs[~movable].sum()) / 2
-    selection = spec.groups, spec.sparsity or 0
-    data = BigM(
-        rows, costs[kept], low, high, margin, constant, walls, *selection, choices, ties, needs
-    )
+    selection = spec.groups, spec.sparsity or 0, choices, ties, needs, spec.ancestors
+    data = BigM(rows, costs[kept], low, high, margin, constant, walls, *selection)
     return WholeModel(problem, data, scaling, kept, t_spread)
 
 
@@ -88,8 +100,8 @@ def _scaled_rows(problem: Problem) -> tuple[Floats, Scaling]:
     spec = problem.spec
     rows = problem.design(range(spec.size), whole=True) * problem.signs
     # Only a free column that is in every support can absorb the centring.
-    may_anchor = np.isin(range(spec.size), spec.always) & spec.is_free & ~spec.ends_at_zero
-    scaling, scales = scaling_of(rows, may_anchor=may_anchor), problem.whole.scales[: spec.size]
+    scaling = scaling_of(rows, may_anchor=_is_loose(spec))
+    scales = problem.whole.scales[: spec.size]
     rows = scaling.apply(rows)
     normalise(rows)
     shift = scaling.shift * scales[scaling.anchor] / scales
@@ -104,11 +116,7 @@ def _walls(
 
     def above(j: int, value: float) -> Floats:
         """Return the normal of `coefficient[j] >= value * t`."""
-        normal = np.zeros(spec.size + 1)
-        if j == scaling.anchor:
-            normal[:-1] = -scaling.shift / scaling.spread
-        normal[j], normal[-1] = 1 / scaling.spread[j], -value / t_spread
-        return normal / np.abs(normal).max()
+        return _normal([(CONSTANT, -value), (j, 1.0)], scaling, t_spread)
 
     walls, choices = [], list[range]()
     for j, values in spec.fixed.items():
@@ -125,16 +133,33 @@ def _walls(
     return walls, choices
 
 
+def _normal(terms: Iterable[tuple[int, Any]], scaling: Scaling, t_spread: float) -> Floats:
+    """Write a function of the coefficients as one of `b`, with `t` for its constant."""
+    normal = np.zeros(len(scaling.spread) + 1)
+    for j, multiplier in terms:
+        normal[j] = multiplier
+    normal[:-1] = scaling.apply(normal[:-1, None])[:, 0]
+    normal[CONSTANT] /= t_spread
+    return normal / np.abs(normal).max()
+
+
+def _is_loose(spec: Specification) -> Booleans:
+    """Say which entries every fit can nudge both ways."""
+    always = np.isin(range(spec.size), spec.always)
+    return always & spec.is_free & ~spec.ends_at_zero & ~spec.is_constrained
+
+
 def _can_tie(problem: Problem, rows: Integers, entered: Booleans) -> Booleans:
     """Say which rows may be on the plane with no admissible nudge to move them off it."""
     spec = problem.spec
-    nudged = [j for j in spec.always if spec.is_free[j] and not spec.ends_at_zero[j]]
-    if not spec.fixed:
-        return np.logical_and(~entered[nudged].any(axis=0), ~entered.all(axis=0))
-    balanced = entered[list(spec.pinned_by_bounds(range(spec.size)))].any(axis=0)
-    for choice in spec.fixed_choices():
-        balanced |= is_balanced(problem, choice)[rows]
-    return np.logical_and(~entered[nudged].any(axis=0), balanced)
+    balanced = entered[spec.is_constrained].any(axis=0)
+    if spec.fixed:
+        balanced |= entered[list(spec.pinned_by_bounds(range(spec.size)))].any(axis=0)
+        for choice in spec.fixed_choices():
+            balanced |= is_balanced(problem, choice)[rows]
+    else:
+        balanced |= ~entered.all(axis=0)
+    return np.logical_and(~entered[_is_loose(spec)].any(axis=0), balanced)
 
 
 def check_size(problem: Problem) -> None:
