@@ -110,6 +110,12 @@ def test_columns_of_very_different_sizes(data, scale, method):
         assert scaled.errors == solve(X, y, constraints=same).errors
 
 
+def test_a_long_ordering_has_a_point_inside():
+    names = [f"x{j}" for j in range(200)]
+    point = specify(names, constraints=" <= ".join(["0", *names])).any_point()
+    assert (np.diff(point, prepend=0) > 0).all()
+
+
 def test_the_summary_states_them_and_says_which_bind(data):
     result = solve(*data, constraints=["x1 >= 0", "x2 >= -1000 * x0 - x1 / 3"])
     text = " ".join(str(result.summary()).split())

@@ -52,9 +52,10 @@ class Constraint(NamedTuple):
 def stored_constraint(document: Any) -> Constraint:
     """Invert `Constraint.document`."""
     terms, relation = document
-    if relation not in RELATIONS or not all(type(k) is int for term in terms for k in term):
+    is_valid = all(type(j) is type(n) is type(d) is int and n and d for j, n, d in terms)
+    if not is_valid or relation not in RELATIONS:
         raise InputError(f"The stored constraint {document!r:.80} is not valid.")
-    return Constraint(terms_of({j: Fraction(n, d) for j, n, d in terms if n and d}), relation)
+    return Constraint(terms_of({j: Fraction(n, d) for j, n, d in terms}), relation)
 
 
 def side_of(terms: Terms, coefficients: Floats) -> int:

@@ -98,6 +98,7 @@ def _inside(walls: Sequence[Terms]) -> Linear | tuple[Terms, ...]:
     one = CONSTANT - 1
     slacks = range(one - len(walls), one)
     basic = {k: dict(wall) | {one: Fraction(-1)} for k, wall in zip(slacks, walls, strict=True)}
+    eliminated = []  # a variable has no limit, so it never leaves and its row can wait
     while short := [k for k in slacks if basic.get(k, {}).get(one, 0) < 0]:
         row = basic.pop(short[0])
         helpful = [j for j, a in row.items() if j > one or a > 0]
@@ -105,4 +106,9 @@ def _inside(walls: Sequence[Terms]) -> Linear | tuple[Terms, ...]:
             return tuple(walls[slacks.index(k)] for k in (short[0], *row) if k != one)
         entering = min(helpful, key=lambda j: (j < one, j))
         basic = _pivoted(basic, row | {short[0]: Fraction(-1)}, entering)
-    return {j: row[one] for j, row in basic.items() if j > one and one in row}
+        if entering > one:
+            eliminated.append((entering, basic.pop(entering)))
+    values = {one: Fraction(1)} | {k: row.get(one, Fraction(0)) for k, row in basic.items()}
+    for j, row in reversed(eliminated):
+        values[j] = sum((a * values.get(k, 0) for k, a in row.items()), Fraction(0))
+    return {j: value for j, value in values.items() if j > one and value}
