@@ -264,3 +264,31 @@ def test_an_unrelated_logarithm_leaves_float32_columns_as_they_would_be_read():
         fit = solve_table(table, "y ~ a + b + total + np.log(z)")
         index = np.column_stack([table[["a", "b", "total"]], np.log(z)]) @ fit.coef + fit.intercept
         assert (fit.status, fit.errors) == ("optimal", ((index > 0) != y).sum())
+
+
+@pytest.mark.parametrize("term", ["I(x / (x + z))", "x:z", "I(x * z * (x > 100.3))"])
+@pytest.mark.filterwarnings("ignore::milp_score.UnprovedWarning")
+def test_an_optimum_recounts_with_terms_computed_from_stored_float32(term):
+    statuses = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        x, z = np.float32(100 + rng.integers(1, 6, (2, 60)) / 10).astype(float)
+        table = pd.DataFrame({"x": x, "z": z, "y": rng.choice([-1, 1], 60)})
+        fit = solve_table(table, f"y ~ x + z + {term}", time_limit=5)
+        own = x / (x + z) if "/" in term else x * z * (x.round(1) > 100.3 if ">" in term else 1)
+        index = np.column_stack([x, z, own]) @ fit.coef + fit.intercept
+        statuses.append(fit.status)
+        if fit.status == "optimal":
+            assert (np.sign(index) != table.y).sum() == fit.errors
+        else:
+            assert "round float32 columns" in fit.notes[0]
+    assert "optimal" in statuses
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_difference_of_decimals_in_a_formula_adds_no_dimension(seed):
+    rng = np.random.default_rng(seed)
+    x, z = (1000 + rng.integers(1, 6, (2, 40))) / 10
+    table = pd.DataFrame({"x": x, "z": z, "y": rng.choice([-1, 1], 40)})
+    fit = solve_table(table, "y ~ x + z + I(x - z)")
+    assert (fit.status, fit.errors) == ("optimal", solve_table(table, "y ~ x + z").errors)

@@ -64,7 +64,8 @@ def centre(problem: Problem, coefficients: Floats, errors: HalfCounts) -> Floats
             if _is_fit(problem, centred) and half_counts(problem, centred) <= errors:
                 coefficients, vector = centred, cone.space.vector(centred)
                 # Single precision needs far more room than the typed decimals do.
-                if problem.stored_X is problem.X or recount(problem, centred) <= errors:
+                is_as_typed = problem.stored_X is problem.X and not problem.origin.roundings
+                if is_as_typed or recount(problem, centred) <= errors:
                     return centred
                 break
         frame = around_cell(frame, vector) if attempt else levelled(frame, is_data, 0)

@@ -46,7 +46,7 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
             "There is no covariate besides the outcome; add one, or check the file's `delimiter`."
         )
     notes += [f"{name!r} never varies, so it is left out." for name, own in matrix.terms if not own]
-    names, values, _ = zip(*matrix.covariates, strict=True)
+    names, values, *_ = zip(*matrix.covariates, strict=True)
     for name in itertools.compress(names, map(_rises_like_an_id, values)):
         notes.append(f"Column {name!r} rises from row to row like an ID, and is a covariate.")
     kept = np.flatnonzero(rows) if dropped else None
@@ -57,6 +57,14 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
         raise InputError(f"{columns.cell(weights, negative)}; give nonnegative weights.")
     encoding = matrix.encoding(outcome.name, formula)
     members = {name: tuple(covariate.name for covariate in own) for name, own in matrix.terms}
+    origin = Origin(
+        encoding,
+        table=table.frame,
+        source=table,
+        rows=kept,
+        terms=members,
+        roundings=matrix.roundings(),
+    )
     return Instance(
         X,
         y,
@@ -65,7 +73,7 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
         intercept=intercept,
         positive=positive,
         notes=tuple(notes),
-        origin=Origin(encoding, table=table.frame, source=table, rows=kept, terms=members),
+        origin=origin,
     )
 
 

@@ -24,6 +24,7 @@ from milp_score.base import InputError, plain
 from milp_score.io import columns
 from milp_score.io.matrix import Term, Variable
 from milp_score.io.table import Table
+from milp_score.model import decimal_sum
 
 _MENTION = re.compile(
     r"""`(?P<quoted>[^`]+)`|(?<=\bQ\()(['"])(?P<string>.+?)\2|'[^']*'|"[^"]*"|\^|"""
@@ -38,6 +39,7 @@ _HABITS = {  # of R and Stata
     r"#": "write A:B or A*B",
     r"\bln\(": "write log(A)",
 }
+_JUMP = 1e-3  # of a term's largest value; single precision moves a smooth term by far less
 _ALIAS = re.compile(r"\b_column(\d+)_\b")
 _QUOTED = re.compile(rf"\bQ\({_ALIAS.pattern}\)")
 _FUNCTIONS = {**TRANSFORMS, "Q": TRANSFORMS["I"], "sqrt": np.sqrt, "exp10": lambda x: 10.0**x}
@@ -129,6 +131,8 @@ class Formula:
         name = self.expressions.name(node) or self.expressions.spelled(node)
         is_coded = declared or name in self._coded
         variable = Variable(name, values, not column, "category" if is_coded else None)
+        if not column and not is_coded:
+            variable = replace(variable, stored=self.expressions.as_stored(inner, values))
         if declared:
             given = [self.expressions.value(argument) for argument in node.args[1:]]
             options = {str(k.arg): self.expressions.value(k.value) for k in node.keywords}
@@ -179,6 +183,8 @@ class _Expressions:
         self._rows = pd.RangeIndex(len(table.frame))  # the table's own labels may repeat
         self._states = _restored((learnt or {}).get("transforms", {"pairs": []}))
         self._constants = dict((learnt or {}).get("constants", {}))
+        self._recovers = True  # the decimals of float32 columns and of sums
+        self._has_recovered = False
 
     def learnt(self, categories: Mapping[str, Any]) -> dict[str, Any]:
         """Return the means, knots, categories and the like, as plain JSON."""
@@ -209,6 +215,22 @@ class _Expressions:
         values = values.set_axis(self._table.frame.index)
         return values.rename(text) if values.ndim == 1 else values.add_prefix(text)
 
+    def as_stored(self, node: ast.expr, typed: Any) -> Any:
+        """Evaluate a fit's term again from float32 columns as stored, or return None if in vain.
+
+        A row where it jumps, as x > 0.3 does at 0.3, keeps the value that the decimals give it.
+        """
+        if not (self._is_fit and self._has_recovered and typed.to_numpy().dtype.kind == "f"):
+            return None
+        self._recovers = False
+        try:
+            stored = self.values(node)
+        except ValueError:  # 0.3 is then no key of a mapping, say
+            return None
+        finally:
+            self._recovers = True
+        return stored.where((stored - typed).abs() <= _JUMP * typed.abs().max(), typed)
+
     def value(self, node: ast.expr) -> Any:
         """Evaluate any node."""
         if not any(map(self.name, ast.walk(node))):  # type: ignore[arg-type]
@@ -217,7 +239,12 @@ class _Expressions:
             return self._constants[text]
         if np.isscalar(value := self._computed(node)):  # such as x.mean()
             self._constants[text] = value
-        return _widened(value) if isinstance(value, pd.Series) else value
+        if not isinstance(value, pd.Series):
+            return value
+        widened = _widened(value, self._recovers)
+        if value.dtype.kind == "f" and not self._has_recovered:
+            self._has_recovered = not widened.equals(value.astype(float))
+        return widened
 
     def _computed(self, node: ast.expr) -> Any:
         match node:
@@ -229,7 +256,7 @@ class _Expressions:
                 parts = [c for c in ast.iter_child_nodes(node) if isinstance(c, ast.expr)]
                 operands = [self._number(self.value(part)) for part in parts]
                 if type(op) in _OPERATORS:
-                    return _OPERATORS[type(op)](*operands)
+                    return self._arithmetic(op, operands)
                 truths = [pd.Series(x, self._rows).astype("Float64") != 0 for x in operands]
                 return _LOGIC[type(op)](*truths)  # type: ignore[operator]
             case ast.Compare(left, [test], [right]) if type(test) in _OPERATORS:
@@ -241,6 +268,18 @@ class _Expressions:
             case ast.Call(function, arguments):
                 return self._call(node, function, arguments)
         raise ValueError(f"for {self.spelled(node)}, use &, |, ~, A.isin() or np.where()")
+
+    def _arithmetic(self, op: ast.AST, operands: list[Any]) -> Any:
+        result = _OPERATORS[type(op)](*operands)
+        is_sum = isinstance(op, ast.Add | ast.Sub) and all(map(_is_numeric, (result, *operands)))
+        if not (is_sum and self._recovers and isinstance(result, pd.Series)):
+            return result
+        first, second = (pd.Series(x, result.index, float).to_numpy() for x in operands)
+        exact = pd.Series(
+            decimal_sum(first, -second if isinstance(op, ast.Sub) else second), result.index
+        )
+        self._has_recovered |= not exact.equals(result)
+        return exact
 
     def _call(self, node: ast.expr, root: Any, parts: Any) -> Any:
         """Evaluate root(parts). What works row by row is given only the complete rows."""
@@ -322,17 +361,22 @@ class _Expressions:
         return state
 
 
-def _widened(column: pd.Series) -> pd.Series:
+def _widened(column: pd.Series, recover: bool) -> pd.Series:
     """Return numbers as float64, since the square of one of Stata's bytes would overflow."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
     column = columns.inferred(column)
     if column.dtype.kind in "iuf":
-        return pd.Series(columns.as_typed(column), column.index, name=column.name)
+        values = columns.as_typed(column) if recover else column.to_numpy(dtype=float)
+        return pd.Series(values, column.index, name=column.name)
     if column.dtype.kind == "O":
         spelled = {value: columns.level_text(value) for value in column.dropna().unique()}
         return column.map(spelled).astype(object)
     return column.astype("boolean") if column.dtype.kind == "b" else column
+
+
+def _is_numeric(value: Any) -> bool:
+    return isinstance(value, Real) or (isinstance(value, pd.Series) and value.dtype.kind == "f")
 
 
 def _tagged(value: Any) -> Any:

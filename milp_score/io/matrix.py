@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from milp_score.base import Array, Booleans, InputError, some
+from milp_score.base import Array, Booleans, Floats, InputError, some
 from milp_score.io import columns
 from milp_score.io.results import Encoding, Recipe
 from milp_score.io.table import Table
@@ -27,6 +27,7 @@ class Variable:
     levels: Sequence[Any] | None = None  # the only categories allowed, in order
     only: str | None = None  # the one category that gets a dummy
     contrasts: Callable[[list[str], bool], pd.DataFrame] | None = None  # a row for each level
+    stored: Any = None  # like `values`, from float32 columns as they are stored, if that differs
 
 
 Term = tuple[Variable, ...]
@@ -39,6 +40,7 @@ class Covariate(NamedTuple):
     name: str
     values: Array
     recipe: Recipe
+    stored: Array  # `values` again, unless they were computed from the decimals of float32 columns
 
 
 def stored_terms(table: Table, recipes: Sequence[Any], levels: Any, argument: str) -> list[Term]:
@@ -93,6 +95,15 @@ class Matrix:
         labels = {c: label for c, label in self._table.variable_labels.items() if c in used}
         return Encoding(target, recipes, levels, learnt, labels, formula and formula.text)
 
+    def roundings(self) -> dict[str, Floats]:
+        """Return, on all rows of the table, how far each covariate is from its `stored` values."""
+        moved = {}
+        for name, values, _, stored in self.covariates:
+            if stored is not values and (stored != values).any():
+                moved[name] = np.zeros(len(self._rows))
+                moved[name][self._rows] = stored - values
+        return moved
+
     def _checked(self, variable: Variable) -> Any:
         """Return a variable's chosen rows, as numbers or as categories."""
         if variable.values.ndim == 2:
@@ -128,32 +139,38 @@ class Matrix:
         for coding in self._codings(term):
             factors = [self._own(v, c) for v, c in zip(term, coding, strict=True) if c is not None]
             for backwards in itertools.product(*factors[::-1]):  # the first changes fastest
-                names, values, own = zip(*backwards[::-1], strict=True)
+                names, values, own, stored = zip(*backwards[::-1], strict=True)
                 if len(values) > 1:
                     values = (math.prod(columns.as_typed(pd.Series(v)) for v in values),)
-                yield Covariate(":".join(names), values[0], sum(own, ()) if all(own) else None)
+                    stored = (math.prod(v.astype(float, copy=False) for v in stored),)
+                recipe = sum(own, ()) if all(own) else None
+                yield Covariate(":".join(names), values[0], recipe, stored[0])
 
     def _own(self, variable: Variable, reduced: bool) -> Iterator[Covariate]:
         values, name = self._values[variable.name, variable.kind], variable.name
+        stored = values if variable.stored is None else variable.stored[self._rows]
         if values.ndim == 2:
-            yield from (Covariate(part, values[part].to_numpy(), None) for part in values)
+            for part in values:
+                yield Covariate(part, values[part].to_numpy(), None, stored[part].to_numpy())
             return
         source = None if variable.computed else values.name
         if not _is_coded(values):
             numbers = values.to_numpy(np.int8 if values.dtype == bool else None)
-            yield Covariate(name, numbers, source and ((source, None),))
+            as_stored = numbers if stored is values else stored.to_numpy()
+            yield Covariate(name, numbers, source and ((source, None),), as_stored)
             return
         codes, levels = values.cat.codes.to_numpy(), list(values.cat.categories)
         self._levels[variable] = levels
         if variable.contrasts:
             for part, scores in variable.contrasts(levels, reduced).items():
-                yield Covariate(part, scores.to_numpy(dtype=float)[codes], None)
+                scored = scores.to_numpy(dtype=float)[codes]
+                yield Covariate(part, scored, None, scored)
             return
         as_fitted = dict(zip(levels, variable.levels or (), strict=False))
         for level in [variable.only] if variable.only else levels[reduced:]:
             dummy = (codes == (levels.index(level) if level in levels else -1)).view(np.int8)
             label = f"{name}[{'T.' * reduced}{as_fitted.get(level, level)}]"
-            yield Covariate(label, dummy, source and ((source, level),))
+            yield Covariate(label, dummy, source and ((source, level),), dummy)
 
 
 def _is_coded(values: Any) -> bool:

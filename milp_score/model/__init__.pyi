@@ -1,6 +1,6 @@
 from .constraints import Constraint as Constraint
 from .counting import half_counts as half_counts, recount as recount
-from .decimals import typed_values as typed_values
+from .decimals import decimal_sum as decimal_sum, typed_values as typed_values
 from .hierarchy import can_close as can_close
 from .inputs import (
     check_same_index as check_same_index,

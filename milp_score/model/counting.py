@@ -61,5 +61,17 @@ def cancelling_entries(problem: Problem, coefficients: Floats) -> list[int]:
 
 
 def recount(problem: Problem, coefficients: Floats) -> HalfCounts:
-    """Count the errors in plain float64 on the data as stored, as a user would."""
-    return HalfCounts(int(problem.counts @ (2 * problem.losses(coefficients)).astype(np.int64)))
+    """Count the errors in plain float64 on the data as stored, as a user would.
+
+    Every row is lost if the count depends on whether terms come from stored or from typed values.
+    """
+    origin, index = problem.origin, problem.index(coefficients)
+    moved, rows = index, slice(None) if origin.rows is None else origin.rows
+    for name, coefficient in zip(problem.spec.names, coefficients, strict=False):
+        if name in origin.roundings:
+            moved = moved + coefficient * origin.roundings[name][rows]
+    counts = {
+        int(problem.counts @ (1 - problem.signs * np.sign(values)).astype(np.int64))
+        for values in ((index,) if moved is index else (index, moved))
+    }
+    return HalfCounts(counts.pop()) if len(counts) == 1 else problem.most_errors

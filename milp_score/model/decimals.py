@@ -75,6 +75,19 @@ def _decimal_scales(X: Floats, counts: Integers) -> tuple[Floats, bool]:
     return scales, changes
 
 
+def decimal_sum(first: Floats, second: Floats) -> Floats:
+    """Add two columns, as the decimals that were typed if both are short decimals.
+
+    In float64, 100.3 - 100.1 misses 0.2 by far more than its last bit.
+    """
+    terms = np.column_stack(np.broadcast_arrays(first, second)).astype(float)
+    known = np.isfinite(terms).all(axis=1)
+    scales = _decimal_scales(np.where(known[:, None], terms, 0.0), known.astype(np.int64))[0]
+    whole = np.rint(terms * scales.max())
+    is_exact = scales.all() & (np.abs(whole).max(axis=1) < 10.0**SHORT_DIGITS)
+    return np.where(is_exact, whole.sum(axis=1) / scales.max(), terms.sum(axis=1))
+
+
 def typed_values(values: Floats, single_precision: Booleans) -> Floats:
     """Return (n, p) `values` with each column of float32-rounded decimals put back as typed.
 

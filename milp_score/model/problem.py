@@ -34,6 +34,8 @@ class Origin:
     flags: Mapping[str, Any] = field(default_factory=dict)  # of the command, kept by its proof
     labels: tuple[Any, Any] = (-1, 1)  # the outcomes that gave the rows their signs
     terms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a factor's dummies
+    # For each row of `table`, how far a term moves if it is computed from float32 values as stored.
+    roundings: Mapping[str, Floats] = field(default_factory=dict, repr=False)
     notes: tuple[str, ...] = ()  # on how the data were read; every fit repeats them
 
     def members(self, column: Any, names: Sequence[str]) -> tuple[Any, ...]:
