@@ -1,10 +1,13 @@
 """A table with its facts and notes, rendered as text, HTML, LaTeX or a data frame."""
 
 import html
+import math
 import re
+import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +23,10 @@ from milp_score.base import (
 )
 
 _FORMS = {".tex": "as_latex", ".html": "as_html", ".txt": "as_text"}
-_LATEX_LINE = 65  # characters of a table that fit across a default article
+_TEXT_WIDTH = 345  # points across a default article
+_NORMAL, _SMALL = (5.6, 12), (4.8, 6)  # points per character, and between columns
+_NARROW = re.compile(r"[\[\] .,fijlrt]")  # these count as 0.55 of a character
+_FOLDED = 10  # characters in a line of a folded cell
 _NUMBERS = re.compile(r"([-+.,\d\[\] ]|inf|(?<=\d)e)+")
 _GREEK = {  # pdflatex stops at these letters and signs unless they are spelled as mathematics
     letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
@@ -89,14 +95,14 @@ class Summary:
 
     def as_latex(self) -> str:
         """Return a `table` environment, which needs the booktabs package."""
-        header, *blocks = self.blocks
+        wide = _spare_characters(self.blocks, *_NORMAL) < 0
+        too_wide = _spare_characters(self.blocks, *_SMALL) < 0
+        header, *blocks = _folded(self.blocks) if too_wide else self.blocks
         body = [" & ".join(map(_latex, row)) + r" \\" for row in header]
         for block in blocks:
             rows = (" & ".join([_latex(name), *map(_math, cells)]) for name, *cells in block)
             body += [r"\midrule", *(row + r" \\" for row in rows)]
         about = [f"{label}: {value}." for label, value in self.facts]
-        columns = zip(*(row for block in self.blocks for row in block), strict=False)
-        wide = sum(max(map(len, cells)) for cells in columns) > _LATEX_LINE
         lines = [
             r"\begin{table}",
             r"\centering",
@@ -155,6 +161,31 @@ def _html_rows(rows: Rows, tag: str, side: str) -> str:
         f"<tr>{cell(name, 'th', 'left')}{''.join(cell(text, tag, side) for text in rest)}</tr>"
         for name, *rest in rows
     )
+
+
+def _spare_characters(blocks: Sequence[Rows], per_character: float, gap: float) -> int:
+    """Estimate how many more characters would fit across the page."""
+    columns = zip(*(row for block in blocks for row in block), strict=False)
+    lengths = [max(len(c) - 0.45 * len(_NARROW.findall(c)) for c in cells) for cells in columns]
+    return math.floor((_TEXT_WIDTH - gap * len(lengths)) / per_character - sum(lengths))
+
+
+def _folded(blocks: Sequence[Rows]) -> list[Rows]:
+    """Break intervals and titles over lines, and then the names that exceed the room left."""
+
+    def lines(text: str, width: int) -> list[str]:
+        return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False) or [""]
+
+    def fold(row: Sequence[str], room: int) -> Rows:
+        name, *cells = row
+        parts = (
+            cell.split() if _NUMBERS.fullmatch(cell) else lines(cell, _FOLDED) for cell in cells
+        )
+        return list(zip_longest(lines(name, room), *parts, fillvalue=""))
+
+    unnamed = [fold(["", *cells], 1) for block in blocks for _, *cells in block]
+    room = max(_spare_characters(unnamed, *_SMALL), _FOLDED)
+    return [[line for row in block for line in fold(row, room)] for block in blocks]
 
 
 def _latex(text: str) -> str:

@@ -110,6 +110,17 @@ def test_users_text_stays_text(fit):
         assert text in made.as_latex()
 
 
+def test_a_wide_latex_table_folds_its_intervals_and_names(fit):
+    assert r",\ " in table([fit, "probit"]).as_latex()
+    made = table([fit, *["probit"] * 4], labels={"age": "Age of the woman in years at interview"})
+    low, high = made.blocks[1][-1][-1].split()
+    latex = made.as_latex()
+    assert rf"${low}$ \\" + "\n" in latex
+    assert rf"${high}$ \\" + "\n\\midrule" in latex
+    assert "\nAge of the woman" in latex
+    assert "woman in years at interview" not in latex
+
+
 def test_what_cannot_be_compared_is_refused(fit):
     separable = solve_table(WOMEN.assign(inlf=WOMEN.exper > 9), FORMULA, fix={"exper": 1})
     for fits, style, message in [
