@@ -6,8 +6,9 @@ and losses cancel there instead of adding to the bound. A box that few planes me
 one, is solved exactly by `branch_on_planes`.
 
 A proof must allow that all m planes undecided at a point fall the best way. Gains are random, so
-their sum is seldom more than a few times sqrt(m). A search of finite *caution* allows that many
-times sqrt(m): it proves nothing, but finds the same point or one as good far sooner.
+far fewer do. A search of finite *caution* allows that many times m^(2/3): it proves nothing, but
+finds the same point or one nearly as good far sooner. The power exceeds the 1/2 of a random sum
+because a box with more planes also has more cells to choose from.
 """
 
 from collections.abc import Callable
@@ -25,7 +26,7 @@ from milp_score.inference.workspace import (
     workspace,
 )
 
-_EARLY_CAUTIONS, _LAST_CAUTION = (1.0, 2.0), 3.0
+CAUTIONS = (0.5, 1.0, 1.3, 1.6)  # of successive passes; a proof replaces the last
 _HALVINGS = 32
 _SMALL_BOX = 1 / 64
 _FEW_PLANES = 2  # beyond the dimension
@@ -63,8 +64,8 @@ class BoxSearch:
         # Turning a plane over negates its gain, up to a constant.
         np.multiply(gains[: len(self._sides)], self._sides, out=space.gains)
         state["best"] = -np.inf  # the origin is not the incumbent, so it wins no ties
-        early = [(caution, np.inf) for caution in _EARLY_CAUTIONS if len(space.best) > 2]
-        for caution, left in (*early, (np.inf if prove else _LAST_CAUTION, work)):
+        early = [(caution, np.inf) for caution in CAUTIONS[:-1] if len(space.best) > 2]
+        for caution, left in (*early, (np.inf if prove else CAUTIONS[-1], work)):
             state["caution"], state["pending"] = caution, -1
             while state["pending"]:
                 left -= _advance(space, int(min(left, _CHUNK_WORK)))
@@ -172,7 +173,7 @@ def _enter(s: Workspace, top: int) -> tuple[float, float]:
         s.state.best = value
         for j in range(len(s.best)):
             s.best[j] = s.centres[top, j]
-    return nearest, min(1.0, s.state.caution * np.sqrt((high - low) / max(undecided, 0.0)))
+    return nearest, min(1.0, s.state.caution * np.cbrt((high - low) / max(undecided, 0.0)))
 
 
 @subroutine
