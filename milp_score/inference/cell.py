@@ -19,6 +19,10 @@ _ROWS_PER_ROUND = 100
 _SLACK = 1e-6  # above the linear program's own tolerance
 
 
+class UnmeasuredCell(ArithmeticError):
+    """A linear program failed, so the cell may be of any size."""
+
+
 @dataclass(frozen=True, eq=False)
 class CellExtent:
     """The corners of a cell, and the coefficients in which it has no lower or no upper end."""
@@ -46,12 +50,18 @@ def cell_extent(sample: Sample, poll: Callable[[], object] = bool) -> CellExtent
         """Maximise over the watched rows, and watch more until no other row changes side."""
         while True:
             poll()
-            step = linprog(
+            found = linprog(
                 -direction / np.linalg.norm(direction),
                 approach[watched],
                 room[watched],
                 bounds=(-_FAR, _FAR),
-            ).x
+            )
+            if not found.success:
+                raise UnmeasuredCell(
+                    "The coefficients that predict as the fit does could not be measured "
+                    f"({found.message}); drop outlying rows or nearly collinear columns."
+                )
+            step = found.x
             overshoot = np.where(watched, 0, approach @ step - room)
             crossed = np.flatnonzero(overshoot > _SLACK)
             if not crossed.size:

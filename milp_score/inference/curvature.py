@@ -118,8 +118,7 @@ def curvature_of(sample: Sample, bandwidth: float) -> Curvature:
     near = sample.weights * normal_density(scaled)
     # The part of a covariate that follows the index only rescales it, and moves no boundary. Left
     # in z, it would pass for curvature.
-    centred = sample.weights * (sample.index - np.average(sample.index, weights=sample.weights))
-    follows = centred @ sample.covariates / (centred @ sample.index)
+    follows = sample.along_index(sample.covariates)
     covariates = sample.covariates - np.outer(sample.index, follows)
     whitening = _whitening(covariates, near)
     whitened = covariates @ whitening

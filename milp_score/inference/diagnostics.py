@@ -4,18 +4,17 @@ The thresholds were chosen on the tuning half of benchmarks/inference_designs.py
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from milp_score.base import Booleans, Floats
 from milp_score.inference.cell import CellExtent
-from milp_score.inference.curvature import normal_density
 from milp_score.inference.sample import Sample
+from milp_score.inference.scale import Scale
 
 _FEWEST_ON_A_SIDE = 30
 _FEWEST_CLUSTERS = 15
-_CLEAR_EFFECT = 3.5  # standard errors
 _FEWEST_IN_A_GROUP = 5
 _FEWEST_ACROSS = 3  # rows of a dummy's group on each side of the boundary
 
@@ -29,9 +28,10 @@ class OpenEnds:
     reasons: tuple[str, ...]
 
 
-def refusal(sample: Sample) -> str | None:
+def refusal(sample: Sample, scale: Scale, least_t: float) -> str | None:
     """Return the reason, if there is one, why no coefficient can have a finite interval."""
-    return _few_clusters(sample) or _thin_side(sample) or weak_scale(sample)
+    thin = _few_clusters(sample) or _thin_side(sample)
+    return thin or (scale.objection() if scale.t < least_t else None)
 
 
 def _effective_count(weights: Floats) -> float:
@@ -70,29 +70,6 @@ def _thin_side(sample: Sample) -> str | None:
             "data, or a `quantile` that divides the rows more evenly."
         )
     return None
-
-
-def weak_scale(sample: Sample) -> str | None:
-    """Object unless the fixed part of the index clearly raises the outcome, given the rest.
-
-    The other coefficients are ratios to it. The test is the robust t-ratio of a linear probability
-    model, which discounts rows far from the boundary: the model lets the effect reverse there.
-    """
-    root = np.sqrt(sample.weights * normal_density(sample.index / sample.index.std()))
-    both = np.column_stack([sample.index, sample.signs]) * root[:, None]
-    others = sample.covariates * root[:, None]
-    fixed_part, outcome = (both - others @ np.linalg.lstsq(others, both, rcond=None)[0]).T
-    effect = fixed_part @ outcome
-    residuals = outcome - fixed_part * effect / (fixed_part @ fixed_part)
-    error = np.linalg.norm(sample.clusters.totals(fixed_part * residuals))
-    if effect >= _CLEAR_EFFECT * error:
-        return None
-    other_sign = ", or try both signs" if sample.sign_imposed else ""
-    return (
-        f"The scale is fixed on {sample.named(~sample.free & (sample.estimate != 0))}, whose "
-        f"effect in the fixed direction is not clear (t = {effect / error:.1f}); fix a stronger "
-        f"covariate{other_sign}."
-    )
 
 
 def open_ends(sample: Sample, share_drawn: float) -> OpenEnds:
@@ -137,6 +114,14 @@ def with_endless_cell(ends: OpenEnds, cell: CellExtent, sample: Sample) -> OpenE
         "others are held constant."
     )
     return OpenEnds(ends.below | cell.below, ends.above | cell.above, (*ends.reasons, reason))
+
+
+def with_weak_scale(ends: OpenEnds, scale: Scale) -> OpenEnds:
+    """Add the reason for the ends that the draws open, which depend on the level."""
+    if scale.largest_fall < 1:
+        return ends
+    reason = scale.objection(", so an interval may have no end")
+    return replace(ends, reasons=(*ends.reasons, reason))
 
 
 def _group_directions(sample: Sample, columns: Floats) -> Iterator[Floats]:

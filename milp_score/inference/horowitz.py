@@ -7,8 +7,8 @@ import numpy as np
 
 from milp_score.base import Booleans, Floats, Printable, described_table
 from milp_score.inference.curvature import chosen_bandwidth, normal_density
-from milp_score.inference.diagnostics import weak_scale
 from milp_score.inference.sample import sample_of
+from milp_score.inference.scale import CLEAR_EFFECT, scale_of
 from milp_score.inference.smooth_score import climb
 from milp_score.model import Result
 
@@ -58,5 +58,6 @@ def smoothed_maximum_score(
 
     step = climb(score, sample, h, bounded=True)
     estimate = np.clip(sample.estimate + sample.axes @ step, sample.low, sample.high)
-    notes = (*sample.notes, *filter(None, [weak_scale(sample)]))
+    scale = scale_of(sample)
+    notes = (*sample.notes, *([scale.objection()] if scale.t < CLEAR_EFFECT else []))
     return SmoothedFit(sample.names, estimate, sample.free, h, notes)

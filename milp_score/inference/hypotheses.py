@@ -7,10 +7,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import linprog
 
 from milp_score.base import Floats, Printable, printable
 
 _REDUNDANT = 1e-9  # a restriction this near to a combination of the others adds nothing
+_INFEASIBLE = 2  # the status of `linprog`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,13 +55,6 @@ def fewest_exceeding(draws: int, level: float) -> int:
     return min(draws, math.floor((1 - level) * (draws + 1) + 1e-9))
 
 
-def half_widths(errors: Floats, level: float) -> Floats:
-    """Return for each column the largest discrepancy that is not rejected."""
-    if needed := fewest_exceeding(len(errors), level):
-        return np.sort(np.abs(errors), axis=0)[-needed]
-    return np.full(errors.shape[1], np.inf)
-
-
 def p_value(discrepancies: Floats, errors: Floats) -> float:
     """Rank the Wald distance of k discrepancies among those of their (draws, k) errors.
 
@@ -74,19 +69,37 @@ def p_value(discrepancies: Floats, errors: Floats) -> float:
     return float(np.mean(distances >= distances[0] * (1 - _REDUNDANT)))
 
 
+def can_hold(matrix: Floats, changes: Floats, room: Floats) -> bool:
+    """Say whether `matrix @ step = changes` for a step within `room`, (coefficients, 2)."""
+    # The linear program's tolerances are absolute, so steps and equations get units of their own.
+    units = np.abs(np.where(np.isfinite(room), room, 0)).max(axis=1)
+    units = np.where(units > 0, units, 1 / np.abs(matrix).max(axis=0).clip(1e-100))
+    sizes = np.abs(matrix * units).max(axis=1)
+    found = linprog(
+        np.zeros(len(units)),
+        A_eq=matrix * units / sizes[:, None],
+        b_eq=changes / sizes,
+        bounds=room / units[:, None],
+    )
+    return bool(found.status != _INFEASIBLE)
+
+
 def fieller_interval(estimates: Floats, errors: Floats, level: float) -> tuple[float, float]:
     """Return the least and greatest r at which `a = r * b` is not rejected.
 
     `estimates` is (a, b), and `errors` has a column for each. A draw is as large as `a - r * b`
-    between two roots, or outside them if its error in b is larger than b itself.
+    between two roots, or outside them if its error in b is larger than b itself. If the two are
+    equal, one root is infinite.
     """
-    outside = np.abs(errors[:, 1]) >= abs(estimates[1])
+    outside = np.abs(errors[:, 1]) > abs(estimates[1])
     needed = fewest_exceeding(len(errors), level) - int(outside.sum())
     if needed <= 0:
         return -math.inf, math.inf
+    estimates = estimates * math.copysign(1, estimates[1])  # so that b reaches 0 from above
     ends = np.stack([estimates - errors, estimates + errors])
     with np.errstate(all="ignore"):
-        roots = np.sort(ends[..., 0] / ends[..., 1], axis=0).ravel()
+        ratios = ends[..., 0] / ends[..., 1]
+    roots = np.concatenate([np.fmin(*ratios), np.fmax(*ratios)])  # 0 / 0 is no root
     changes = np.outer([1, -1], np.where(outside, -1, 1)).ravel()
     order = np.lexsort((-changes, roots))
     accepted = np.flatnonzero(np.cumsum(changes[order]) >= needed)

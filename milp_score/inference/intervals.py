@@ -25,9 +25,9 @@ from milp_score.inference.diagnostics import OpenEnds
 from milp_score.inference.hypotheses import (
     HypothesisTest,
     Ratio,
+    can_hold,
     fewest_exceeding,
     fieller_interval,
-    half_widths,
     p_value,
 )
 from milp_score.model import Problem, Restrictions, Result, parse_combination, parse_restrictions
@@ -50,6 +50,7 @@ class Intervals(Printable):
     names: tuple[str, ...]
     estimate: Floats
     errors: Floats  # (resamples, coefficients): draws of the estimate less the truth
+    scale_errors: Floats  # (resamples,): the relative error of the fixed coefficient in each
     free: Booleans
     bounds: tuple[Floats, Floats]  # the fit's; both are the estimate for a fixed coefficient
     open_ends: OpenEnds
@@ -111,6 +112,7 @@ class Intervals(Printable):
         """Return `to_dict()` and all else that `load_intervals` needs beside the fit."""
         resampling = {
             "errors": self.errors.tolist(),
+            "scale_errors": self.scale_errors.tolist(),
             "free": self.free.tolist(),
             "open_below": self.open_ends.below.tolist(),
             "open_above": self.open_ends.above.tolist(),
@@ -143,11 +145,15 @@ class Intervals(Printable):
         matrix = given.matrix * self.free
         discrepancies = given.matrix @ self.estimate - given.values
         _check_testable(given.text, matrix, discrepancies, np.abs(self.errors).sum(axis=0))
+        room = np.transpose(self.bounds) - self.estimate[:, None]
+        if np.isfinite(room[self.free]).any() and not can_hold(matrix, -discrepancies, room):
+            return HypothesisTest(given.text, 0.0, ("No coefficients within `bounds` satisfy it.",))
         # A discrepancy is no evidence if a coefficient can remove it by moving to an open end.
         remedies = -matrix * np.sign(discrepancies)[:, None]
         below, above = self.open_ends.below, self.open_ends.above
         excused = ((remedies < 0) & below | (remedies > 0) & above).any(axis=1)
-        found = p_value(discrepancies[~excused], self.errors @ matrix[~excused].T)
+        matrix, discrepancies = matrix[~excused], discrepancies[~excused]
+        found = p_value(discrepancies, self._errors_of(matrix, discrepancies))
         return HypothesisTest(given.text, found, self.open_ends.reasons * bool(excused.any()))
 
     def ratio(self, numerator: str, denominator: str | None = None) -> Ratio:
@@ -169,10 +175,13 @@ class Intervals(Printable):
         if matrix[:, self.open_ends.below | self.open_ends.above].any():
             low, high = -np.inf, np.inf
         else:
-            low, high = fieller_interval(estimates, self.errors @ matrix.T, self.level)
-            unclear = f"The interval is infinite because {denominator} may be 0."
-            enough = fewest_exceeding(self.resamples, self.level)
-            notes = () if np.isfinite(high) else (unclear,) if enough else self.notes
+            low, high = fieller_interval(estimates, self._errors_of(matrix, estimates), self.level)
+            if np.isfinite(high - low):
+                notes = ()
+            elif not fewest_exceeding(self.resamples, self.level):
+                notes = self.notes
+            elif matrix[1, self.free].any():
+                notes = (f"The interval is infinite because {denominator} may be 0.",)
         cut = np.clip([low, high], *self._ratio_bounds(matrix, constants))
         if not np.allclose(cut, [low, high], rtol=1e-9, atol=0):
             low, high, notes = float(cut[0]), float(cut[1]), (*notes, _cut_note(name))
@@ -194,6 +203,13 @@ class Intervals(Printable):
     def _columns(self) -> dict[str, Floats]:
         return {"estimate": self.estimate, "low": self.low, "high": self.high}
 
+    def _errors_of(self, matrix: Floats, estimates: Floats) -> Floats:
+        """Return draws for linear combinations, before they are divided by the fixed coefficient.
+
+        Only these are symmetric about zero when that coefficient is uncertain.
+        """
+        return self.errors @ matrix.T + np.outer(self.scale_errors, estimates)
+
     def _ratio_bounds(self, matrix: Floats, constants: Floats) -> tuple[float, float]:
         """Return limits that `bounds` put on the ratio of two linear combinations."""
         with np.errstate(invalid="ignore"):  # 0 * inf and inf / inf limit nothing
@@ -207,9 +223,12 @@ class Intervals(Printable):
     @cached_property
     def _uncut(self) -> Floats:
         """The low and high ends before `bounds` apply."""
+        reaches = [
+            fieller_interval(np.array([0, 1]), np.c_[errors, self.scale_errors], self.level)
+            for errors in self.errors.T
+        ]
         unlimited = [self.open_ends.below, self.open_ends.above]
-        reach = np.where(unlimited, np.inf, half_widths(self.errors, self.level))
-        return self.estimate + reach * [[-1], [1]]
+        return self.estimate + np.where(unlimited, [[-np.inf], [np.inf]], np.transpose(reaches))
 
 
 def check_share(value: float, argument: str, usual: float) -> None:

@@ -8,15 +8,22 @@ from typing import Any
 import numpy as np
 
 from milp_score.base import Deadline, InputError, OutOfTime, UnprovedWarning
-from milp_score.inference.cell import cell_extent
+from milp_score.inference.cell import UnmeasuredCell, cell_extent
 from milp_score.inference.curvature import chosen_bandwidth, curvature_of
-from milp_score.inference.diagnostics import OpenEnds, open_ends, refusal, with_endless_cell
+from milp_score.inference.diagnostics import (
+    OpenEnds,
+    open_ends,
+    refusal,
+    with_endless_cell,
+    with_weak_scale,
+)
 from milp_score.inference.hypotheses import fewest_exceeding
 from milp_score.inference.intervals import METHODS, Intervals, check_share
 from milp_score.inference.refits import SmallerSamples, SmoothedBootstrap
 from milp_score.inference.resampling import INTERRUPTION, TIME_LIMIT, Draw, Draws, resample
 from milp_score.inference.reshaped import ReshapedBootstrap
 from milp_score.inference.sample import Sample, sample_of
+from milp_score.inference.scale import CLEAR_EFFECT, CREDIBLE_SIGN, scale_of
 from milp_score.model import Options, Progress, Result, whole_number
 from milp_score.runtime import Run
 
@@ -82,15 +89,17 @@ def conf_int(
     sample = sample_of(result, frequency_weights, clusters)
     run = Run.beside(result, options, clock)
     draws, notes = Draws([], 0, None), list(sample.notes)
-    errors = np.empty((0, len(sample.names)))
-    if reason := refusal(sample):
-        unlimited = OpenEnds(sample.free, sample.free, (f"The intervals are infinite. {reason}",))
+    errors, scale_errors = np.empty((0, len(sample.names))), np.empty(0)
+    # The other methods draw refits, which are ratios already and say nothing of their denominator.
+    scale, draws_scale = scale_of(sample), method == "reshaped"
+    if reason := refusal(sample, scale, CREDIBLE_SIGN if draws_scale else CLEAR_EFFECT):
+        unlimited = _refused(sample, reason)
     else:
         share_drawn = 1.0
         if method in _SMALLER_SAMPLES:
             subsample_size = _subsample_size(sample, subsample_size)
             share_drawn = subsample_size / sample.clusters.count
-        unlimited = open_ends(sample, share_drawn)
+        unlimited = with_weak_scale(open_ends(sample, share_drawn), scale)
         new_draw: Callable[[], Draw]
         try:
             cell = cell_extent(sample, clock.check)
@@ -107,8 +116,11 @@ def conf_int(
                     new_draw = ReshapedBootstrap(sample, curvature, prove)
             draws = resample(new_draw, resamples, run)
             errors = cell.widen(np.reshape(draws.errors, (-1, len(sample.names))), seed)
+            scale_errors = scale.errors(errors) if draws_scale else np.zeros(len(errors))
         except OutOfTime:
             draws = Draws([], 0, TIME_LIMIT)
+        except UnmeasuredCell as failure:
+            unlimited = _refused(sample, str(failure))
     if shortfalls := _shortfalls(draws, resamples, level, method):
         notes += shortfalls
         warnings.warn(" ".join(shortfalls), UnprovedWarning, stacklevel=2)
@@ -116,6 +128,7 @@ def conf_int(
         names=sample.names,
         estimate=sample.estimate,
         errors=errors,
+        scale_errors=scale_errors,
         free=sample.free,
         bounds=(sample.low, sample.high),
         open_ends=unlimited,
@@ -164,6 +177,10 @@ def check_request(
             "The smoothed bootstrap adds independent noise to each row, so it cannot take "
             "`clusters`; use the default method."
         )
+
+
+def _refused(sample: Sample, reason: str) -> OpenEnds:
+    return OpenEnds(sample.free, sample.free, (f"The intervals are infinite. {reason}",))
 
 
 def _subsample_size(sample: Sample, given: int | None) -> int:

@@ -56,6 +56,11 @@ class Sample:
         """What the score gains when a row's index turns positive."""
         return self.weights * self.signs
 
+    def along_index(self, columns: Floats) -> Floats:
+        """Return the slope of each column, with a value per row, in a regression on the index."""
+        centred = self.weights * (self.index - np.average(self.index, weights=self.weights))
+        return np.asarray(centred @ columns / (centred @ self.index))
+
     def named(self, chosen: Booleans) -> str:
         """List the names of these coefficients."""
         return ", ".join(compress(self.names, chosen))

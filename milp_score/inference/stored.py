@@ -32,7 +32,8 @@ def _intervals(stored: Mapping[str, Any], fit: Result) -> Intervals:
     if stored["method"] not in METHODS:
         raise ValueError(f"it names the method {stored['method']!r}")
     errors: Floats = np.array(resampling["errors"], float).reshape(stored["resamples"], len(names))
-    if not np.isfinite(errors).all():
+    scale_errors = np.array(resampling["scale_errors"], float).reshape(len(errors))
+    if not np.isfinite(np.c_[errors, scale_errors]).all():
         raise ValueError("a draw is no finite number")
     free, below, above = (
         np.array(resampling[key], bool).reshape(len(names))
@@ -43,6 +44,7 @@ def _intervals(stored: Mapping[str, Any], fit: Result) -> Intervals:
         names=names,
         estimate=estimate,
         errors=errors,
+        scale_errors=scale_errors,
         free=free,
         bounds=(np.where(free, fit.spec.low, estimate), np.where(free, fit.spec.high, estimate)),
         open_ends=OpenEnds(below, above, tuple(map(str, resampling["open_reasons"]))),

@@ -1,7 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 
 from milp_score import conf_int
+from milp_score.inference import cell
 from milp_score.inference.cell import cell_extent
 from milp_score.inference.sample import sample_of
 from tests.inference.designs import fit
@@ -31,6 +35,15 @@ def test_coefficients_that_predict_alike_are_not_rejected(on_a_lattice, method):
     assert intervals.test("x1 = 8").p_value < 0.05
     ratio = intervals.ratio("x1", "intercept")
     assert ratio.low < 2.2 / -12.1 < ratio.high
+
+
+def test_a_cell_that_cannot_be_measured_bounds_nothing(on_a_lattice, monkeypatch):
+    monkeypatch.setattr(
+        cell, "linprog", partial(linprog, options={"maxiter": 0, "presolve": False})
+    )
+    intervals = conf_int(on_a_lattice)
+    assert intervals.high.tolist() == [1, np.inf, np.inf]
+    assert "could not be measured (Iteration limit" in intervals.notes[0]
 
 
 def test_a_quadratic_with_one_root_among_the_data_has_open_ends():

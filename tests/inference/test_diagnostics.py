@@ -42,6 +42,31 @@ def test_a_scale_covariate_without_effect_bounds_nothing():
     assert_refused(conf_int(fit(X, y)), "is not clear")
 
 
+def test_a_weak_scale_leaves_the_ends_away_from_zero_open():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 2))
+    result = fit(X, X @ [0.1, -1] + rng.logistic(size=1000) > 0, intercept=True)
+    intervals = conf_int(result, resamples=99)
+    assert -np.inf == intervals.low[1] < -5 < intervals.high[1] < 0
+    assert "may have no end; fix x1 at -1 instead" in intervals.notes[0]
+    assert intervals.test("x1 = -1e9").p_value > 0.05 >= intervals.test("x1 = 0").p_value
+    alone, opposite = intervals.ratio("x1"), intervals.ratio("x1", "-1 * x0")
+    assert (alone.low, alone.high) == pytest.approx((-np.inf, intervals.high[1]))
+    assert (opposite.low, opposite.high) == pytest.approx((-intervals.high[1], np.inf))
+    assert alone.notes == intervals.notes
+    assert np.isfinite(ends(intervals.at_level(0.2))).all()
+    assert_refused(conf_int(result, method="subsampling"), "fix x1 at -1 instead")
+
+
+def test_a_clear_scale_skews_an_interval_away_from_zero_but_bounds_it():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 2))
+    intervals = conf_int(fit(X, X @ [0.4, 1] + rng.logistic(size=1000) > 0), resamples=99)
+    inward, outward = np.abs(ends(intervals)[:, 1] - intervals.estimate[1])
+    assert 1.5 * inward < outward < np.inf
+    assert intervals.notes == ()
+
+
 def test_too_few_clusters_bound_nothing():
     assert_refused(conf_int(fit(), clusters=np.arange(400) % 8), "8 clusters count as 8")
     assert_refused(conf_int(fit(), clusters=np.minimum(np.arange(400), 99)), "count as 2 of")

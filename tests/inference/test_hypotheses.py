@@ -56,6 +56,13 @@ def test_fiellers_interval_matches_a_grid():
         assert (low, high) == pytest.approx((kept[0], kept[-1]), abs=0.011)
 
 
+def test_fiellers_interval_is_a_half_line_if_the_denominator_can_just_vanish():
+    errors = np.tile([1.0, 1.0], (19, 1))
+    assert fieller_interval(np.array([3, 1]), errors, 0.95) == (2, np.inf)
+    assert fieller_interval(np.array([3, -1]), errors, 0.95) == (-np.inf, -1)
+    assert fieller_interval(np.array([1, 1]), errors, 0.95) == (1, 1)
+
+
 def test_a_joint_test_does_not_depend_on_how_it_is_written(intervals):
     ways = ["x1 = 1, x2 = -0.8", ["x1 + x2 = 0.2", "x1 = 1"], "x1 = 1 = x2 + 1.8, 2 * x1 = 2"]
     assert len({intervals.test(way).p_value for way in ways}) == 1
@@ -91,6 +98,20 @@ def test_a_ratio_stops_at_the_bounds():
     assert bounded.ratio("x0", "x1").low == 2
     assert "`bounds` cut" in str(bounded.ratio("x1"))
     assert bounded.ratio("x2").notes == ()
+
+
+@pytest.mark.parametrize("unit", [1, 1e-9, 1e9])
+def test_what_the_bounds_rule_out_is_rejected(unit):
+    X, y = logit_sample(1000)
+    bounds = {"x1": (0.1 * unit, 1.05 * unit), "x2": (-1.05, None)}
+    bounded = conf_int(fit(X / [1, unit, 1], y, bounds=bounds), resamples=39)
+    x1 = f"{1 / unit} * x1"
+    for allowed in (f"{x1} = 1.05", "x2 = -1.05", f"{x1} - x2 = 2.09", f"{x1} + x2 = 0.1"):
+        assert bounded.test(allowed).p_value > 0.05
+    for ruled_out in (f"{x1} = 1.051", f"{x1} - x2 = 2.11", f"{x1} + x2 = 0.1, x2 = -1"):
+        test = bounded.test(ruled_out)
+        assert test.p_value == 0
+        assert "within `bounds`" in str(test)
 
 
 def test_a_coefficient_named_1_is_no_default_denominator(intervals):

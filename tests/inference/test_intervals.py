@@ -184,7 +184,7 @@ def test_both_signs_are_advised_only_where_one_was_imposed(values, advised):
     X, y = logit_sample()
     X = np.column_stack([np.random.default_rng(1).normal(size=len(X)), X[:, 0]])
     intervals = conf_int(fit(X, y, fix={0: values}, bounds=(-9, 9)), resamples=19)
-    assert noted(intervals, "fix a stronger covariate")
+    assert noted(intervals, "fix x1 at 1 instead")
     assert noted(intervals, "both signs") == advised
 
 

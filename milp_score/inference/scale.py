@@ -1,0 +1,96 @@
+"""How far the fixed coefficient, to which the others are ratios, may fall relative to the index.
+
+A fit estimates a direction. If the fixed covariate's share of that direction is uncertain, the
+ratios are skewed away from zero, and if the share may be 0 they have no limit.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from milp_score.base import Floats
+from milp_score.inference.curvature import normal_density
+from milp_score.inference.sample import Sample, is_continuous
+
+# Both are in standard errors.
+CLEAR_EFFECT = 3.5  # a wide margin, since the linear model only approximates the direction
+CREDIBLE_SIGN = 1.645  # a one-sided test at 5%
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """The effect of the index's fixed part in a linear probability model near the boundary.
+
+    That model discounts the rows far from the boundary, where the effect may reverse.
+    """
+
+    sample: Sample
+    regressors: Floats  # (n, 1 + free): the fixed part, then the sample's covariates
+    effects: Floats
+    influences: Floats  # (1 + free, n): each row's part in the error of `effects`
+
+    @cached_property
+    def t(self) -> float:
+        """The robust t-ratio of the fixed part."""
+        return self._t_ratio(np.eye(len(self.effects))[0])
+
+    @cached_property
+    def largest_fall(self) -> float:
+        """The share of itself that the fixed coefficient can lose; 1 unless its effect is clear."""
+        whole = float(self.sample.along_index(self.regressors @ self.effects))
+        if self.t <= CLEAR_EFFECT or whole <= 0:
+            return 1.0
+        least = self.effects[0] / _fixed_part(self.sample).std() * (1 - CLEAR_EFFECT / self.t)
+        return max(1 - float(least) / whole, 0.0)
+
+    def errors(self, errors: Floats) -> Floats:
+        """Return for each draw of the error the relative change of the fixed coefficient.
+
+        The part of a draw that follows the index lengthens it. Dividing that out again shrinks the
+        fixed coefficient.
+        """
+        columns = self.sample.problem.design(range(len(self.sample.names))).T
+        changes = -errors @ self.sample.along_index(columns)
+        return np.clip(changes, -self.largest_fall, self.largest_fall)
+
+    def objection(self, consequence: str = "") -> str:
+        """Say that the effect is not clear, and what to fix instead."""
+        sample = self.sample
+        other_sign = ", or try both signs" if sample.sign_imposed and self.t < CREDIBLE_SIGN else ""
+        return (
+            f"The scale is fixed on {sample.named(~sample.free & (sample.estimate != 0))}, whose "
+            f"effect in the fixed direction is not clear (t = {self.t:.1f}){consequence}; "
+            f"{self._remedy()}{other_sign}."
+        )
+
+    def _remedy(self) -> str:
+        sample = self.sample
+        ratios = {
+            sample.names[j]: self._t_ratio(np.append(0, sample.axes[j]))
+            for j, column in enumerate(sample.problem.X.T)
+            if sample.free[j] and is_continuous(column)
+        }
+        name, t = max(ratios.items(), key=lambda item: abs(item[1]), default=("", 0.0))
+        if abs(t) < CLEAR_EFFECT:
+            return "no other continuous covariate has a clear effect, so add one or use more data"
+        return f"fix {name} at {np.sign(t):.0f} instead (t = {t:.1f})"
+
+    def _t_ratio(self, contrast: Floats) -> float:
+        error = np.linalg.norm(self.sample.clusters.totals(contrast @ self.influences))
+        return float(contrast @ self.effects / error)
+
+
+def scale_of(sample: Sample) -> Scale:
+    """Fit the linear probability model."""
+    fixed_part = _fixed_part(sample)
+    regressors = np.column_stack([fixed_part / fixed_part.std(), sample.covariates])
+    root = np.sqrt(sample.weights * normal_density(sample.index / sample.index.std()))
+    solution = np.linalg.pinv(regressors * root[:, None]) * root
+    effects = solution @ sample.signs
+    return Scale(sample, regressors, effects, solution * (sample.signs - regressors @ effects))
+
+
+def _fixed_part(sample: Sample) -> Floats:
+    fixed = np.flatnonzero(~sample.free)
+    return sample.estimate[fixed] @ sample.problem.design(fixed.tolist())
