@@ -24,7 +24,17 @@ from .selection import (
     solve_penalised as solve_penalised,
     sparsity_path as sparsity_path,
 )
-from .solving import solve as solve, solve_table as solve_table, verify as verify
+from .solving import (
+    solve as solve,
+    solve_choice as solve_choice,
+    solve_matching as solve_matching,
+    solve_panel as solve_panel,
+    solve_policy as solve_policy,
+    solve_rank as solve_rank,
+    solve_rows as solve_rows,
+    solve_table as solve_table,
+    verify as verify,
+)
 from .studies import (
     coefficient_study as coefficient_study,
     compare as compare,

@@ -27,6 +27,7 @@ def plot_boundary(result: Result, columns: Sequence[Column] | None = None, ax: A
     of `columns` (by default the most influential covariate) and the vertical axis is the rest of
     the index. A second column goes on the vertical axis, shifted by the others' contribution.
     """
+    result.require_binary("A boundary is drawn")
     problem = result.problem
     if problem is None:
         raise InputError("A loaded result holds no data to plot; fit it again.")

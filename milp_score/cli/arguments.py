@@ -2,7 +2,7 @@
 
 import argparse
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
@@ -23,11 +23,17 @@ def repeatable(add: Callable[..., Any]) -> Callable[..., Any]:
     return lambda flag, help, **rest: add(flag, action="append", help=f"{help}; may repeat", **rest)
 
 
-def add_data_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add FILE and the flags that `load_instance` reads."""
+def add_data_arguments(parser: argparse.ArgumentParser, without: Collection[str] = ()) -> None:
+    """Add FILE and the flags that `reading` reads, except those named `without`."""
     kinds = "a CSV, Excel, Stata, SPSS, SAS, Parquet, MATLAB or .npz file"
     parser.add_argument("file", metavar="FILE", help=kinds)
-    add = parser.add_argument_group("data").add_argument
+    group = parser.add_argument_group("data")
+    parser.set_defaults(**dict.fromkeys(without))
+
+    def add(flag: str, **settings: Any) -> None:
+        if flag.removeprefix("--") not in without:
+            group.add_argument(flag, **settings)
+
     add("--target", metavar="COLUMN", help="the outcome (default: y, or else the last column)")
     add("--formula", help='outcome and covariates, such as "Y ~ A + C(B) + A:D"')
     add("--columns", **NAMES, help="the covariates (default: all other columns)")
@@ -57,7 +63,7 @@ def add_layout_arguments(parser: argparse.ArgumentParser) -> None:
     add("--missing", nargs="*", metavar="TEXT", help="all that mean missing (default: NA, ...)")
 
 
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+def add_model_arguments(parser: argparse.ArgumentParser, has_intercept: bool = True) -> None:
     """Add the flags that `problem_arguments` reads."""
     add = parser.add_argument_group("model").add_argument
     add("--sparsity", type=int, metavar="K", help="select at most K columns or groups")
@@ -66,9 +72,10 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     each("--group", "columns that enter together and count once", nargs="+", metavar="COLUMN")
     scale = "set the scale: A=1 imposes the sign, and A or A=-1,1 tries both"
     each("--fix", scale, metavar="COLUMN[=VALUES]")
-    free = "for all free coefficients and the intercept; needs --fix"
+    free = f"for all free coefficients{' and the intercept' * has_intercept}; needs --fix"
     add("--bounds", nargs=2, type=float, metavar=("LOW", "HIGH"), help=free)
-    one = "for one coefficient or 'intercept'; inf and -inf leave a side open"
+    one = "for one coefficient" + " or 'intercept'" * has_intercept
+    one += "; inf and -inf leave a side open"
     each("--bound", one, nargs=3, metavar=("COLUMN", "LOW", "HIGH"))
     each("--constraint", 'a linear comparison, such as "A >= 0" or "A <= B"', metavar="TEXT")
     nested = "select an interaction or a power only with the terms that it is made of"
@@ -131,11 +138,16 @@ def layout(arguments: argparse.Namespace) -> Layout:
     return Layout(**given)
 
 
+def reading(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the data flags, as keyword arguments of `read_instance`."""
+    given = {name: getattr(arguments, name) for name in (*_DATA, *_DATA_SWITCHES)}
+    return given | {"layout": layout(arguments)}
+
+
 def load_instance(arguments: argparse.Namespace, recipes: Any = None) -> Instance:
     """Read FILE as the data flags say, with a proof's `recipes` in place of a formula."""
-    given = {name: getattr(arguments, name) for name in (*_DATA, *_DATA_SWITCHES)}
-    given["groupings"] = {"clusters": getattr(arguments, "clusters", None)}
-    return read_instance(arguments.file, **given, layout=layout(arguments), recipes=recipes)
+    groupings = {"clusters": getattr(arguments, "clusters", None)}
+    return read_instance(arguments.file, **reading(arguments), groupings=groupings, recipes=recipes)
 
 
 def problem_arguments(instance: Instance, arguments: argparse.Namespace) -> dict[str, Any]:

@@ -18,6 +18,12 @@ from milp_score.base import InputError, is_interrupt, printable
 # Only the module of the command that runs is imported.
 COMMANDS = {
     "solve": "fit a maximum score model and prove it optimal",
+    "panel": "fit a panel with fixed effects (Manski 1987)",
+    "choice": "fit choices among several alternatives (Fox 2007)",
+    "rank": "maximise the rank correlation, or the AUC (Han 1987)",
+    "matching": "fit a matching game (Fox 2010)",
+    "policy": "find the best linear treatment rule (Kitagawa and Tetenov 2018)",
+    "rows": "satisfy the most of your own linear inequalities",
     "verify": "check a proof that solve wrote, without trusting its search",
     "select": "rank the best models of a size, check Theorem 3.5, or choose the size",
     "predict": "apply a saved fit to a new file",
@@ -28,6 +34,12 @@ COMMANDS = {
 }
 EXAMPLES = {
     "solve": 'survey.csv --formula "works ~ age + wage + C(region)" --fix wage --ci',
+    "panel": 'panel.csv --formula "works ~ wage + age" --entity id --time year',
+    "choice": 'trips.csv --formula "chosen ~ cost + C(mode)" --case trip',
+    "rank": 'survey.csv --formula "works ~ age + wage"',
+    "matching": "markets.dat --fix 0=1 --bounds -100 100",
+    "policy": 'trial.csv --formula "wage ~ age" --treatment trained --propensity 2/3',
+    "rows": "rows.csv --weights weight",
     "verify": "survey.csv fit.proof",
     "select": "survey.csv --target works --sparsity 3",
     "predict": "fit.json new.csv --output predictions.csv",
@@ -36,6 +48,7 @@ EXAMPLES = {
     "study": "--out results --n 200 800 --p 3 --replications 100",
     "export": "survey.csv --target works --output model.lp",
 }
+_FAMILY = "panel", "choice", "rank", "matching", "policy", "rows"  # these share a module
 # A file's name after one of these flags is FILE, and leaves the flag its default.
 _BARE_FLAGS = {"--ci": "--ci=", "--split": "--split=0.5"}
 _FILE_NAME = re.compile(r"[^-].*\.[A-Za-z]\w*")
@@ -120,7 +133,7 @@ def _parser(chosen: str | None) -> tuple[argparse.ArgumentParser, set[str]]:
 
 
 def _module(command: str) -> Any:
-    return importlib.import_module(f"milp_score.cli.{command}")
+    return importlib.import_module(f"milp_score.cli.{'family' if command in _FAMILY else command}")
 
 
 def _tell(kind: str, message: str, flags: set[str]) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 from milp_score.base import check_outputs, write_text
 from milp_score.cli import arguments as shared
 from milp_score.cli.output import print_json
-from milp_score.io import index_values, load_result
+from milp_score.io import index_values, load_result, predictions
 from milp_score.report import csv_text
 
 
@@ -27,8 +27,12 @@ def run(arguments: argparse.Namespace) -> int:
     check_outputs([arguments.output], [arguments.result, arguments.file])
     result = load_result(arguments.result)
     data = arguments.file, arguments.formula, arguments.drop_missing
-    index, rows = index_values(result, *data, layout=shared.layout(arguments))
-    table = {"row": 1 + rows, "index": index, "prediction": result.labels_at(index)}
+    if result.labels[1] is None:  # the estimator only compares rows
+        index, rows = index_values(result, *data, layout=shared.layout(arguments))
+        table = {"row": 1 + rows, "index": index}
+    else:
+        labels, index, rows = predictions(result, *data, layout=shared.layout(arguments))
+        table = {"row": 1 + rows, "index": index, "prediction": labels}
     if arguments.output:
         write_text(arguments.output, csv_text(pd.DataFrame(table)))
     if arguments.json:

@@ -37,8 +37,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_data_arguments(parser)
     shared.add_model_arguments(parser)
     shared.add_search_arguments(parser)
+    add_binary_arguments(parser)
+    add_output_arguments(parser)
+
+
+def add_binary_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that only binary choice has."""
     intervals.add_arguments(parser)
     paper_table.add_arguments(parser)
+    boundary = "write the boundary over the data, as .png, .pdf or .svg"
+    parser.add_argument("--plot", metavar="OUT", help=boundary)
+
+
+def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that say what to report and write, for any estimator."""
     parser.add_argument(
         "--ranges", action="store_true", help="add each coefficient's range over all optimal fits"
     )
@@ -51,22 +63,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("files to write").add_argument
     add("--output", metavar="OUT", help="the fit as JSON, which `milp-score predict` reads")
     add("--latex", metavar="OUT", help="the summary as a LaTeX table")
-    add("--plot", metavar="OUT", help="the boundary over the data, as .png, .pdf or .svg")
     add("--proof", metavar="OUT", help="a proof, which `milp-score verify` checks")
     add("--checkpoint", metavar="FILE", help="saves the search as it goes, and resumes it")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    records = {"proof": arguments.proof, "checkpoint": arguments.checkpoint}
-    outputs = arguments.output, arguments.latex, arguments.draws, *records.values()
+    check(arguments)
+    instance = shared.load_instance(arguments)
+    problem = shared.problem_arguments(instance, arguments)
+    problem["origin"] = replace(problem["origin"], flags=verify.proof_flags(arguments, instance))
+    return fit(problem, arguments, intervals.settings(arguments, problem))
+
+
+def check(arguments: argparse.Namespace) -> None:
+    """Refuse, before the data are read, what is sure to fail after the fit."""
+    outputs = (
+        arguments.output,
+        arguments.latex,
+        arguments.draws,
+        arguments.proof,
+        arguments.checkpoint,
+    )
     shared.check_files(arguments, *outputs, arguments.table, arguments.plot_coefficients)
     paper_table.check(arguments)
     if arguments.ranges and arguments.method == "heuristic":
         raise InputError("--ranges needs a proved fit; choose another --method than heuristic.")
-    instance = shared.load_instance(arguments)
-    problem = shared.problem_arguments(instance, arguments)
-    problem["origin"] = replace(instance.origin, flags=verify.proof_flags(arguments, instance))
-    settings = intervals.settings(arguments, problem)
+
+
+def fit(problem: dict[str, Any], arguments: argparse.Namespace, settings: Any) -> int:
+    """Solve, add the intervals if there are `settings` for them, and deliver what was asked for."""
+    records = {"proof": arguments.proof, "checkpoint": arguments.checkpoint}
     search = shared.search_arguments(arguments)
     with connect(arguments.scheduler) as client:
         with live_progress(arguments.quiet) as progress:

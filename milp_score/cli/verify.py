@@ -3,28 +3,20 @@
 import argparse
 import shlex
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from milp_score.base import RELIABLE, InputError, number, on_compile, printable
+from milp_score.base import RELIABLE, number, on_compile, printable
 from milp_score.cli import arguments as shared
 from milp_score.cli.output import live_progress, print_json
-from milp_score.io import Instance, Layout, recipes_of
+from milp_score.io import DATA_FLAGS, Instance, Layout, checked_flags, stored_recipes
 from milp_score.model import Progress, Result, Status
 from milp_score.proof import Proof, ProofRejected, read_proof
 from milp_score.solving import verify
 
 REJECTED, BOUND_ONLY = 3, 4
-
-# The data flags that a proof remembers. A formula can run code, so it is not among them.
-_FLAGS: dict[str, type] = {
-    **dict.fromkeys(("target", "weights", "clusters", "positive"), str),
-    **dict.fromkeys(("columns", "drop", "categorical", "missing"), list),
-    **dict.fromkeys(("delimiter", "decimal", "thousands", "encoding", "sheet"), str),
-    **{"quantile": float, "drop_missing": bool, "header_row": int},
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def proof_flags(arguments: argparse.Namespace, instance: Instance) -> dict[str, Any]:
     """Return what a proof keeps of how its data were read."""
-    flags = {name: getattr(arguments, name) for name in _FLAGS if _is_given(arguments, name)}
+    flags = {name: getattr(arguments, name) for name in DATA_FLAGS if _is_given(arguments, name)}
     if arguments.formula is not None and (encoding := instance.origin.encoding):
         flags |= {"target": encoding.target, "recipes": encoding.recipes}
     return flags
@@ -67,24 +59,38 @@ def proof_flags(arguments: argparse.Namespace, instance: Instance) -> dict[str, 
 def _verified(arguments: argparse.Namespace, proof: Proof) -> Result:
     if arguments.intercept not in (None, proof.spec.intercept):
         raise ProofRejected(f"its model has {'an' if proof.spec.intercept else 'no'} intercept")
+    if "estimator" in proof.flags:
+        given = {
+            name: getattr(arguments, name) for name in DATA_FLAGS if _is_given(arguments, name)
+        }
+        if "delimiter" in given:
+            given["delimiter"] = shared.layout(arguments).delimiter
+        with _watching(arguments):
+            return verify(
+                arguments.file, arguments.formula, proof, **given, n_jobs=arguments.n_jobs
+            )
     instance = _instance(arguments, proof)
     data = {"weights": instance.weights, "feature_names": instance.feature_names}
-    with live_progress(arguments.quiet) as progress:
-        watching = on_compile.set(lambda: progress(Progress("compiling", 0, 0, 0)))
-        try:
-            result = verify(instance.X, instance.y, proof, **data, n_jobs=arguments.n_jobs)
-        finally:
-            on_compile.reset(watching)
+    with _watching(arguments):
+        result = verify(instance.X, instance.y, proof, **data, n_jobs=arguments.n_jobs)
     if arguments.positive is not None and instance.positive != result.labels[1]:
         raise ProofRejected(f"its positive outcome is {result.labels[1]!r}")
     return instance.describe(result)
 
 
+@contextmanager
+def _watching(arguments: argparse.Namespace) -> Iterator[None]:
+    with live_progress(arguments.quiet) as progress:
+        watching = on_compile.set(lambda: progress(Progress("compiling", 0, 0, 0)))
+        try:
+            yield
+        finally:
+            on_compile.reset(watching)
+
+
 def _instance(arguments: argparse.Namespace, proof: Proof) -> Instance:
     """Read FILE by the flags given, and else by the proof's, which a note then shows."""
-    flags = {name: value for name, value in proof.flags.items() if name in _FLAGS}
-    if any(type(value) is not _FLAGS[name] or "\0" in str(value) for name, value in flags.items()):
-        raise InputError(f"{arguments.proof} holds damaged data flags; write it again.")
+    flags = checked_flags(proof.flags, arguments.proof)
     taken = {name: value for name, value in flags.items() if not _is_given(arguments, name)}
     if arguments.formula is not None and "recipes" in proof.flags:
         taken.pop("target", None)
@@ -92,20 +98,9 @@ def _instance(arguments: argparse.Namespace, proof: Proof) -> Instance:
     if arguments.formula is None:
         merged.intercept = proof.spec.intercept
     is_rebuilt = arguments.formula is None and "recipes" in proof.flags
-    instance = shared.load_instance(merged, _recipes(proof) if is_rebuilt else None)
+    instance = shared.load_instance(merged, stored_recipes(proof.flags) if is_rebuilt else None)
     notes = [f"The file was read as the proof says: {_spelled(taken)}"] if taken else []
     return replace(instance, notes=(*notes, *instance.notes))
-
-
-def _recipes(proof: Proof) -> Any:
-    """Return a formula's products of columns and dummies, if that is all it made."""
-    with suppress(TypeError, ValueError):
-        if (recipes := recipes_of(proof.flags["recipes"])) and all(recipes):
-            return recipes
-    raise InputError(
-        "A formula computed this proof's columns, and a proof keeps no formula because one "
-        "can run code; pass `formula` again."
-    )
 
 
 def _is_given(arguments: argparse.Namespace, name: str) -> bool:

@@ -1,6 +1,14 @@
-from .design import index_values as index_values
+from .columns import cell as cell, numbers as numbers
+from .design import index_values as index_values, per_row as per_row, predictions as predictions
+from .flags import (
+    DATA_FLAGS as DATA_FLAGS,
+    checked_flags as checked_flags,
+    stored_recipes as stored_recipes,
+)
 from .instance import (
     Instance as Instance,
+    file_of as file_of,
+    read_data as read_data,
     read_instance as read_instance,
     write_instance as write_instance,
 )
@@ -8,7 +16,6 @@ from .layout import Layout as Layout
 from .results import (
     Encoding as Encoding,
     load_result as load_result,
-    recipes_of as recipes_of,
     result_document as result_document,
     result_of as result_of,
     saved_document as saved_document,

@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from milp_score.base import Array, Floats, InputError, Integers, some
+from milp_score.base import Array, Booleans, Floats, InputError, Integers, some
 from milp_score.io import columns
 from milp_score.io.instance import Choices, Instance, read_data
 from milp_score.io.matrix import Matrix, Term, Variable, complete_rows, stored_terms
 from milp_score.io.results import Encoding
 from milp_score.io.table import UNNAMED, Table
-from milp_score.model import Origin, Result, design_matrix
+from milp_score.model import DIFFERENCED, Origin, Result, design_matrix
 
 _FIRST = UNNAMED.format(0)  # as R and pandas write row labels
 
 
 def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any) -> Instance:
     """Build the design matrix of a formula, of a proof's recipes, or of each chosen column."""
-    notes, weights = list(table.notes), None if weights is None else _weights(table, weights)
+    notes = list(table.notes)
+    weights = None if weights is None else per_row(table, weights, "weights")
     for argument in ("columns", "drop", "categorical"):
         table.require(getattr(choices, argument), f"`{argument}`")
     groupings = [table.labels(name, f"`{key}`") for key, name in choices.groupings.items()]
@@ -28,19 +29,22 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
     available = [name for name in table.frame.columns if name not in left_out and name != _FIRST]
     formula = None if choices.formula is None else _formula(table, available, choices, intercept)
     outcome = (formula and formula.outcome) or _target(table, available, choices, notes)
-    if weights is not None and weights.name == outcome.name:
-        raise InputError(f"`weights` names the outcome {outcome.name!r}; choose another column.")
-    intercept = intercept is not False and (formula is None or formula.intercept)
-    terms = formula.terms if formula else _terms(table, available, outcome.name, choices)
+    target = outcome.name if outcome else ""
+    for key, name in {"weights": getattr(weights, "name", None), **choices.groupings}.items():
+        if name == target and key not in ("clusters", "gains"):
+            raise InputError(f"`{key}` names the outcome {target!r}; choose another column.")
+    if intercept != "cancels":
+        intercept = intercept is not False and (formula is None or formula.intercept)
+    terms = formula.terms if formula else _terms(table, available, target, choices)
     if _FIRST in table.frame and not (formula or choices.columns or _FIRST in choices.drop):
         notes.append("The first column has no name and labels the rows, so it is left out.")
-    used = [variable.values for term in (*terms, [outcome]) for variable in term]
+    used = [variable.values for term in (*terms, [outcome]) for variable in term if variable]
     used += groupings if weights is None else [weights, *groupings]
     rows = complete_rows(table, used, bool(choices.drop_missing))
     if dropped := int(np.count_nonzero(~rows)):
         notes.append(f"Dropped {dropped:,} of {len(rows):,} rows for missing values.")
-    y, positive = columns.outcome(table.kept(outcome.values, rows), dropped)
-    matrix = Matrix(table, terms, intercept, rows)
+    y, positive = _outcomes(table, outcome, rows, choices.outcome) if outcome else (None, None)
+    matrix = Matrix(table, terms, bool(intercept), rows)
     if not matrix.covariates:
         raise InputError(
             "There is no covariate besides the outcome; add one, or check the file's `delimiter`."
@@ -55,7 +59,7 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
     X.columns = names
     if weights is not None and (negative := (weights := columns.numbers(weights[rows])) < 0).any():
         raise InputError(f"{columns.cell(weights, negative)}; give nonnegative weights.")
-    encoding = matrix.encoding(outcome.name, formula)
+    encoding = matrix.encoding(target, formula)
     members = {name: tuple(covariate.name for covariate in own) for name, own in matrix.terms}
     origin = Origin(
         encoding,
@@ -70,40 +74,59 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
         y,
         names,
         weights=None if weights is None else weights.to_numpy(),
-        intercept=intercept,
+        intercept=intercept is True,
         positive=positive,
         notes=tuple(notes),
         origin=origin,
     )
 
 
-def _formula(table: Table, available: list[str], choices: Choices, intercept: bool | None) -> Any:
+def _outcomes(table: Table, outcome: Variable, rows: Booleans, kind: str) -> tuple[Array, Any]:
+    """Return the outcomes of these rows and, if they are two labels, the one that is positive."""
+    values = table.kept(outcome.values, rows)
+    if kind == "binary" or (kind == "ordered" and values.nunique() == 2):
+        return columns.outcome(values, int(np.count_nonzero(~rows)))
+    if kind == "ordered" and getattr(outcome.values.dtype, "ordered", False):
+        return outcome.values.cat.codes.to_numpy(float)[rows], None
+    if outcome.values.dtype.kind in "biuf":  # a labelled column stands for its codes
+        values = outcome.values[rows]
+    return columns.as_typed(columns.numbers(values)), None
+
+
+def _formula(table: Table, available: list[str], choices: Choices, intercept: Any) -> Any:
     from milp_score.io.formulas import Formula
 
     if choices.columns:
         raise InputError("`formula` and `columns` both choose the covariates; give only one.")
     formula = Formula(str(choices.formula), table, available, choices.categorical)
     target = choices.target if formula.outcome is None else formula.outcome.name
-    if target is None or (formula.outcome and formula.outcome.values.ndim > 1):
+    is_lacking = target is None and choices.outcome != "optional"
+    if is_lacking or (formula.outcome and formula.outcome.values.ndim > 1):
         raise InputError(f"`formula` {formula.text!r} has no outcome; write it as 'Y ~ A + B'.")
     if choices.target not in (None, target):
         raise InputError(
             f"`target` is {choices.target!r} but the outcome of `formula` is {target!r}; "
             "give only one."
         )
-    outcome = formula.outcome_columns or {target}
+    outcome = formula.outcome_columns or {target or ""}
     if outcome <= formula.columns and len(outcome) == 1:
         raise InputError(f"`formula` has the outcome {min(outcome)!r} on both sides; drop one.")
     if both := (formula.columns | outcome) & set(choices.drop):
         raise InputError(f"`formula` uses {min(both)!r}, which `drop` names; take it out of one.")
-    if intercept and not formula.intercept:
+    if intercept and intercept != "cancels" and not formula.intercept:
         raise InputError(f"`intercept` is on but `formula` {formula.text!r} removes it; drop one.")
     return formula
 
 
-def _target(table: Table, available: list[str], choices: Choices, notes: list[str]) -> Variable:
+def _target(
+    table: Table, available: list[str], choices: Choices, notes: list[str]
+) -> Variable | None:
+    if choices.outcome == "optional" and not choices.target:
+        return None
     candidates = [name for name in available if name not in choices.columns]
     named = [choices.target] if choices.target else [c for c in candidates if c.casefold() == "y"]
+    if len(named) != 1 and choices.outcome != "binary":
+        raise InputError("Name the outcome's column, with `target` or in `formula`.")
     if len(named) != 1:
         named = candidates[-1:]
         if not (named and _is_binary(table, named[0])):
@@ -134,15 +157,16 @@ def _terms(table: Table, available: list[str], target: str, choices: Choices) ->
     return [(Variable(name, table.column(name), kind=kinds.get(name)),) for name in chosen]
 
 
-def _weights(table: Table, weights: Any) -> pd.Series:
-    if isinstance(weights, str):
-        return table.column(weights, "`weights`")
-    if np.shape(weights) != (len(table.frame),):
+def per_row(table: Table, given: Any, argument: str) -> pd.Series:
+    """Return the column that `argument` names, or its own value for each row."""
+    if isinstance(given, str):
+        return table.column(given, f"`{argument}`")
+    if np.shape(given) != (len(table.frame),):
         raise InputError(
-            f"`weights` has shape {np.shape(weights)} but the data have {len(table.frame)} rows; "
-            "give one weight per row, or a column's name."
+            f"`{argument}` has shape {np.shape(given)} but the data have {len(table.frame)} rows; "
+            "give one value per row, or a column's name."
         )
-    return columns.inferred(pd.Series(np.asarray(weights), table.frame.index, name="(weights)"))
+    return columns.inferred(pd.Series(np.asarray(given), table.frame.index, name=f"({argument})"))
 
 
 def _rises_like_an_id(values: Array) -> bool:
@@ -150,6 +174,30 @@ def _rises_like_an_id(values: Array) -> bool:
     steps = sum(later - earlier == 1 for earlier, later in itertools.pairwise(first))
     # Dropped rows leave gaps, so most steps of 1 are enough.
     return len(first) == 10 and steps > 4 and bool((values[1:] > values[:-1]).all())
+
+
+def predictions(
+    result: Result, data: Any, formula: str | None, drop_missing: bool | None = None, **layout: Any
+) -> tuple[Array, Floats, Integers]:
+    """Return each row's prediction, and then what `index_values` returns."""
+    if result.labels[1] is None:
+        raise InputError(
+            f"A fit of `solve_{result.estimator}` only compares rows, and predicts no outcome; "
+            "`decision_function` gives their index."
+        )
+    if not (case := result.standing and result.standing.case):
+        index, rows = index_values(result, data, formula, drop_missing, **layout)
+        return result.labels_at(index), index, rows
+    if not isinstance(table := read_data(data, **layout), Table):
+        raise InputError(f"{data} holds arrays; give a table with the column {case!r}.")
+    index, rows = index_values(result, table, formula, drop_missing)
+    cases = table.labels(case, "The fit")
+    is_known = complete_rows(table, [cases], drop_missing)
+    table.check_codes(cases[is_known], is_known)
+    index, rows = index[is_known[rows]], rows[is_known[rows]]
+    is_best = np.zeros(len(rows))
+    is_best[pd.Series(index).groupby(pd.factorize(cases)[0][rows]).idxmax()] = 1
+    return result.labels_at(is_best), index, rows
 
 
 def index_values(
@@ -179,7 +227,8 @@ def index_values(
     else:
         terms = stored_terms(table, recipes, encoding.levels, "The fit")
     rows = complete_rows(table, [v.values for term in terms for v in term], drop_missing)
-    covariates = Matrix(table, terms, result.spec.intercept, rows).covariates
+    has_constant = result.spec.intercept or result.estimator in DIFFERENCED
+    covariates = Matrix(table, terms, has_constant, rows).covariates
     if computed:
         made = {covariate.name: covariate for covariate in covariates}
         if not made.keys() >= set(names):

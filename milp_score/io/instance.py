@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -92,6 +92,7 @@ class Choices(NamedTuple):
     drop_missing: bool
     recipes: Any
     groupings: Mapping[str, str]
+    outcome: str
 
 
 def read_instance(
@@ -105,11 +106,12 @@ def read_instance(
     weights: Any = None,
     positive: Any = None,
     quantile: float | None = None,
-    intercept: bool | None = None,
+    intercept: bool | Literal["cancels"] | None = None,
     drop_missing: bool = False,
     layout: Layout | None = None,
     recipes: Any = None,
     groupings: Mapping[str, Any] | None = None,
+    outcome: str = "binary",
     **layout_fields: Any,
 ) -> Instance:
     """Read an `.npz` instance, a table file, or a pandas or polars frame.
@@ -126,20 +128,23 @@ def read_instance(
         positive: The outcome to code as +1.
         quantile: The quantile of the latent error that is zero, if not the median.
         intercept: By default a table gets one and arrays do not, unless their file says so.
+            "cancels" codes the dummies as if there were one, whatever the formula says.
         drop_missing: Whether to drop the rows with a missing value rather than refuse them.
         layout: How to read a text file or a workbook, where that cannot be seen from it. Its
             fields, such as `decimal`, may also be given by name.
         recipes: The recipes of a fit, in place of its formula.
         groupings: Arguments that will group the rows, such as `{"clusters": "firm"}`. A column
             that one names is no default covariate, and its gaps count as missing values.
+        outcome: What a table's outcome is: "binary", "ordered", a "number" or "optional".
     """
     named = _names(columns), _names(drop), _names(categorical)
     by_column = {key: name for key, name in (groupings or {}).items() if isinstance(name, str)}
-    choices = Choices(target, formula, *named, drop_missing, recipes, by_column)
-    file = Path(data).expanduser().resolve() if isinstance(data, str | os.PathLike) else None
+    choices = Choices(target, formula, *named, drop_missing, recipes, by_column, outcome)
     source = read_data(data, layout, **layout_fields)
     if isinstance(source, dict):
-        given = by_column | choices._asdict() | {"weights": isinstance(weights, str)}
+        given = (
+            by_column | choices._asdict() | {"weights": isinstance(weights, str), "outcome": None}
+        )
         for name in filter(given.get, given):
             raise InputError(f"`{name}` is for tables, but {data} holds arrays; leave it out.")
         instance = _array_instance(source, data, weights, intercept)
@@ -148,7 +153,7 @@ def read_instance(
 
         check_same_index(data=data, weights=weights)
         instance = table_instance(source, choices, weights, intercept)
-    instance = replace(instance, origin=replace(instance.origin, file=file))
+    instance = replace(instance, origin=replace(instance.origin, file=file_of(data)))
     if positive is not None:
         _, labels = outcome_signs(instance.y, instance.y.size)
         instance = replace(instance, positive=matching_label(labels, positive))
@@ -161,6 +166,11 @@ def read_instance(
             notes=(*instance.notes, f"{note}negative row by 2 * (1 - {quantile})."),
         )
     return instance
+
+
+def file_of(data: Any) -> Path | None:
+    """Return the file that some data are in, if they are given by a path."""
+    return Path(data).expanduser().resolve() if isinstance(data, str | os.PathLike) else None
 
 
 def read_data(data: Any, layout: Layout | None = None, **layout_fields: Any) -> Any:

@@ -53,6 +53,8 @@ def read_table(path: FilePath, layout: Layout) -> Table | dict[str, Array]:
 
 def frame_table(data: Any, layout: Layout, **facts: Any) -> Table:
     """Wrap a pandas or polars frame. `facts` are fields of the table."""
+    if isinstance(data, Table):
+        return data
     if hasattr(data, "to_pandas"):
         data = data.to_pandas()
     if not isinstance(data, pd.DataFrame):

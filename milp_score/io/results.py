@@ -12,21 +12,22 @@ import numpy as np
 from milp_score.base import FilePath, InputError, check_version, plain, reading
 from milp_score.model import (
     ALL_DIGITS,
+    ESTIMATORS,
     ConstantRule,
     Result,
+    Standing,
     Status,
     model_document,
     model_specification,
 )
 
 FORMAT = "milp-score result"
-VERSION = (
-    2  # version 1 lacks the forecast, the quantile, and an encoding's labels and learnt constants
-)
+VERSION = 2  # version 1 is of binary choice, and lacks the keys that are read with `get`
 _ENCODING = "target", "recipes", "levels", "learnt", "labels"
 _HEURISTIC = "heuristic_errors", "heuristic_seconds"
 _NUMBERS = ("intercept", "errors", "lower_bound", "seconds", *_HEURISTIC, "total_weight")
 _FACTS = "gap", "score", "support", "method", "engine", "rows", "seconds_needed", "restart_errors"
+_OBJECTIVE = "estimator", "objective", "objective_bound"
 
 # A product of (column, level) factors, where a level stands for that category's dummy.
 Recipe = tuple[tuple[str, str | None], ...] | None  # None where a formula computes the covariate
@@ -63,14 +64,16 @@ def recipes_of(stored: Any) -> tuple[Recipe, ...]:
 
 def result_document(result: Result) -> dict[str, Any]:
     """Return everything about a fit except its data, as plain JSON values."""
-    rule = result.constant_rule
+    rule, standing, (negative, positive) = result.constant_rule, result.standing, result.labels
     document = {
         "format": FORMAT,
         "version": VERSION,
         "status": result.status,
         "coef": dict(zip(result.feature_names, result.coef.tolist(), strict=True)),
-        **{key: getattr(result, key) for key in (*_NUMBERS, *_FACTS)},
-        "labels": {"negative": result.labels[0], "positive": result.labels[1]},
+        **{key: getattr(result, key) for key in (*_OBJECTIVE, *_NUMBERS, *_FACTS)},
+        "standing": standing
+        and {k: v for k, v in standing._asdict().items() if k not in _OBJECTIVE},
+        "labels": None if positive is None else {"negative": negative, "positive": positive},
         "quantile": result.quantile,
         "digits": result.digits,
         "constant_rule": rule and rule._asdict(),
@@ -112,13 +115,17 @@ def result_of(document: Mapping[str, Any]) -> Result:
     if quantile is not None and not 0 < quantile < 1:
         raise ValueError(f"its quantile is {quantile}")
     numbers: dict[str, Any] = {key: _finite(document[key]) for key in _NUMBERS}
+    standing = _loaded_standing(document) if document.get("standing") else None
+    labels = document["labels"]
+    if standing and standing.estimator not in ("choice", "policy"):
+        labels = {"negative": None, "positive": None}
     return Result(
         coef=np.array([_finite(document["coef"][name]) for name in spec.names]),
         status=Status(document["status"]),
         method=str(document["method"]),
         engine=str(document["engine"]),
         rows=int(document["rows"]),
-        labels=(document["labels"]["negative"], document["labels"]["positive"]),
+        labels=(labels["negative"], labels["positive"]),
         notes=tuple(map(str, document["notes"])),
         spec=spec,
         history=np.array(document["history"], dtype=float).reshape(-1, 3),
@@ -128,7 +135,24 @@ def result_of(document: Mapping[str, Any]) -> Result:
         saved_digits=(digits := document.get("digits")) and min(max(int(digits), 1), ALL_DIGITS),
         saved_constant_rule=rule and ConstantRule(**{**rule, "errors": _finite(rule["errors"])}),
         saved_quantile=quantile,
+        saved_standing=standing,
         **numbers,
+    )
+
+
+def _loaded_standing(document: Mapping[str, Any]) -> Standing:
+    stored, estimator = document["standing"], document["estimator"]
+    if estimator not in ESTIMATORS:
+        raise ValueError(f"its estimator is {estimator!r}")
+    return Standing(
+        estimator,
+        _finite(document["objective"]),
+        _finite(document["objective_bound"]),
+        _finite(stored["baseline"]),
+        None if estimator == "policy" else str(stored["baseline_column"]),
+        _finite(stored["share"]) if estimator in ("choice", "policy") else None,
+        str(stored["case"]) if estimator == "choice" else None,
+        tuple((str(label), str(fact)) for label, fact in stored["facts"]),
     )
 
 

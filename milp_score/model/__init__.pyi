@@ -1,6 +1,12 @@
 from .constraints import Constraint as Constraint
 from .counting import half_counts as half_counts, recount as recount
-from .decimals import decimal_sum as decimal_sum, typed_values as typed_values
+from .decimals import (
+    MAX_WHOLE as MAX_WHOLE,
+    decimal_sum as decimal_sum,
+    typed_design as typed_design,
+    typed_values as typed_values,
+    whole_columns as whole_columns,
+)
 from .hierarchy import can_close as can_close
 from .inputs import (
     check_same_index as check_same_index,
@@ -33,6 +39,13 @@ from .problem import (
     MAX_ROWS as MAX_ROWS,
     Origin as Origin,
     Problem as Problem,
+)
+from .reduction import (
+    BINARY as BINARY,
+    DIFFERENCED as DIFFERENCED,
+    ESTIMATORS as ESTIMATORS,
+    Experiment as Experiment,
+    Reduction as Reduction,
 )
 from .restrictions import (
     Restrictions as Restrictions,
@@ -80,6 +93,7 @@ from .stamps import (
     last_bytes as last_bytes,
     version_1_digest as version_1_digest,
 )
+from .standing import Standing as Standing
 from .verdict import (
     blurred_ties as blurred_ties,
     certify as certify,

@@ -12,6 +12,7 @@ from milp_score.base import Array, Booleans, Floats, InputError, some
 from milp_score.model.decimals import typed_design, typed_values, whole_counts
 from milp_score.model.outcomes import default_positive, in_order, quantile_factors
 from milp_score.model.problem import MAX_COLUMNS, MAX_ENTRIES, MAX_ROWS, Origin, Problem
+from milp_score.model.reduction import DIFFERENCED
 from milp_score.model.specification import MAX_MAGNITUDE, specify
 
 _SINGLE = re.compile(r"[Ff]loat32|^float\[pyarrow")  # as NumPy, pandas, polars and Arrow spell it
@@ -30,12 +31,18 @@ def make_problem(
     """Validate the arguments of `solve` that define an instance; `model` goes to `specify`."""
     check_same_index(X=X, y=y, weights=weights)
     stored, single_precision, names = design_matrix(X, feature_names)
-    signs, labels = outcome_signs(y, len(stored), positive)
+    origin = origin or Origin()
+    if origin.reduction is None:
+        signs, labels = outcome_signs(y, len(stored), positive)
+    else:
+        signs, labels = y, origin.labels
     weights = row_weights(weights, len(stored))
     counts, unit = whole_counts(weights)
-    typed = typed_design(stored, single_precision, counts)
+    # Differences were taken of the typed values, and only chance would make them look like float32.
+    is_typed = origin.reduction is not None and origin.reduction.estimator in DIFFERENCED
+    typed = stored if is_typed else typed_design(stored, single_precision, counts)
     spec = specify(names, **model)
-    origin = replace(origin or Origin(), labels=labels)
+    origin = replace(origin, labels=labels)
     is_unread = model.get("hierarchy") is True and not spec.hierarchy and origin.encoding is None
     if is_unread and spec.sparsity is not None:
         raise InputError(

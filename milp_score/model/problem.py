@@ -12,6 +12,7 @@ import numpy as np
 from milp_score.base import Array, Count, Floats, HalfCounts, Integers
 from milp_score.model.decimals import WholeColumns, whole_columns, whole_counts
 from milp_score.model.polyhedra import Terms
+from milp_score.model.reduction import Reduction
 from milp_score.model.specification import Specification
 
 MAX_ROWS = 20_000_000
@@ -34,9 +35,11 @@ class Origin:
     flags: Mapping[str, Any] = field(default_factory=dict)  # of the command, kept by its proof
     labels: tuple[Any, Any] = (-1, 1)  # the outcomes that gave the rows their signs
     terms: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a factor's dummies
-    # For each row of `table`, how far a term moves if it is computed from float32 values as stored.
+    # How far a term moves if it is computed from float32 values as stored: for each row of `table`,
+    # or for each of the problem's first rows where those are differences and there is no table.
     roundings: Mapping[str, Floats] = field(default_factory=dict, repr=False)
     notes: tuple[str, ...] = ()  # on how the data were read; every fit repeats them
+    reduction: Reduction | None = field(default=None, repr=False)  # unless it is binary choice
 
     def members(self, column: Any, names: Sequence[str]) -> tuple[Any, ...]:
         """Return the dummies of a categorical that `column` names, or else that column alone."""
@@ -92,7 +95,9 @@ class Problem:
     def take_rows(self, rows: Array, weights: Floats | None = None) -> "Problem":
         """Return the same model on these rows, which may repeat."""
         weights, known = self.weights[rows] if weights is None else weights, self.origin.rows
-        origin = replace(self.origin, rows=rows if known is None else known[rows])
+        reduction = self.origin.reduction and self.origin.reduction.take(rows)
+        taken = rows if known is None else known[rows]
+        origin = replace(self.origin, rows=taken, reduction=reduction)
         arrays = self.X[rows], self.stored_X[rows], self.signs[rows], weights
         return Problem(*arrays, *whole_counts(weights), self.spec, origin)
 

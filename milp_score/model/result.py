@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from milp_score.base import Array, Deadline, Floats, InputError, Integers
 from milp_score.model.problem import Problem
+from milp_score.model.reduction import BINARY
 from milp_score.model.shown_digits import significant_digits
 from milp_score.model.specification import Specification
+from milp_score.model.standing import Standing, standing_of
 
 if TYPE_CHECKING:
     from milp_score.base import FilePath
@@ -19,6 +22,8 @@ if TYPE_CHECKING:
     from milp_score.io import Encoding
     from milp_score.ranges import Ranges
     from milp_score.report import Summary
+
+_INTERVALS = "Confidence intervals are valid"
 
 
 class Status(StrEnum):
@@ -74,7 +79,7 @@ class Result:
     engine: str  # the one that `lower_bound` rests on: "enumerate", "milp" or "heuristic"
     rows: int
     total_weight: float
-    labels: tuple[Any, Any]  # the outcomes coded -1 and +1
+    labels: tuple[Any, Any]  # the outcomes coded -1 and +1; both None if nothing is predicted
     notes: tuple[str, ...]
     spec: Specification = field(repr=False)
     history: Floats = field(repr=False)  # rows of (seconds, errors, lower bound)
@@ -85,6 +90,7 @@ class Result:
     saved_digits: int | None = field(default=None, repr=False)
     saved_constant_rule: ConstantRule | None = field(default=None, repr=False)
     saved_quantile: float | None = field(default=None, repr=False)
+    saved_standing: Standing | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.encoding is None and self.problem is not None:
@@ -105,17 +111,43 @@ class Result:
         """Manski's sample score, between -1 and 1."""
         return 1 - 2 * self.errors / self.total_weight
 
+    @cached_property
+    def standing(self) -> Standing | None:
+        """The fit in the terms of its own estimator; None for binary choice."""
+        if self.problem is None or self.problem.origin.reduction is None:
+            return self.saved_standing
+        return standing_of(self.problem, self.coefficients, self.gap)
+
+    @property
+    def estimator(self) -> str:
+        """One of "binary", "panel", "choice", "rank", "matching", "policy" and "rows"."""
+        return self.standing.estimator if self.standing else BINARY
+
+    @property
+    def objective(self) -> float:
+        """What the estimator maximises, in its own terms; `score` for binary choice."""
+        return self.standing.objective if self.standing else self.score
+
+    @property
+    def objective_bound(self) -> float:
+        """A value of `objective` that no admissible fit exceeds."""
+        if self.standing:
+            return self.standing.objective_bound
+        return 1 - 2 * self.lower_bound / self.total_weight
+
     @property
     def constant_rule(self) -> ConstantRule | None:
-        """The rule without covariates. It is None only for a file that does not record it."""
-        if self.problem is None:
+        """Binary choice's rule without covariates; None too for a file that does not record it."""
+        if self.problem is None or self.standing:
             return self.saved_constant_rule
         return ConstantRule.beside(self.problem, self.coefficients)
 
     @property
     def quantile(self) -> float | None:
-        """The latent error's quantile that is zero; None for a file that does not record it."""
-        return self.saved_quantile if self.problem is None else float(self.problem.origin.quantile)
+        """The quantile of binary choice's latent error that is zero; None where it is unknown."""
+        if self.problem is None or self.standing:
+            return self.saved_quantile
+        return float(self.problem.origin.quantile)
 
     @property
     def digits(self) -> int | None:
@@ -143,6 +175,14 @@ class Result:
     def coefficients(self) -> Floats:
         """`coef`, followed by the intercept if the model has one."""
         return np.append(self.coef, self.intercept) if self.spec.intercept else self.coef
+
+    def require_binary(self, what: str) -> None:
+        """Refuse something that holds for binary choice only."""
+        if self.estimator != BINARY:
+            raise InputError(
+                f"{what} for binary choice only, and this is a fit of `solve_{self.estimator}`; "
+                "its summary and its ranges are available."
+            )
 
     def labels_at(self, index: Floats) -> Array:
         """Return the positive label where the index is positive, and else the negative one."""
@@ -178,12 +218,14 @@ class Result:
         """Return confidence intervals; the arguments are those of `inference.conf_int`."""
         from milp_score.inference import conf_int
 
+        self.require_binary(_INTERVALS)
         return conf_int(self, *arguments, **settings)
 
     def split_conf_int(self, share: float = 0.5, **settings: Any) -> SplitInference:
         """Select on a share of the rows and infer on the rest; see `inference.split_conf_int`."""
         from milp_score.inference import split_conf_int
 
+        self.require_binary(_INTERVALS)
         return split_conf_int(self, share, **settings)
 
     def decision_function(self, data: Any, formula: str | None = None, **layout: Any) -> Floats:
@@ -198,8 +240,13 @@ class Result:
         return index_values(self, data, formula, **layout)[0]
 
     def predict(self, data: Any, formula: str | None = None, **layout: Any) -> Array:
-        """Return the label of each row; the arguments are those of `decision_function`."""
-        return self.labels_at(self.decision_function(data, formula, **layout))
+        """Return the label of each row; the arguments are those of `decision_function`.
+
+        A choice fit marks the best alternative of each case, and a policy gives 1 for "treat".
+        """
+        from milp_score.io import predictions
+
+        return predictions(self, data, formula, **layout)[0]
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `save` writes and `--json` prints."""
@@ -222,6 +269,8 @@ def problem_of(result: Result, purpose: str) -> Problem:
     """Return the data that a user's `result` was fitted to. `purpose` is a verb, for the error."""
     if not isinstance(result, Result):
         raise InputError(f"`result` is a {type(result).__name__}; pass what `solve` returned.")
+    if purpose == "resample":  # reduced rows are not independent, and need not have the same rate
+        result.require_binary(_INTERVALS)
     if result.problem is None:
         raise InputError(f"A result loaded from a file holds no data to {purpose}; fit it again.")
     return result.problem

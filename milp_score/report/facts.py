@@ -5,7 +5,7 @@ from math import ceil, isclose
 import numpy as np
 
 from milp_score.base import NAMED, duration, number, some
-from milp_score.model import Result, Specification, Status, entry_names
+from milp_score.model import BINARY, Result, Specification, Standing, Status, entry_names
 
 _MAX_EXAMINED = 50
 _TELLING_RESTARTS = 3
@@ -20,6 +20,27 @@ _THIN_LEVELS = (
     "There are {} fixed effects with about {:.0f} rows each. With so few rows for each level the "
     "slopes are inconsistent, however many levels there are, and the errors flatter the model."
 )
+_FLATTERS = (
+    "The gain is measured on the people who chose the rule, so it overstates that on others."
+)
+_TIES = (
+    "This model can leave rows with an index of exactly 0. The proved errors count those half and "
+    "the objective does not, so another fit may come closer to the upper bound."
+)
+# For each estimator: its title, and its objective's label, format and meaning.
+_TERMS = {
+    "panel": ("Panel maximum score estimates", "Ordered rightly", ".2%", " of the pairs"),
+    "choice": ("Pairwise maximum score estimates", "Ordered rightly", ".2%", " of the pairs"),
+    "rank": (
+        "Maximum rank correlation estimates",
+        "Concordance",
+        ".5f",
+        " (for two outcomes, the AUC)",
+    ),
+    "matching": ("Matching maximum score estimates", "Satisfied", ".10g", " inequalities"),
+    "policy": ("Treatment rule", "Welfare gain", ".6g", " per person, over treating nobody"),
+    "rows": ("Maximum score estimates", "Satisfied", ".2%", " of the rows"),
+}
 _GROUNDS = {
     "enumerate": "from our enumeration of directions",
     "milp": "from the MILP, within HiGHS's tolerances",
@@ -34,9 +55,12 @@ def model_facts(result: Result) -> list[tuple[str, str]]:
     facts = [
         ("Outcome", f"{result.target} ({positive} is positive, {negative} is negative)"),
         ("Observations", f"{result.rows}{weighted}"),
-        ("Intercept", "yes" if spec.intercept else "no"),
-        ("Normalisation", normalisation(spec)),
     ]
+    if result.standing:
+        facts = list(result.standing.facts)
+    if result.estimator in (BINARY, "policy"):
+        facts.append(("Intercept", "yes" if spec.intercept else "no"))
+    facts.append(("Normalisation", normalisation(spec)))
     # Whoever checks a proof did not choose its model, and so has to see all of it.
     named = spec.size if result.engine == "proof" else NAMED
     if references := _reference_levels(result):
@@ -73,12 +97,45 @@ def fit_facts(result: Result) -> list[tuple[str, str]]:
     bound += f", {grounds if result.lower_bound > 0 else 'which needs no proof'}"
     if result.gap > 0:
         bound += f" (gap {number(result.gap)})"
-    return [
-        ("Errors", f"{errors} ({share:.1%}), score {result.score:.4f}"),
-        ("Constant rule", _constant_rule(result)),
+    proved = [
         ("Lower bound", bound),
         ("Status", _ENDINGS.get(result.status, f"{result.status} (not proved)")),
     ]
+    if result.standing:
+        weighted = ", by weight" if _is_weighted(result) else ""
+        return [*_objective_facts(result.standing), ("Errors", errors + weighted), *proved]
+    scored = f"{errors} ({share:.1%}), score {result.score:.4f}"
+    return [("Errors", scored), ("Constant rule", _constant_rule(result)), *proved]
+
+
+def _objective_facts(standing: Standing) -> list[tuple[str, str]]:
+    _, label, form, meaning = _TERMS[standing.estimator]
+    objective, bound = (format(v, form) for v in (standing.objective, standing.objective_bound))
+    alone = f"with {standing.baseline_column} alone, the best single covariate"
+    baseline = "from treating everyone" if standing.estimator == "policy" else alone
+    facts = [
+        (label, objective + meaning),
+        ("Baseline", f"{standing.baseline:{form}} {baseline}"),
+        ("Upper bound", bound),
+    ]
+    if standing.estimator == "policy":
+        facts.insert(1, ("Share treated", f"{standing.share:.1%}, those with a positive index"))
+    if standing.estimator == "choice":
+        facts.insert(1, ("Choices predicted", f"{standing.share:.1%} of the cases"))
+    return facts
+
+
+def title(result: Result) -> str:
+    """Name the estimator."""
+    return _TERMS[result.estimator][0] if result.standing else "Maximum score estimates"
+
+
+def objective_notes(result: Result) -> list[str]:
+    """Return what a reader could take the objective for, wrongly."""
+    notes = [_FLATTERS] if result.estimator == "policy" else []
+    if result.status is Status.OPTIMAL and result.objective < result.objective_bound:
+        notes.append(_TIES)
+    return notes
 
 
 def search_facts(result: Result) -> list[tuple[str, str]]:
@@ -142,7 +199,7 @@ def cautions(result: Result, entries: list[int]) -> list[str]:
         return []
     from milp_score import geometry  # which checking a proof must not load
 
-    levels = geometry.thin_levels(problem, result.coefficients)
+    levels = 0 if result.standing else geometry.thin_levels(problem, result.coefficients)
     notes = [_THIN_LEVELS.format(levels, len(problem.X) / levels)] if levels else []
     if len(entries) > _MAX_EXAMINED:
         return notes

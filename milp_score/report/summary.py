@@ -20,7 +20,7 @@ def summarise(
     shown = list(spec.columns_of(spec.groups_of(coefficients)))
     columns, notes, names = (
         {"coef": coefficients},
-        [*result.notes, *facts.one_class(result)],
+        [*result.notes, *facts.one_class(result), *facts.objective_notes(result)],
         entry_names(spec),
     )
     if ranges is not None:
@@ -47,7 +47,7 @@ def summarise(
     columns = {title: values[shown] for title, values in columns.items()}
     header, *rows = named_table(row_names, columns, digits)
     return Summary(
-        "Maximum score estimates",
+        facts.title(result),
         [[header], rows],
         row_names,
         columns,

@@ -1,4 +1,12 @@
 from .budget import Budget as Budget, prepare as prepare, warn_if_unfinished as warn_if_unfinished
+from .family import (
+    solve_choice as solve_choice,
+    solve_matching as solve_matching,
+    solve_panel as solve_panel,
+    solve_policy as solve_policy,
+    solve_rank as solve_rank,
+    solve_rows as solve_rows,
+)
 from .fit import (
     problem_of as problem_of,
     solve as solve,

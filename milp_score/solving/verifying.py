@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Deadline, FilePath, HalfCounts
+from milp_score import reductions
+from milp_score.base import Deadline, FilePath, HalfCounts, InputError
 from milp_score.model import (
     Options,
     Problem,
@@ -33,6 +34,7 @@ def verify(
     weights: Any = None,
     feature_names: Sequence[str] | None = None,
     n_jobs: int = -1,
+    **reading: Any,
 ) -> Result:
     """Check a proof, and return the fit and bound that it establishes for these data.
 
@@ -40,14 +42,29 @@ def verify(
     summary. The status is `optimal` only if the checked bound meets the recounted errors.
     Columns take the proof's names only where the data have none.
 
+    For a proof of `solve_panel` and the like, `X` is the original table or file and `y` is the
+    formula, or None. The rows are built again as the proof says, or else as `reading` does.
+
     Raises:
         ProofRejected: The proof is for other data, or a step of it is false.
         InputError: The file is damaged, or the data cannot be used.
     """
     clock, threads = Deadline(), Options(n_jobs=n_jobs).threads
     claim = proof if isinstance(proof, Proof) else read_proof(proof)
-    given = make_problem(X, y, weights=weights, feature_names=feature_names)
-    problem = _problem_of(claim, given, named=feature_names is not None or hasattr(X, "columns"))
+    named = feature_names is not None or hasattr(X, "columns")
+    if "estimator" in claim.flags:
+        if not isinstance(y, str | None):
+            raise InputError("This proof builds its own rows; pass the formula, or None, as `y`.")
+        reading |= {"weights": weights, "feature_names": feature_names}
+        if y is None and not claim.spec.intercept:
+            reading.setdefault("intercept", False)
+        rows = reductions.reread_rows(claim.flags, X, y, **reading)
+        given, named = make_problem(**rows.arguments()), named or rows.origin.file is not None
+    elif reading:
+        raise InputError(f"`{min(reading)}` has no meaning for a proof of binary choice; drop it.")
+    else:
+        given = make_problem(X, y, weights=weights, feature_names=feature_names)
+    problem = _problem_of(claim, given, named)
     check_fit(problem, claim)
     notes = []
     if isinstance(claim.data, str):
@@ -68,6 +85,10 @@ def _problem_of(claim: Proof, given: Problem, named: bool) -> Problem:
     stamp, names = claim.data, claim.spec.names
     exchanged = replace(given.origin, labels=given.origin.labels[::-1])
     flipped = replace(given, signs=-given.signs, origin=exchanged)
+    if given.origin.reduction:  # its rows have their signs already
+        if claim.spec.intercept and given.origin.reduction.estimator != "policy":
+            raise ProofRejected("its model has an intercept, which these rows cannot have")
+        flipped = given
     if isinstance(stamp, str):
         problem = given if version_1_digest(given) == stamp else flipped
         same = version_1_digest(problem) == stamp and problem.X.shape[1] == len(names)

@@ -129,7 +129,11 @@ def _outside(spec: Specification, coefficients: Floats) -> str | None:
                 scaled[column] = value
                 if spec.admits(scaled):
                     return None
-    return "breaks the fixed values or the bounds" if spec.fixed else None
+    if spec.fixed:
+        return (
+            f"breaks the fixed values{', the constraints' * bool(spec.constraints)} or the bounds"
+        )
+    return None if spec.meets_constraints(coefficients) else "breaks the constraints"
 
 
 def _add_gaps(records: list[Record], lower_bound: float, fewest: float) -> None:

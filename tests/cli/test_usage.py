@@ -18,6 +18,15 @@ def survey(tmp_path, monkeypatch):
     data["works"] = (data["wage"] + 0.3 * rng.normal(size=120) > 0).astype(int)
     for name in ("survey.csv", "new.csv"):
         data.to_csv(name, index=False)
+    rows = np.arange(120)
+    data.assign(id=rows // 4, year=rows % 4).to_csv("panel.csv")
+    trips = data.assign(trip=rows // 3, mode=rows % 3, cost=data["age"], chosen=rows % 3 == 0)
+    trips.to_csv("trips.csv")
+    data.assign(trained=rows % 2).to_csv("trial.csv")
+    data[["age", "wage"]].assign(weight=1 + rows % 2).to_csv("rows.csv")
+    couples = pd.DataFrame({"m": rows // 4, "u": rows // 2 % 2, "d": rows % 2})
+    couples = couples.join(data[["age", "wage"]]).assign(match=couples["u"] == couples["d"])
+    couples.to_csv("markets.dat", sep="\t", index=False)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -73,7 +73,7 @@ def test_a_numeric_id_is_pointed_out():
         ({"y": 1}, {}, "one class"),
         ({"y": [0, 1] * 5 + [9, 0]}, {}, "3 classes .* 9 first in row 10"),
         ({"n": -1}, {"weights": "n"}, "nonnegative"),
-        ({}, {"weights": [1, 2]}, "one weight per row"),
+        ({}, {"weights": [1, 2]}, "one value per row"),
         ({}, {"target": "Y"}, "did you mean 'y'"),
         ({}, {"drop": "y"}, "Name the outcome"),
         ({}, {"drop": ["a", "g", "n"]}, "no covariate"),

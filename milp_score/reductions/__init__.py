@@ -1,0 +1,5 @@
+"""The other maximum score estimators, each as weighted signed rows."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
