@@ -5,11 +5,12 @@ python -m benchmarks.brute_force [--first 1000] [--seeds 2000] [--methods auto e
 
 import argparse
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 from unittest import mock
 
 from milp_score import heuristics, solve
-from tests.cases import medium_case, small_case
+from tests.cases import medium_case, pairing_always, small_case
 from tests.conditioning import check_promise, planted_case, rebased_case
 from tests.engines.enumeration.test_search import check_branchings, check_screen
 from tests.test_engines import EXACT, check, optimum
@@ -24,7 +25,8 @@ def main() -> None:
     arguments = parser.parse_args()
     for seed in range(arguments.first, arguments.first + arguments.seeds):
         try:
-            check_seed(seed, arguments.methods)
+            with pairing_always() if seed % 3 == 0 else nullcontext():
+                check_seed(seed, arguments.methods)
         except AssertionError as failure:
             raise SystemExit(f"Seed {seed} fails: {failure}") from failure
     print(f"{2 * arguments.seeds} cases agree with the brute force under {arguments.methods}.")

@@ -1,10 +1,14 @@
 """Seeded small instances, most of them degenerate, and the real data sets where they exist."""
 
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
+
+from milp_score.engines.enumeration import cone_search, opposites
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 _BOUNDS = [(-1, 1), (-2, 0.5), (0, 3), (-1.5, 0), (0.5, 2), (-np.inf, 1), (0, np.inf), (1, 1)]
@@ -17,6 +21,16 @@ def real_data(name):
         pytest.skip(f"{name}.csv is not distributed with the project")
     frame = pd.read_csv(path)
     return frame.drop(columns="Y"), frame["Y"].to_numpy()
+
+
+@contextmanager
+def pairing_always():
+    """Have every sweep pair its rows, as otherwise only those of long searches do."""
+    with (
+        mock.patch.object(cone_search, "pairs_pay", return_value=True),
+        mock.patch.object(opposites, "WORTHWHILE", (2, 0.0)),
+    ):
+        yield
 
 
 def _covariates(rng, n, p):

@@ -3,6 +3,7 @@ import signal
 import pytest
 
 from milp_score import heuristics
+from tests.cases import pairing_always
 
 
 @pytest.fixture
@@ -10,6 +11,12 @@ def cold(monkeypatch):
     """Switch the heuristics off, so that an engine has to find the optimum as well as prove it."""
     monkeypatch.setattr(heuristics, "warm_start", lambda *_: None)
     monkeypatch.setattr(heuristics, "improvements", lambda run: iter(()))
+
+
+@pytest.fixture
+def paired():
+    with pairing_always():
+        yield
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -45,6 +45,13 @@ def test_agrees_with_brute_force_without_a_warm_start(method, sparse):
         check(solve(X, y, method=method, **model), X, y, model, optimum(seed, sparse))
 
 
+@pytest.mark.usefixtures("cold", "paired")
+def test_agrees_with_brute_force_when_rows_are_paired():
+    for seed in SEEDS:
+        X, y, model = small_case(seed)
+        check(solve(X, y, **model), X, y, model, optimum(seed, False))
+
+
 @pytest.mark.parametrize("sparse", [False, True])
 def test_the_heuristic_is_honest(sparse):
     for seed in SEEDS[:40]:

@@ -140,14 +140,25 @@ saturating_sum = _lanewise(
 
 @intrinsic
 def magnitude(_: Any, values: Vector) -> Typed:
-    """Return the absolute value of each float."""
-    return values(values), lambda _, builder, __, a: _llvm(builder, "llvm.fabs", a[0].type, a[0])
+    """Return the absolute value of each lane."""
+    name, flags = ("llvm.fabs", []) if values.is_float else ("llvm.abs", [cgutils.false_bit])
+    return values(values), lambda _, builder, __, a: _llvm(builder, name, a[0].type, a[0], *flags)
 
 
 @intrinsic
 def bits_set(_: Any, values: Any) -> Typed:
     """Return the number of one bits of an integer, or of each lane."""
     return values(values), lambda _, builder, __, a: _llvm(builder, "llvm.ctpop", a[0].type, a[0])
+
+
+@intrinsic
+def highest_bit(_: Any, value: Any) -> Typed:
+    """Return the position of the highest one bit of a positive integer."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(ir.IntType(64)(63), builder.ctlz(arguments[0], cgutils.true_bit))
+
+    return types.int64(types.int64), emit
 
 
 def _is_negative(builder: Any, vector: Vector, values: Any) -> Any:
@@ -164,6 +175,23 @@ def negative_lanes(_: Any, values: Vector) -> Typed:
             _is_negative(builder, values, arguments[0]), ir.IntType(values.lanes)
         )
         return builder.zext(mask, ir.IntType(64))
+
+    return types.int64(values), emit
+
+
+@intrinsic
+def count_negative(_: Any, values: Vector) -> Typed:
+    """Return how many lanes of a vector of integers are negative."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        is_negative, lane = _is_negative(builder, values, arguments[0]), arguments[0].type.element
+        if builder.module.triple.startswith("x86"):
+            mask = builder.bitcast(is_negative, ir.IntType(values.lanes))
+            count = _llvm(builder, "llvm.ctpop", mask.type, mask)
+        else:  # NEON has no instruction that gathers the signs into a mask
+            ones = builder.zext(is_negative, arguments[0].type)
+            count = _llvm(builder, "llvm.vector.reduce.add", lane, ones)
+        return builder.zext(count, ir.IntType(64))
 
     return types.int64(values), emit
 
@@ -195,3 +223,14 @@ def total(_: Any, values: Vector) -> Typed:
         return builder.sext(_llvm(builder, "llvm.vector.reduce.add", wide, value), ir.IntType(64))
 
     return (types.float64 if values.is_float else types.int64)(values), emit
+
+
+@intrinsic
+def greatest(_: Any, values: Vector) -> Typed:
+    """Return the largest lane of a vector of integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lane = _llvm(builder, "llvm.vector.reduce.smax", arguments[0].type.element, arguments[0])
+        return builder.sext(lane, ir.IntType(64))
+
+    return types.int64(values), emit

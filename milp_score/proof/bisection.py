@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from milp_score.base import Array, Integers, kernel
+from milp_score.base import Array, Integers, kernel, subroutine
 
 DEPTH = 60
 RANGE = 2.0**29
@@ -13,12 +13,16 @@ def bisects(
     values: Array,
     slopes: Array,
     counts: Array,
+    shares: Array,
     need: int,
     sides: Integers,
     skipped: Integers,
     budget: int,
 ) -> bool:
     """Say whether halving `sides` in turn closes every part, except for those `skipped`.
+
+    Each of the `shares` belongs to a pair. The rows begin with the first of each pair, then the
+    second, then the sum, and a share counts where only the sum is wrong.
 
     All but the last two arrays are int32. `values[0, i] + 1` exceeds row i's largest value on the
     box, and `slopes[j, i]` is at most its change from the centre to the end of side j. Rounding
@@ -55,11 +59,21 @@ def bisects(
             values[2 * level + 2, i], values[2 * level + 3, i] = lower, upper
             low = np.int32(low + (counts[i] & (lower >> 31)))
             high = np.int32(high + (counts[i] & (upper >> 31)))
+        low += _shares_lost(values[2 * level + 2], shares)
+        high += _shares_lost(values[2 * level + 3], shares)
         stack[top, 0], stack[top, 1] = code | (1 << (DEPTH - 1 - level)), level + 1
         top += int(high < need)
         stack[top, 0], stack[top, 1] = code, level + 1
         top += int(low < need)
     return True
+
+
+@subroutine
+def _shares_lost(values: Array, shares: Array) -> np.int32:
+    seconds, sums, lost = values[len(shares) :], values[2 * len(shares) :], np.int32(0)
+    for i in range(len(shares)):
+        lost = np.int32(lost + (shares[i] & (np.int32(sums[i] & ~(values[i] | seconds[i])) >> 31)))
+    return lost
 
 
 @kernel

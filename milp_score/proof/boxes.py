@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from milp_score.base import CHECKED_EVALUATION, Array, Booleans, Floats, Integers, kernel
-from milp_score.proof.bisection import DEPTH, RANGE, bisects, shorten
+from milp_score.base import CHECKED_EVALUATION, Booleans, Floats, Integers, kernel
+from milp_score.proof.bisection import DEPTH
 from milp_score.proof.conflicts import check_conflicts
 from milp_score.proof.format import Cursor, ProofRejected
 from milp_score.proof.geometry import Framed, Rows, framed
+from milp_score.proof.sweeps import packed_length, range_on, read_sweep, sweeps_box, with_pairs
 
 _BY_WRONG_ROWS, _BY_FLOOR, _BY_CONFLICTS, _BY_SWEEP = range(4)
-_MAX_STACK = 1 << 15
-_MAX_SWEEP_NODES = 1 << 26
+_MAX_STACK = 1 << 17
 _LEAST_DISCOUNT = 1e-7
 _LONG = 20_000  # records from which threads pay
 _UNSURE = 2**60  # more than any floor
@@ -108,6 +108,7 @@ def _walk(
     charged = np.full(2 * len(counts), _UNSURE)
     for row in range(len(counts)):
         charged[row] = counts[row]
+    unused = np.zeros((2, len(counts)), np.int64)
     stack = _cube_faces(d, len(members))
     deferred = [np.zeros(0) for _ in range(0)]
     top, position, sweeps = 2 * d, 0, 0
@@ -136,20 +137,25 @@ def _walk(
             deferred[-1][2 * d] = position
             position += 3 + size + length
         elif head & 255 == _BY_SWEEP:
-            levels, parts = (head >> 8) & 255, head >> 16
+            levels, parts, pairs = (head >> 8) & 255, (head >> 16) & (2**20 - 1), head >> 36
             length = (levels + 14) // 15 + parts
-            if not (0 < levels <= DEPTH and 0 <= parts < _MAX_STACK - top and length <= left):
+            packed = packed_length(2 * pairs, len(counts))
+            fits = pairs >= 0 and parts < _MAX_STACK - top and length + packed <= left
+            if not (0 < levels <= DEPTH and fits):
                 return _MALFORMED, deferred
-            sides, skipped = _read_sweep(
-                records[position : position + length], levels, box, stack[top:]
-            )
+            record = records[position : position + length + packed]
+            sides, skipped = read_sweep(record[:length], levels, box, stack[top:])
             if not len(sides):
                 return _MALFORMED, deferred
-            position, top, sweeps = position + length, top + parts, sweeps + 1
+            position, top, sweeps = position + len(record), top + parts, sweeps + 1
             if sweeps % shares != share or wrong >= floor:
                 continue
-            rest = order[:undecided]
-            if _sweeps(coordinates, doubt, counts, rest, box, floor - wrong, sides, skipped):
+            rows, own, paired = with_pairs(
+                record[length:], pairs, order[:undecided], counts, unused
+            )
+            if sweeps_box(
+                coordinates, doubt, rows, own, paired, box, floor - wrong, sides, skipped
+            ):
                 continue
         elif head != _BY_WRONG_ROWS:
             return _MALFORMED, deferred
@@ -187,7 +193,7 @@ def _classify(
     wrong, undecided = int(box[-1]), 0
     for k in range(int(box[-2])):
         row = order[k]
-        value, radius = _range(frame.coordinates, row, box)
+        value, radius = range_on(frame.coordinates, row, box)
         is_wrong, is_right = value + radius < -doubt[row], value - radius > doubt[row]
         charged[row] = counts[row] * is_wrong
         # A rule that gets a row wrong whose count reaches the floor needs no other error.
@@ -200,15 +206,6 @@ def _classify(
 
 
 @kernel
-def _range(coordinates: Floats, row: int, box: Floats) -> tuple[float, float]:
-    d, value, radius = coordinates.shape[1], 0.0, 0.0
-    for j in range(d):
-        value += coordinates[row, j] * box[j]
-        radius += abs(coordinates[row, j]) * box[d + j]
-    return value, radius
-
-
-@kernel
 def _gain(floor: int, rows: Integers, charged: Integers) -> int:
     """Return what is left of a floor on these rows after the errors already counted among them."""
     floor = min(floor, 2**59)
@@ -217,63 +214,3 @@ def _gain(floor: int, rows: Integers, charged: Integers) -> int:
             return 0
         floor -= charged[row]
     return max(floor, 0)
-
-
-@kernel
-def _read_sweep(
-    record: Integers, levels: int, box: Floats, stack: Floats
-) -> tuple[Integers, Array]:
-    """Push the parts that have records of their own. A malformed record returns no sides."""
-    d, first = len(box) // 2 - 1, (levels + 14) // 15
-    sides = np.zeros(levels, np.int64)
-    skipped = np.zeros((len(record) - first, 2), np.int64)
-    for level in range(levels):
-        sides[level] = (record[level // 15] >> (4 * (level % 15))) & 15
-        if sides[level] >= d:
-            return sides[:0], skipped
-    for k in range(len(skipped)):
-        path, code, level, part = record[first + k], 0, 0, stack[len(skipped) - 1 - k]
-        for j in range(len(box)):
-            part[j] = box[j]
-        while path > 1 and level < levels:
-            side = sides[level]
-            part[d + side] /= 2
-            part[side] += part[d + side] if path & 1 else -part[d + side]
-            if 0 < part[d + side] < 2.0**-52:  # the centre would no longer be exact
-                return sides[:0], skipped
-            code, path, level = code | ((path & 1) << (DEPTH - 1 - level)), path >> 1, level + 1
-        place = k
-        while place and skipped[place - 1, 0] > code:
-            skipped[place, 0], skipped[place, 1] = skipped[place - 1, 0], skipped[place - 1, 1]
-            place -= 1
-        skipped[place, 0], skipped[place, 1] = code, level
-    return sides, skipped
-
-
-@kernel
-def _sweeps(
-    coordinates: Floats,
-    doubt: Floats,
-    counts: Integers,
-    rows: Integers,
-    box: Floats,
-    need: int,
-    sides: Integers,
-    skipped: Array,
-) -> bool:
-    """Round the undecided rows outward to whole numbers, and bisect the box."""
-    d, width = coordinates.shape[1], (len(rows) + 15) // 16 * 16
-    values = np.empty((2 * len(sides) + 2, width), np.int32)
-    slopes, short = np.zeros((d, width), np.int32), np.empty(width, np.int32)
-    own = np.empty(len(rows), np.int64)
-    values[0] = 0
-    for i, row in enumerate(rows):
-        value, radius = _range(coordinates, row, box)
-        scale = RANGE / (radius + abs(doubt[row]) + 1e-200)
-        # The drops add up to less than this ceiling, so a row that reaches it is never wrong.
-        values[0, i] = np.floor(min((value + radius + doubt[row]) * scale, 3 * RANGE))
-        own[i] = counts[row]
-        for j in range(d):
-            slopes[j, i] = int(coordinates[row, j] * box[d + j] * scale)
-    need = shorten(own, need, short)
-    return bisects(values, slopes, short, need, sides, skipped, _MAX_SWEEP_NODES)

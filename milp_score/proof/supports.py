@@ -166,7 +166,7 @@ def _faces_close(entries: Array, columns: Integers, counts: Array, need: int) ->
                 entry = entries[columns[face], i]
                 values[0, i] = radius[i] - abs(entry) + sign * entry
             if not bisects(
-                values, slopes, counts, need, sides, sides[:0].reshape(0, 2), _MAX_NODES
+                values, slopes, counts, counts[:0], need, sides, sides[:0].reshape(0, 2), _MAX_NODES
             ):
                 return False
     return True

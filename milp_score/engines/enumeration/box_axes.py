@@ -7,6 +7,8 @@ from milp_score.base import Floats
 _MIN_VARIANCE = 1e-8
 _LOCAL_SHARE = 0.9
 _ROTATED_FROM, _ROTATION_STEPS, _ROTATION_ROWS = 7, 60, 2000
+_SHEARED_FROM, _SHEAR_ROUNDS, _SHEAR_ROWS = 1e9, 2, 1000  # the first is rows times 10**dimension
+_SKEW = 0.03
 _ENOUGH_ROWS = 8  # per dimension, to estimate a covariance
 
 
@@ -38,6 +40,8 @@ def box_axes(rows: Floats, hint: Floats | None) -> Floats:
         if d >= _ROTATED_FROM:
             local_axes = _sparse_rotation(local_axes @ near[:, :_ROTATION_ROWS]) @ local_axes
         axes[1:] = local_axes @ axes[1:]
+        if n * 10.0**d >= _SHEARED_FROM:
+            axes[1:] = _sparse_shear(axes @ rows[:, :: 1 + n // _SHEAR_ROWS]) @ axes[1:]
     return axes
 
 
@@ -53,6 +57,28 @@ def _sparse_rotation(rows: Floats) -> Floats:
         left, _, right = np.linalg.svd((rotated * rotated * rotated) @ rows.T)
         rotation = left @ right
     return rotation
+
+
+def _sparse_shear(rows: Floats) -> Floats:
+    """Return a change of all axes but the first that shrinks the rows' ranges over a given volume.
+
+    Each step subtracts the multiple of one axis that leaves the least absolute entries in another.
+    """
+    rows = rows / np.sqrt(np.einsum("ji,ji->i", rows, rows))
+    nearness = 1 / (1 + (rows[0] / (np.median(np.abs(rows[0])) + 1e-9)) ** 2)
+    entries, shear, each = rows[1:], np.eye(len(rows) - 1), np.arange(len(rows) - 1)
+    for source in np.tile(each, _SHEAR_ROUNDS):
+        ratios = entries / np.where(entries[source], entries[source], 1.0)
+        order = np.argsort(ratios, axis=1)
+        stakes = np.cumsum((nearness * np.abs(entries[source]))[order], axis=1)
+        medians = ratios[each, order[each, (stakes >= stakes[:, -1:] / 2).argmax(axis=1)]]
+        multiples = np.clip(medians, -2, 2)[:, None] * (each != source)[:, None]
+        entries, shear = entries - multiples * entries[source], shear - multiples * shear[source]
+    deviations = np.sqrt(entries**2 @ nearness)
+    deviations = np.maximum(deviations, deviations.max() / 8) + 1e-300
+    shear *= (np.exp(np.log(deviations).mean()) / deviations)[:, None]
+    # Exact zeros would put flats on the boxes' edges, where many boxes touch them at every scale.
+    return shear + _SKEW * np.random.default_rng(0).normal(size=shear.shape) @ shear
 
 
 def _reflection(pole: Floats) -> Floats:

@@ -2,14 +2,18 @@
 
 import numpy as np
 
-from milp_score.base import FLOAT_LANES, SHORT_LANES, Floats, Integers, kernel, subroutine
+from milp_score.base import FLOAT_LANES, Floats, Integers, kernel, subroutine
+from milp_score.engines.enumeration.box_sweep import (
+    room_for_sweeps,
+    shrink_to_part,
+    sweep_box,
+    write_pairs,
+    write_sweep,
+)
 from milp_score.engines.enumeration.classify import (
     FACTS,
-    charge_all,
-    charge_rows,
     classify,
     discount_doubts,
-    fill_lanes,
     move_to_front,
     span_is_smaller,
 )
@@ -20,27 +24,17 @@ from milp_score.engines.enumeration.close_box import (
     keep_if_better,
 )
 from milp_score.engines.enumeration.conflicts import BLOCKED, INFINITE_COUNT, NOT_STUCK, ON_A_FLAT
+from milp_score.engines.enumeration.floors import charge_rows, closing_floor, floors_of
+from milp_score.engines.enumeration.opposites import Pairing
 from milp_score.engines.enumeration.proof_log import (
     BY_FLOOR,
-    BY_SWEEP,
     BY_WRONG_ROWS,
-    SIDES_PER_ENTRY,
     new_log,
     note_root,
     reserve,
     write,
 )
-from milp_score.engines.enumeration.sweep import (
-    FOUND_LEVEL,
-    FOUND_PATH,
-    MAX_LEVELS,
-    MAX_SHORTFALL,
-    PLAN_SHAPE,
-    SIDE,
-    cache_aligned,
-    plan_levels,
-    sweep,
-)
+from milp_score.engines.enumeration.sweep import MAX_FOUND
 from milp_score.geometry import NEARNESS, Grounds
 
 # A box is d centres, d half-widths and these notes, indexed from the end:
@@ -52,11 +46,9 @@ _CHECKED, _HALVINGS, _STALLS = -3, -4, -5
 _REPORTED = -6
 NOTES = 6
 
-_STACK_ROOM = 2048
+_STACK_ROOM = 4 * MAX_FOUND
 _NOISY = 1e-6  # from here on, cells that no reliable rule is in are wide enough to matter
 _TINY = 1e-9  # a smaller box gets a frame of its own
-# Sorting a box's rows anew costs as much as some hundreds of nodes of a sweep.
-_WORTH_SORTING = 300.0
 
 
 def cube_faces(d: int) -> Floats:
@@ -73,6 +65,7 @@ def explore_boxes(
     grounds: Grounds,
     whole_table: Floats,
     n: int,
+    pairing: Pairing | None,
     floors: Integers,
     boxes: Floats,
     cutoff: int,
@@ -81,8 +74,8 @@ def explore_boxes(
 ) -> tuple[Floats, int, Floats, int, int, Integers, int]:
     """Search `boxes`, the last first, for a count below `cutoff`, for about `budget` ns.
 
-    `counts` are the cone's, and the table holds n of its rows. Returns the fields of a
-    `frontier.PieceResult`.
+    `counts` are the cone's, and the table holds n of its rows. Without `pairing`, none of its
+    code is compiled. Returns the fields of a `frontier.PieceResult`.
     """
     d, stride = len(whole_table) - FACTS, whole_table.shape[1]
     table = _copy_of(whole_table, len(whole_table))
@@ -92,24 +85,19 @@ def explore_boxes(
         stack[k, _PREFIX], stack[k, _WRONG] = n, 0
     box = np.zeros(stack.shape[1], np.float64)
     best, basis = np.zeros(d + len(grounds.entries), np.float64), np.zeros((d + 1, d), np.float64)
-    scores = np.zeros(d * FLOAT_LANES, np.float64)
     masks = np.empty((2, stride // FLOAT_LANES), np.int64)
     places = np.empty((2, n + 1), np.uint32)
-    plan = np.empty(PLAN_SHAPE, np.int64)
-    runs = d + 3 + 2 * (MAX_LEVELS if n < 50_000 else 8)
-    lanes = cache_aligned(np.empty(runs * (n + SHORT_LANES) + SHORT_LANES, np.int16))
-    charged = np.zeros(2 * len(counts) if len(floors) else 0, np.int64)
-    charge_all(counts, charged)
+    room, known = room_for_sweeps(d, n), floors_of(floors, counts)
     log = new_log(top, recording)
     undecided_bound, work, stuck = INFINITE_COUNT, n * d, NOT_STUCK
 
-    while top > 0 and top + PLAN_SHAPE[1] < len(stack):
+    while top > 0 and top + MAX_FOUND < len(stack):
         # Past the budget, small boxes are still finished: handing one back costs a pass over all n.
         if work > (budget if 4 * stack[top - 1, _PREFIX] > n else 3 * budget):
             break
         top -= 1
         note_root(log, top, len(boxes))
-        log = reserve(log, 2 * PLAN_SHAPE[1])
+        log = reserve(log, np.int64(4))
         for j in range(len(box)):
             box[j] = stack[top, j]
         prefix = int(box[_PREFIX])
@@ -127,8 +115,8 @@ def explore_boxes(
             write(log, np.int64(BY_WRONG_ROWS))
             continue
         if len(floors):
-            charge_rows(table, prefix, masks, cutoff, charged)
-            closing = _closing_floor(floors, charged, cutoff - wrong)
+            charge_rows(table, prefix, masks, cutoff, known.charged)
+            closing, work = closing_floor(known, cutoff - wrong), work + 2 * prefix
             if closing >= 0:
                 write(log, np.int64(BY_FLOOR))
                 write(log, closing)
@@ -162,20 +150,19 @@ def explore_boxes(
             write(log, np.int64(BY_WRONG_ROWS))
             continue
 
-        gap = cutoff - wrong
-        width, factor, weighted = fill_lanes(table, box, undecided, gap, lanes, scores)
-        room = (len(lanes) // width - d - 3) // 2
-        levels = plan_levels(plan, scores, d, min(room, MAX_LEVELS, 5 * (d - 1)))
-        _limit_shortfalls(plan, levels, d, min(at_centre - wrong, 4 * gap) * factor)
-        node_cost = 6 + width // (16 if weighted else 32)
-        found, nodes = sweep(
-            lanes, width, d, weighted, int(np.ceil(gap * factor)), plan, 1 + budget // node_cost
+        levels, found, pairs, spent = sweep_box(
+            table, box, undecided, cutoff - wrong, at_centre - wrong, budget, room, pairing
         )
-        work += 300 + undecided * d + nodes * node_cost
+        work += spent
         if recording:
-            _write_sweep(log, plan, levels, found)
+            log = reserve(log, 8 + found + pairs)
+            write_sweep(log, room.plan, levels, found, pairs)
+            if pairing is not None:
+                write_pairs(log, pairs, pairing, table[d + 1], len(counts))
         for k in range(found - 1, -1, -1):
-            _write_part(box, d, plan, plan[FOUND_LEVEL, k], plan[FOUND_PATH, k], stack[top])
+            for j in range(len(box)):
+                stack[top, j] = box[j]
+            stack[top, _HALVINGS] += shrink_to_part(stack[top], d, room.plan, k)
             top += 1
     return _copy_of(stack[:top], top), cutoff, best[:d], undecided_bound, work, log, stuck
 
@@ -193,66 +180,6 @@ def _check_progress(box: Floats, undecided: int, d: int) -> bool:
     box[_CHECKED], box[_HALVINGS] = undecided, 0
     box[_STALLS] = box[_STALLS] + 1 if stalled else 0
     return stalled
-
-
-@subroutine
-def _limit_shortfalls(plan: Integers, levels: int, d: int, gained_at_centre: float) -> None:
-    """Have the sweep hand back the parts whose subtrees should repay a shorter list of rows.
-
-    Shrinking a part to its centre would gain some count. If it needs a share s of that, it has to
-    shrink by 1 - s along each of d - 1 sides.
-    """
-    share = 1 - _WORTH_SORTING ** (-1 / (d - 1))
-    shrink = 0.5 ** (1 / (d - 1))
-    limit = share * gained_at_centre
-    for level in range(levels):
-        if level >= d - 1:
-            plan[MAX_SHORTFALL, level] = int(limit) + 2
-        limit *= shrink
-
-
-@subroutine
-def _write_part(box: Floats, d: int, plan: Integers, level: int, path: int, part: Floats) -> None:
-    for j in range(len(box)):
-        part[j] = box[j]
-    for k in range(level):
-        side = plan[SIDE, k]
-        part[d + side] /= 2
-        part[side] += part[d + side] * (2 * ((path >> k) & 1) - 1)
-    part[_HALVINGS] += level
-
-
-@subroutine
-def _write_sweep(log: Integers, plan: Integers, levels: int, found: int) -> None:
-    write(log, BY_SWEEP + (levels << 8) + (found << 16))
-    for first in range(0, levels, SIDES_PER_ENTRY):
-        sides = 0
-        for level in range(first, min(levels, first + SIDES_PER_ENTRY)):
-            sides |= plan[SIDE, level] << (4 * (level - first))
-        write(log, sides)
-    for k in range(found):
-        write(log, plan[FOUND_PATH, k] | (1 << plan[FOUND_LEVEL, k]))
-
-
-@subroutine
-def _closing_floor(floors: Integers, charged: Integers, gap: int) -> int:
-    """Return the number of a solved flat that adds `gap` to the box's bound, or -1.
-
-    `floors` is runs of (floor, size, places in `charged`): the members have at least `floor` in
-    errors wherever the fence is right. Safe: whatever part of that the box has not charged yet
-    is still to come.
-    """
-    start, number = 0, 0
-    while start < len(floors):
-        spare, stop = floors[start] - gap, start + 2 + floors[start + 1]
-        k = start + 2
-        while spare >= 0 and k < stop:
-            spare -= charged[floors[k]]
-            k += 1
-        if spare >= 0:
-            return number
-        start, number = stop, number + 1
-    return -1
 
 
 @kernel

@@ -15,7 +15,6 @@ from milp_score.base import (
     SHORT_LANES,
     Array,
     Floats,
-    Integers,
     bits_set,
     broadcast,
     larger,
@@ -32,9 +31,8 @@ from milp_score.geometry import DOUBT, LENGTH, Grounds
 
 _LANE_NUMBERS = np.arange(FLOAT_LANES, dtype=np.float64)
 FACTS = 3
-_UNSURE = 2**53  # more than any floor
 _TYPICAL_SHORT_COUNT = 256
-_LARGEST_SHORT_COUNT = 16384.0
+LARGEST_SHORT_COUNT = 16384.0
 
 
 @subroutine
@@ -155,12 +153,11 @@ def fill_lanes(
     for i in range(undecided, width):
         lanes[(d + 1) * width + i] = 0
     factor, weighted = 1.0, total(at_stake) > undecided
-    if weighted:
-        while total(at_stake) * factor > _TYPICAL_SHORT_COUNT * undecided:
-            factor /= 2  # a power of two scales the counts exactly
-        for i in range(0, undecided, FLOAT_LANES):
-            scaled = load(table, d * stride + i) * broadcast(-factor)
-            store(lanes, d * width + i, zero - larger(scaled, broadcast(-_LARGEST_SHORT_COUNT)))
+    while total(at_stake) * factor > _TYPICAL_SHORT_COUNT * undecided:
+        factor /= 2  # a power of two scales the counts exactly
+    for i in range(0, undecided, FLOAT_LANES):
+        scaled = load(table, d * stride + i) * broadcast(-factor)
+        store(lanes, d * width + i, zero - larger(scaled, broadcast(-LARGEST_SHORT_COUNT)))
     return width, factor, weighted
 
 
@@ -187,23 +184,3 @@ def span_is_smaller(table: Floats, undecided: int, tolerance: float, basis: Floa
             if rank == d:
                 return False
     return True
-
-
-@subroutine
-def charge_all(counts: Integers, charged: Integers) -> None:
-    """Start `charged` so that a row outside the table supports no floor."""
-    for i in range(len(charged) // 2):
-        charged[i], charged[len(counts) + i] = counts[i], _UNSURE
-
-
-@subroutine
-def charge_rows(table: Floats, prefix: int, masks: Array, cutoff: int, charged: Integers) -> None:
-    """Note what `classify` takes from a floor: a wrong member's count, or all of it for a fence row
-    that may be wrong. A row whose count reaches the cutoff may be taken as right.
-    """
-    d = len(table) - FACTS
-    for i in range(prefix):
-        number, count = int(table[d + 1, i]), int(table[d, i])
-        undecided, wrong = (masks[0, i >> 3] >> (i & 7)) & 1, (masks[1, i >> 3] >> (i & 7)) & 1
-        charged[number] = count * wrong
-        charged[len(charged) // 2 + number] = _UNSURE * (undecided | wrong) * (count < cutoff)

@@ -17,10 +17,11 @@ from milp_score.engines.enumeration.conflicts import (
     WRONG,
     branch_on_conflicts,
 )
-from milp_score.engines.enumeration.costs import suits_boxes
+from milp_score.engines.enumeration.costs import pairs_pay, suits_boxes
 from milp_score.engines.enumeration.forecast import OpenBoxes
 from milp_score.engines.enumeration.frontier import Frontier, PieceResult, joined
 from milp_score.engines.enumeration.incumbent import Incumbent
+from milp_score.engines.enumeration.opposites import room_for_pairs
 from milp_score.geometry import (
     NEARNESS,
     Cell,
@@ -105,6 +106,7 @@ class ConeSearch:
         self._state, self._recording = state, recording
         self._solved: dict[tuple[bytes, int], Incumbent] = {}
         self._floors = np.zeros(0, np.int64)
+        self._box_work = 0
         self.key = ""
         if state is not None:
             # The key leaves out the rows' own bits, which may differ on another machine.
@@ -133,9 +135,12 @@ class ConeSearch:
             centre, radii = outcome.open_nodes[-1, : 2 * frame.rank].reshape(2, -1)
             return self._settle_box(incumbent, part, frame, centre, radii, outcome.stuck == BLOCKED)
 
-        yield from frontier.drive(
-            self.workers, lambda: (_box_piece, shared, self._floors), settle, 30 * table.size
-        )
+        def piece() -> tuple[Any, ...]:
+            return _box_piece, shared, pairs_pay(frame, self._box_work), self._floors
+
+        for work in frontier.drive(self.workers, piece, settle, 30 * table.size):
+            self._box_work += work
+            yield work
         dependent, weights = (frame.relations or (NO_ROWS, np.zeros(0)))[:2]
         self.conclude(key, frontier, subset, frame.rank, [dependent], [frame.axes, weights])
 
@@ -381,8 +386,10 @@ def _saved_frame(frame: Frame, state: State) -> Frame:
 
 
 # Plain functions travel to a cluster by name, so its workers use their own compiled kernels.
-def _box_piece(shared: tuple[Any, ...], *arguments: Any) -> PieceResult:
-    return PieceResult(*explore_boxes(*shared, *arguments))
+def _box_piece(shared: tuple[Any, ...], with_pairs: bool, *arguments: Any) -> PieceResult:
+    counts, grounds, table, n = shared
+    pairing = room_for_pairs(len(table), n) if with_pairs else None
+    return PieceResult(*explore_boxes(counts, grounds, table, n, pairing, *arguments))
 
 
 def _conflict_piece(shared: tuple[Any, ...], *arguments: Any) -> PieceResult:

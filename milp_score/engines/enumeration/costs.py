@@ -12,11 +12,18 @@ MAX_BOX_DIMENSION = 13
 _HEDGE_SHARE = 1 / 8
 _CONFLICTS_FROM = 7
 _FEW_LEVELS = 3
+_PAIRED_FROM, _NODES_BEFORE_PAIRS = 5, 1e7
 
 
 def suits_boxes(frame: Frame) -> bool:
     """Say whether boxes in this frame cover every rule, and in few enough dimensions."""
     return frame.spans and frame.rank <= MAX_BOX_DIMENSION
+
+
+def pairs_pay(frame: Frame, work: int) -> bool:
+    """Say whether a search by boxes has grown wide enough to repay the pairing of rows."""
+    node_work = 8 + frame.rows.shape[1] ** 0.5 / 4
+    return frame.rank >= _PAIRED_FROM and work >= _NODES_BEFORE_PAIRS * node_work
 
 
 def typical_error(cone: Cone, vector: Floats | None) -> float:

@@ -99,17 +99,17 @@ def _sweep_faces(
         for level in range(levels):
             side = level % max(1, d - 1)
             # With one column there is nothing to halve: a shift by 15 bits drops nothing.
-            plan[SIDE, level] = side + (side >= face) if d > 1 else 0
-            plan[HALVINGS, level] = level // (d - 1) if d > 1 else 15
-            plan[MAX_SHORTFALL, level] = need
-        plan[MAX_SHORTFALL, levels] = 0
+            plan[SIDE + level] = side + (side >= face) if d > 1 else 0
+            plan[HALVINGS + level] = level // (d - 1) if d > 1 else 15
+            plan[MAX_SHORTFALL + level] = need
+        plan[MAX_SHORTFALL + levels] = 0
         for sign in range(2):
             for i in range(0, width, SHORT_LANES):
                 entries = load(lanes, face * width + i)
                 against = larger(entries if sign else zero - entries, zero)
                 largest = load(lanes, (RUNS - 1) * width + i) - against - against
                 store(lanes, (d + 1) * width + i, largest)
-            found, spent = sweep(lanes, width, d, weighted, need, plan, max_nodes - nodes)
+            found, spent = sweep(lanes, width, d, weighted, 0, need, plan, max_nodes - nodes, 1)
             nodes += spent + 1
             if found:
                 return False, nodes * (6 + width // 32)

@@ -168,15 +168,12 @@ def _bisect(task: _Task, weighted: bool, budget: int) -> int:
             halvings, side = divmod(level, d - 1)
             side += side >= (notes[_FACES] - 1) // 2
         halves = 2 * level + 2
-        split = (
-            lanes,
-            width,
-            (first + run) * width,
-            (first + halves) * width,
-            side * width,
-            halvings,
-        )
-        low, high = split_weighted(*split, d * width) if weighted else split_counted(*split)
+        child = (first + halves) * width
+        halving = (first + run) * width, child, child + width, side * width, halvings
+        if weighted:
+            low, high = split_weighted(lanes, width, halving, d * width, 0)
+        else:
+            low, high = split_counted(lanes, width, halving)
         work += 8 + width // (20 if weighted else 40)
         if notes[_ROWS] and rows[0] == 0:  # no admissible fit gets the wall wrong
             low = need if lanes[(first + halves) * width] < 0 else low
@@ -184,7 +181,9 @@ def _bisect(task: _Task, weighted: bool, budget: int) -> int:
         for k in range(min(notes[_FLATS], _MAX_FLOORS)):
             floor = notes[_FLOORS + k]
             if floor and min(low, high) < need:
-                low_outside, high_outside = split_weighted(*split, (d + 1 + k) * width)
+                low_outside, high_outside = split_weighted(
+                    lanes, width, halving, (d + 1 + k) * width, 0
+                )
                 low, high = max(low, floor + low_outside), max(high, floor + high_outside)
                 work += 8 + width // 20
         if level == levels and low < need:

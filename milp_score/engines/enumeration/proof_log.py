@@ -10,7 +10,6 @@ from milp_score.base import Integers, kernel, subroutine
 
 # The first entry of a box's record. docs/proof-format.md defines what follows each.
 BY_WRONG_ROWS, BY_FLOOR, BY_CONFLICTS, BY_SWEEP = range(4)
-SIDES_PER_ENTRY = 15
 
 
 @kernel
@@ -24,7 +23,7 @@ def new_log(roots: int, recording: bool) -> Integers:
 
 
 @kernel
-def reserve(log: Integers, entries: int) -> Integers:
+def reserve(log: Integers, entries: int | np.int64) -> Integers:
     """Return the log with room for this many more entries."""
     if len(log) == 0 or log[0] + entries <= len(log):
         return log
@@ -39,6 +38,15 @@ def write(log: Integers, entry: int | np.int64) -> None:
     if len(log):
         log[log[0]] = entry
         log[0] += 1
+
+
+@subroutine
+def write_packed(log: Integers, number: int, position: int, bits: int | np.int64) -> None:
+    """Write the next number of a list, with as many to an entry as fit, lowest first."""
+    slot = position % (63 // bits)
+    if slot == 0:
+        write(log, np.int64(0))
+    log[log[0] - 1] |= number << (slot * bits)
 
 
 @subroutine
