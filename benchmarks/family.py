@@ -25,11 +25,10 @@ from scipy.optimize import differential_evolution
 
 import milp_score
 from benchmarks.instances import DATA
-from benchmarks.timing import figure
+from benchmarks.peers import BOX, MARGIN
+from benchmarks.timing import figure, warm_up
 
-BOX = 100.0
 LICENCE_ROWS = 1990  # the free licence allows 2,000 variables and constraints
-_GUROBI_MARGIN = 1e-6
 
 
 class Case(NamedTuple):
@@ -169,12 +168,12 @@ class Boxed:
         import gurobipy
 
         rows = self.rows / np.abs(self.rows).sum(axis=1, keepdims=True)
-        big = _GUROBI_MARGIN - rows[:, 0] + self.limit * np.abs(rows[:, 1:]).sum(axis=1)
-        settings = {"OutputFlag": 0, "Threads": 1, "TimeLimit": seconds, "IntFeasTol": 1e-9}
+        big = MARGIN - rows[:, 0] + self.limit * np.abs(rows[:, 1:]).sum(axis=1)
+        settings = {"OutputFlag": 0, "Threads": 1, "TimeLimit": seconds, "IntFeasTol": 1e-7}
         with gurobipy.Env(params=settings) as env, gurobipy.Model(env=env) as model:
             free = model.addMVar(rows.shape[1] - 1, -self.limit, self.limit)
             wrong = model.addMVar(len(rows), vtype="B", obj=self.weights)
-            model.addConstr(rows[:, 0] + rows[:, 1:] @ free + big * wrong >= _GUROBI_MARGIN)
+            model.addConstr(rows[:, 0] + rows[:, 1:] @ free + big * wrong >= MARGIN)
             model.optimize()
             return float(self.errors(free.X[:, None])[0]), model.Status == gurobipy.GRB.OPTIMAL
 
@@ -198,6 +197,7 @@ def main() -> None:
     parser.add_argument("--peers", action="store_true", help="also run the other solvers")
     parser.add_argument("--time-limit", type=float, default=60, help="of Gurobi, in seconds")
     arguments = parser.parse_args()
+    warm_up()
     titles = ["Case", "Rows x coefficients", "Objective", "Status", "Function, s", "Command, s"]
     if arguments.peers:
         titles += ["Evolution: extra errors", "s", "ratio"]
@@ -206,7 +206,6 @@ def main() -> None:
     for name in arguments.names or [name for name in CASES if not CASES[name].is_long]:
         case = CASES[name]
         data = load(case)
-        fit(case, data, method="heuristic", time_limit=0.1)  # loads the kernels
         result, seconds = timed(lambda case=case, data=data: fit(case, data))
         cells = [name, f"{result.rows:,} x {result.spec.size}", f"{result.objective:.6g}"]
         cells += [

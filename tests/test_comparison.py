@@ -154,3 +154,10 @@ def test_a_method_that_exits_costs_only_its_own_row():
 
     X, y, _ = generate("dense", 40, 2)
     assert compare(X, y, [leaves, "exact"])["status"].tolist() == ["failed", "optimal"]
+
+
+def test_a_baseline_that_breaks_a_constraint_is_flagged():
+    X, y = np.array([[1.0, 0.0], [0.0, 1.0], [-1.0, -1.0]]), [1, 1, 0]
+    methods = {"inside": lambda X, y: [-1.0, 2.0], "outside": lambda X, y: [1.0, 1.0]}
+    notes = compare(X, y, methods, constraints="x0 <= 0")["note"]
+    assert list(notes) == ["", "", "breaks the constraints"]

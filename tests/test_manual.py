@@ -7,13 +7,18 @@ from pathlib import Path
 import pytest
 
 import milp_score
+from milp_score.model import ESTIMATORS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/api.md", "docs/mathematics.md", "docs/restrictions.md"]
+    "page",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("api", "mathematics", "restrictions", *ESTIMATORS)),
+    ],
 )
 def test_the_example_proves_a_fit(page, monkeypatch):
     monkeypatch.chdir(ROOT)
@@ -34,7 +39,8 @@ PUBLIC = {
         UnprovedWarning build_model check_theorem coefficient_ranges coefficient_study compare
         conf_int cross_validate generate grid_study load_result recount_solution run_study select
         smoothed_maximum_score solve solve_penalised solve_table sparsity_path split_conf_int
-        load_intervals verify write_model""",
+        load_intervals verify write_model solve_choice solve_matching solve_panel solve_policy
+        solve_rank solve_rows""",
     "milp_score.cli": "main",
     "milp_score.designs": "generate make_design",
     "milp_score.io": "read_instance write_instance",

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,7 @@ def read_rows(estimator: str, data: Any, formula: str | None = None, **options: 
     _refuse_what_has_no_meaning(estimator, options)
     roles = {name: options.pop(name) for name in ROLES[estimator] if name in options}
     check_same_index(data=data, weights=options.get("weights"), **roles)
-    fields = {name: options.pop(name) for name in asdict(Layout()) if name in options}
+    fields = {name: options.pop(name) for name in vars(Layout()) if name in options}
     layout = replace(options.pop("layout", Layout()), **fields)
     source = _table(estimator, data, layout, options)
     if estimator == "matching":
@@ -52,7 +52,7 @@ def read_rows(estimator: str, data: Any, formula: str | None = None, **options: 
         raise InputError(f"`{name}` is missing; name the column that groups the rows.")
     if "gains" in roles and (formula or options.keys() & {"columns", "recipes"}):
         outcome = "optional"
-    flags = _flags(options | asdict(layout), roles)
+    flags = _flags(options | vars(layout), roles)
     if estimator != "policy":
         options["intercept"] = False
     if estimator in DIFFERENCED:
@@ -166,6 +166,7 @@ def _flags(options: Mapping[str, Any], roles: Mapping[str, Any]) -> dict[str, An
     flags = {"roles": {k: v for k, v in roles.items() if k not in per_row}, "per_row": per_row}
     for name, kind in DATA_FLAGS.items():
         value = options.get(name)
-        if name not in per_row and value is not None and value != getattr(Layout, name, None):
+        is_default = value is None or value is False or value is getattr(Layout, name, None)
+        if name not in per_row and not is_default:
             flags[name] = kind([value] if kind is list and isinstance(value, str) else value)
     return dict(plain(flags))

@@ -56,7 +56,7 @@ def verify(
         if not isinstance(y, str | None):
             raise InputError("This proof builds its own rows; pass the formula, or None, as `y`.")
         reading |= {"weights": weights, "feature_names": feature_names}
-        if y is None and not claim.spec.intercept:
+        if not claim.spec.intercept:
             reading.setdefault("intercept", False)
         rows = reductions.reread_rows(claim.flags, X, y, **reading)
         given, named = make_problem(**rows.arguments()), named or rows.origin.file is not None

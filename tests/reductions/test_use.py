@@ -63,6 +63,13 @@ def test_a_proof_asks_again_for_what_it_cannot_keep():
         verify(data, formula, "fit.proof", propensity=0.5)
 
 
+def test_a_proof_codes_categories_as_its_fit_did():
+    for make, options in ((choice, {}), (policy, {"intercept": False})):
+        fit = solved(make, formula="y ~ a + C(b)", proof="fit.proof", **options)
+        for formula in (None, "y ~ a + C(b)"):
+            assert verify(make(0)[0], formula, "fit.proof").objective == fit.objective
+
+
 def test_choices_are_predicted_in_new_sets_with_their_constants():
     trips = pd.DataFrame(
         [
