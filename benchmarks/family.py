@@ -180,7 +180,7 @@ class Boxed:
 
 def _peers(result: milp_score.Result, seconds: float, limit: float) -> list[str]:
     errors, theirs = timed(Boxed(result).evolution)
-    cells = [f"{errors - result.errors:z.6g}", figure(theirs), f"{theirs / seconds:.1f}x"]
+    cells = [f"{errors - result.errors:z,.0f}", figure(theirs), f"{theirs / seconds:.1f}x"]
     if result.estimator != "policy":
         return cells
     sample = Boxed(result, LICENCE_ROWS)
@@ -188,7 +188,7 @@ def _peers(result: milp_score.Result, seconds: float, limit: float) -> list[str]
     (errors, proved), theirs = timed(lambda: sample.gurobi(limit))
     more = "" if proved else ">"
     ratio = f"{more}{theirs / ours:.1f}x"
-    return [*cells, figure(ours), f"{errors - fewest:z.6g}", more + figure(theirs), ratio]
+    return [*cells, figure(ours), f"{errors - fewest:z,.0f}", more + figure(theirs), ratio]
 
 
 def main() -> None:

@@ -146,6 +146,8 @@ def plot_quantiles(
     """
     if not isinstance(fits, list | tuple) or any(isinstance(fit, str) for fit in fits):
         raise InputError("`fits` must be a list of results or intervals, one for each quantile.")
+    for fit in (fit for fit in fits if isinstance(fit, Result)):
+        fit.require_binary("Quantiles are fitted")
     step = 1 if beside is None else 2
     compared = report.on_one_scale(
         [each for fit in fits for each in (fit, beside)[:step]], scale, level

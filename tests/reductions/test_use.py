@@ -150,6 +150,7 @@ def test_what_holds_for_binary_choice_only_is_refused(make):
         fit.split_conf_int,
         lambda: milp_score.conf_int(fit),
         lambda: plots.plot_boundary(fit),
+        lambda: plots.plot_quantiles([fit]),
     ):
         with pytest.raises(InputError, match="binary choice only"):
             call()
