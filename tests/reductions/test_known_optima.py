@@ -3,18 +3,33 @@
 import json
 
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.family import CASES, command, fit, load
 from milp_score.cli import main
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if not CASES[name].is_long])
-def test_the_known_optimum(name, tmp_path, capsys):
-    case = CASES[name]
+def case_and_data(name):
     try:
-        data = load(case)
+        return CASES[name], load(CASES[name])
     except (FileNotFoundError, ImportError):
         pytest.skip("the data are not here")
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if CASES[name].is_long])
+def test_an_auc_whose_proof_is_long(name):
+    case, data = case_and_data(name)
+    result = fit(case, data, method="heuristic", time_limit=None)
+    assert result.rows == 139_100
+    assert result.objective == pytest.approx(
+        roc_auc_score(data["inlf"], result.decision_function(data))
+    )
+    assert result.objective == pytest.approx(case.optimum, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if not CASES[name].is_long])
+def test_the_known_optimum(name, tmp_path, capsys):
+    case, data = case_and_data(name)
     result = fit(case, data)
     assert result.status == "optimal"
     assert result.objective == result.objective_bound == pytest.approx(case.optimum, rel=7e-6)
