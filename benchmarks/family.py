@@ -77,7 +77,8 @@ def load(case: Case) -> pd.DataFrame:
     if case.estimator != "choice":
         return data
     data = pd.wide_to_long(data, ["price", "disp", "feat"], "rownames", "brand", ".", r"\w+")
-    return data.reset_index().eval("chosen = brand == choice")
+    # The file has 49 cents as 49.000001, and a fit can gain 22 pairs from such digits.
+    return data.round({"price": 0}).reset_index().eval("chosen = brand == choice")
 
 
 def fit(case: Case, data: pd.DataFrame, **more: Any) -> milp_score.Result:
