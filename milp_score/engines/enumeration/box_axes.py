@@ -7,16 +7,17 @@ from milp_score.base import Floats
 _MIN_VARIANCE = 1e-8
 _LOCAL_SHARE = 0.9
 _ROTATED_FROM, _ROTATION_STEPS, _ROTATION_ROWS = 7, 60, 2000
-_SHEARED_FROM, _SHEAR_ROUNDS, _SHEAR_ROWS = 1e9, 2, 1000  # the first is rows times 10**dimension
+_SHEARED_FROM, _SHEAR_ROUNDS, _SHEAR_ROWS = 5e9, 3, 1000  # the first is rows times 10**dimension
 _SKEW = 0.03
 _ENOUGH_ROWS = 8  # per dimension, to estimate a covariance
 
 
-def box_axes(rows: Floats, hint: Floats | None) -> Floats:
+def box_axes(rows: Floats, hint: Floats | None, errors: float) -> Floats:
     """Return an invertible matrix that turns a frame's (d, n) rows.
 
     The rows are whitened, and the first axis points along `hint`, or else their mean. Most boxes
-    lie near the optimum, so the other axes whiten the rows near that plane.
+    lie near the optimum, so the other axes whiten the rows near that plane. About how many
+    rows may be wrong, `errors`, says whether the search will repay a better choice of those.
     """
     d, n = rows.shape
     variances, principal = np.linalg.eigh(rows @ rows.T)
@@ -40,8 +41,8 @@ def box_axes(rows: Floats, hint: Floats | None) -> Floats:
         if d >= _ROTATED_FROM:
             local_axes = _sparse_rotation(local_axes @ near[:, :_ROTATION_ROWS]) @ local_axes
         axes[1:] = local_axes @ axes[1:]
-        if n * 10.0**d >= _SHEARED_FROM:
-            axes[1:] = _sparse_shear(axes @ rows[:, :: 1 + n // _SHEAR_ROWS]) @ axes[1:]
+    if d > 2 and errors > 2 * d and n * 10.0**d >= _SHEARED_FROM:
+        axes[1:] = _sparse_shear(axes @ rows[:, :: 1 + n // _SHEAR_ROWS]) @ axes[1:]
     return axes
 
 
@@ -72,10 +73,10 @@ def _sparse_shear(rows: Floats) -> Floats:
         order = np.argsort(ratios, axis=1)
         stakes = np.cumsum((nearness * np.abs(entries[source]))[order], axis=1)
         medians = ratios[each, order[each, (stakes >= stakes[:, -1:] / 2).argmax(axis=1)]]
-        multiples = np.clip(medians, -2, 2)[:, None] * (each != source)[:, None]
+        multiples = np.clip(medians, -8, 8)[:, None] * (each != source)[:, None]
         entries, shear = entries - multiples * entries[source], shear - multiples * shear[source]
     deviations = np.sqrt(entries**2 @ nearness)
-    deviations = np.maximum(deviations, deviations.max() / 8) + 1e-300
+    deviations = np.maximum(deviations, deviations.max() / 30) + 1e-300
     shear *= (np.exp(np.log(deviations).mean()) / deviations)[:, None]
     # Exact zeros would put flats on the boxes' edges, where many boxes touch them at every scale.
     return shear + _SKEW * np.random.default_rng(0).normal(size=shear.shape) @ shear

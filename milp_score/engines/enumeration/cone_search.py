@@ -122,12 +122,16 @@ class ConeSearch:
         part = subset or self.whole()
         key = self.key_of("boxes", part.numbers, part.counts)
         start = self.resume(key, incumbent)
-        frame = _saved_frame(part.frame, start) if start else self._box_frame(part, hint)
+        frame = _saved_frame(part.frame, start) if start else self._box_frame(part, hint, incumbent)
         roots = start["nodes"] if start else cube_faces(frame.rank)
         cell = partial(cell_at, frame)
         frontier = self.frontier(key, incumbent, roots, cell, lambda: _frame_state(frame))
+
+        def is_paired() -> bool:
+            return pairs_pay(frame, self._box_work)
+
         if subset is None:
-            self.open_boxes = OpenBoxes(frontier, frame.rows, part.counts)
+            self.open_boxes = OpenBoxes(frontier, frame.rows, part.counts, is_paired)
         table = pad_rows(np.vstack([frame.rows, part.counts, part.numbers, frame.doubt]))
         shared = Shared((self.cone.counts, self._grounds(part, frame), table, len(part.numbers)))
 
@@ -136,7 +140,7 @@ class ConeSearch:
             return self._settle_box(incumbent, part, frame, centre, radii, outcome.stuck == BLOCKED)
 
         def piece() -> tuple[Any, ...]:
-            return _box_piece, shared, pairs_pay(frame, self._box_work), self._floors
+            return _box_piece, shared, is_paired(), self._floors
 
         for work in frontier.drive(self.workers, piece, settle, 30 * table.size):
             self._box_work += work
@@ -186,11 +190,15 @@ class ConeSearch:
         counts = self.cone.counts
         return Subset(np.arange(len(counts)), counts, len(counts), self.cone.frame)
 
-    def _box_frame(self, part: Subset, hint: Floats | None) -> Frame:
+    def _box_frame(self, part: Subset, hint: Floats | None, incumbent: Incumbent) -> Frame:
         frame = levelled(
             part.frame, part.counts < self.cone.space.problem.heavy, 2 * part.frame.rank
         )
-        return frame.turned(box_axes(frame.rows, None if hint is None else frame.point(hint)))
+        pole, errors = (
+            None if hint is None else frame.point(hint),
+            incumbent.cutoff / part.counts.min(),
+        )
+        return frame.turned(box_axes(frame.rows, pole, errors))
 
     def _grounds(self, part: Subset, frame: Frame) -> Grounds:
         """Return a frame's grounds, indexed by the rows' numbers in the cone."""

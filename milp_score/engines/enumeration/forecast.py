@@ -24,7 +24,8 @@ _MAX_ROWS = 200_000
 # A round halves each side once. The search hands a box with few undecided rows to the conflicts,
 # and closes one whose undecided rows no longer thin out by the floor of its flat.
 _MAX_ROUNDS, _FIRST_STALL, _STALLED_SHARE, _FEW_ROWS = 16, 3, 0.65, 3
-_UNMODELLED = 2.0  # sorting rows and solving flats, as measured on the textbook models
+# Sorting rows and solving flats, without and with pairs, as measured on the textbook models.
+_UNMODELLED = 2.0, 5.0
 # A sampled box is d centres, d half-widths, the number of boxes that it stands for, and its
 # undecided rows at the end of the last round.
 _COPIES, _UNDECIDED = -2, -1
@@ -36,6 +37,7 @@ class OpenBoxes(NamedTuple):
     frontier: Frontier
     rows: Floats
     counts: Integers
+    is_paired: Callable[[], bool]
 
 
 class Forecast:
@@ -83,7 +85,7 @@ def sampled_work(search: OpenBoxes, rng: np.random.Generator, poll: Callable[[],
     frontier, counts = search.frontier, search.counts.astype(np.float32)
     rows, cutoff = search.rows.astype(np.float32), frontier.incumbent.cutoff
     (d, n), sizes, typical = rows.shape, np.abs(rows), float(np.median(counts))
-    weighted = bool(np.ptp(counts))
+    paired = search.is_paired()
     most = min(max(_ENTRIES // n, _FEWEST_BOXES), _MOST_BOXES)
     roots = frontier.open_nodes()[:, : 2 * d]
     depths = -np.log2(np.where(roots[:, d:] > 0, roots[:, d:], 1)).sum(axis=1).round()
@@ -98,19 +100,21 @@ def sampled_work(search: OpenBoxes, rng: np.random.Generator, poll: Callable[[],
         wrong, at_centre = (values < -reach) @ counts, (values <= 0) @ counts
         is_undecided = (np.abs(values) <= reach).astype(np.float32)
         undecided = is_undecided.sum(axis=1)
+        if paired:
+            wrong += (at_centre - wrong) * _share_paired(undecided, d)
         is_open = (wrong < cutoff) & (undecided > _FEW_ROWS * d)
         if depth % (d - 1) == 0:
             if depth >= _FIRST_STALL * (d - 1):
                 is_open &= undecided <= _STALLED_SHARE * boxes[:, _UNDECIDED]
             boxes[:, _UNDECIDED] = undecided
         places = np.flatnonzero(is_open)
-        work += boxes[places, _COPIES] @ _node_work(undecided[places], d, weighted)
+        work += boxes[places, _COPIES] @ _node_work(undecided[places], d)
         below = _boxes_below(wrong[places], at_centre[places], cutoff, typical, d)
         kept, chances = _thinned(boxes[places, _COPIES], below, most, rng)
         boxes = boxes[places[kept]]
         boxes[:, _COPIES] /= chances
         boxes = _halves(boxes, is_undecided[places[kept]] @ sizes.T)
-    return _UNMODELLED * float(work)
+    return _UNMODELLED[paired] * float(work)
 
 
 def _some_of(roots: Floats, most: int, rng: np.random.Generator) -> Floats:
@@ -120,9 +124,14 @@ def _some_of(roots: Floats, most: int, rng: np.random.Generator) -> Floats:
     return np.hstack([roots, np.tile([step, np.inf], (len(roots), 1))])
 
 
-def _node_work(undecided: Array, d: int, weighted: bool) -> Array:
+def _node_work(undecided: Array, d: int) -> Array:
     """Return a sweep's cost per node. It keeps the rows of an ancestor some 300 times as large."""
-    return 6 + undecided * 300 ** (1 / (d - 1)) / (16 if weighted else 32)
+    return 8 + undecided * 300 ** (1 / (d - 1)) / 32
+
+
+def _share_paired(undecided: Array, d: int) -> Array:
+    """Guess how much of the count that a box hides its pairs recover, from their spacing."""
+    return np.clip(1 - 1.7 * np.maximum(undecided, 1) ** (-1 / max(d - 2, 1)), 0, 0.3)
 
 
 def _boxes_below(wrong: Array, at_centre: Array, cutoff: int, typical: float, d: int) -> Floats:

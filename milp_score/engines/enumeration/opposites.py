@@ -36,9 +36,9 @@ from milp_score.engines.enumeration.sweep import FULL_RANGE
 # Pairs are judged on a scale that is this many bits coarser than a sweep's, and has this radius.
 _COARSER, _RADIUS = 4, 1024
 _TAKEN = -4 * _RADIUS  # in place of a row's value at the centre
-# Only a row with a value at the centre in this range looks for a partner. One above it is wrong on
-# so few parts that the sweep leaves it out.
-_LOWEST_SEEKER, _FAR_RIGHT = -400, 460
+# A row with a higher value at the centre is wrong on so few parts that it seeks no partner, and the
+# sweep leaves it out unless it is chosen as one.
+_FAR_RIGHT = 460
 # A pair is worth at most the first. Good pairs are made first, and then all that repay a lane.
 _MOST_WORTH, _LEAST_WORTHS = 860, (460, 60)
 _LEAST_LEAN = 82
@@ -158,7 +158,7 @@ def _match(counts: Floats, stride: int, d: int, shift: int, room: Pairing) -> tu
         seekers, waiting = waiting, 0
         for turn in range(seekers):
             place: Any = np.int64(room.seekers[turn])
-            if not _LOWEST_SEEKER < centres[place] < _FAR_RIGHT or 2 * pairs + 2 > rows:
+            if not _TAKEN < centres[place] < _FAR_RIGHT or 2 * pairs + 2 > rows:
                 continue
             middle = room.ends[_bucket(-centres[place] - lean, shift)] + SHORT_LANES // 2
             first = max(min(middle - window // 2, stride - _WINDOW - window), 0) & -SHORT_LANES
