@@ -30,7 +30,7 @@ def half_counts(problem: Problem, coefficients: Floats) -> HalfCounts:
         block = slice(start, start + step)
         design = problem.design(columns, block)
         index = terms @ design * problem.signs[block]
-        sizes = np.abs(design, out=design)
+        sizes = problem.sizes(design, columns, block)
         halves = 2 * ~(index > (margin * np.abs(terms)) @ sizes)
         tied = np.flatnonzero(np.abs(index) <= (CANCELLING_NUDGE * np.abs(terms)) @ sizes)
         if len(tied):

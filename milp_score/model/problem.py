@@ -135,6 +135,18 @@ class Problem:
         design[: len(real)] = (block if len(real) == block.shape[1] else block[:, real]).T
         return design
 
+    def sizes(
+        self, design: Floats, columns: Sequence[int], rows: slice | Array, whole: bool = False
+    ) -> Floats:
+        """Return the size of the terms behind each entry of what `design` returned."""
+        sizes, reduction = np.abs(design), self.origin.reduction
+        if reduction is None or not reduction.term_sizes:
+            return sizes
+        for own, j in zip(sizes, columns, strict=True):
+            if (terms := reduction.term_sizes.get(self.spec.names[j])) is not None:
+                np.maximum(own, terms[rows] * (self.whole.scales[j] if whole else 1), out=own)
+        return sizes
+
     def by_influence(self, coefficients: Floats) -> list[int]:
         """Rank the nonzero entries by how far they move the index, continuous columns first."""
         used = np.flatnonzero(coefficients)

@@ -131,7 +131,8 @@ class Space:
         """Return these rows of the data."""
         problem = self.problem
         entries = problem.design(self.free, chosen, whole=True)
-        computed = np.abs(entries) * problem.whole.computed[self.free][:, None]
+        sizes = problem.sizes(entries, self.free, chosen, whole=True)
+        computed = sizes * problem.whole.computed[self.free][:, None]
         if self.pinned:
             for_t = np.empty((1, entries.shape[1]))
             entries, computed = np.vstack([for_t, entries]), np.vstack([for_t, computed])
@@ -144,7 +145,7 @@ class Space:
     def _blended(self, k: int, chosen: slice | Array) -> tuple[Floats, Floats]:
         columns, multipliers, _, is_exact = self._blends[k]
         design = self.problem.design(columns, chosen, whole=True)
-        sizes = np.abs(multipliers) @ np.abs(design)
+        sizes = np.abs(multipliers) @ self.problem.sizes(design, columns, chosen, whole=True)
         exact = is_exact and not self.problem.whole.computed[columns].any()
         if exact and sizes.max(initial=0.0) < MAX_WHOLE:
             # Where a wall had to be rounded, the rows' nudges make up for it.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from milp_score.base import HIDDEN_ERRORS, RECOUNTED_MARGIN, Floats, HalfCounts
+from milp_score.base import HIDDEN_ERRORS, Floats, HalfCounts
 from milp_score.model.counting import cancelling_entries, half_counts, recount
 from milp_score.model.decimals import MAX_TOTAL_COUNT
 from milp_score.model.problem import Problem
@@ -18,11 +18,6 @@ _INEXPRESSIBLE = (
     "The best rule needs more digits than the numbers hold, because the terms of {} nearly cancel. "
     "Subtract a typical value before taking powers or products, recode a missing-value code to 0 "
     "beside its dummy, drop a nearly collinear column, or round float32 columns to their decimals."
-)
-_BLURRED = (
-    "The fit hangs on the rounding in differences of {}, which are small beside the values "
-    "themselves. Subtract a typical value before computing such a column, round it to the decimals "
-    "that matter, or drop a collinear column."
 )
 
 
@@ -86,10 +81,7 @@ def certify(
     recounts = counted == recount(problem, coefficients)
     hidden = hidden_weight(problem, errors, resolution) if errors else 0.0
     closed = bound >= counted and stopped is not Status.HEURISTIC
-    blurred = _blurred_columns(problem, coefficients)
-    status = status_of(
-        closed and recounts and not hidden and not blurred, None if closed else stopped
-    )
+    status = status_of(closed and recounts and not hidden, None if closed else stopped)
     if status is Status.OPTIMAL:
         return Certified(errors, errors, status, ())
     notes = [_UNEVEN] if hidden else [_OPEN] * (status is Status.NUMERICAL_LIMIT)
@@ -99,22 +91,8 @@ def certify(
         )
         names = (*map(repr, problem.spec.names), f"the {INTERCEPT}")
         notes = [_INEXPRESSIBLE.format(", ".join(names[j] for j in entries))]
-    if blurred:
-        notes = [_BLURRED.format(", ".join(map(repr, blurred)))]
     shown = problem.weight_of(min(bound, counted)) - hidden
     return Certified(errors, min(errors, max(0.0, shown)), status, tuple(notes))
-
-
-def _blurred_columns(problem: Problem, coefficients: Floats) -> list[str]:
-    """Name the differenced columns whose terms' last bits could turn a right row wrong."""
-    sizes = problem.origin.reduction.term_sizes if problem.origin.reduction else {}
-    used = {name: abs(b) for name, b in zip(problem.spec.names, coefficients, strict=False) if b}
-    if not (names := [name for name in sizes if name in used]):
-        return []
-    index = problem.index(coefficients)
-    margins = RECOUNTED_MARGIN * sum(used[name] * sizes[name] for name in names)
-    rows = (index > 0) & (index <= margins) & (problem.counts > 0)
-    return [name for name in names if sizes[name][rows].any()]
 
 
 def status_of(proved: bool, stopped: Status | None) -> Status:

@@ -114,7 +114,7 @@ def _result(fit: Result | Intervals) -> Result:
 
 def _outcome(fit: Result | Intervals) -> str:
     result = _result(fit)
-    return f"{result.target} = {result.labels[1]}"
+    return result.target if result.standing else f"{result.target} = {result.labels[1]}"
 
 
 def _common_scale(results: list[Result], scale: str | None) -> tuple[str, float]:
@@ -158,12 +158,17 @@ def _maximum_score(
     divisor = _divisor(title, entries, values, scale)
     ends = np.full((len(values), 2), np.nan)
     stated = [f"{label}: {fact}." for label, fact in facts.model_facts(result) if label in _STATED]
+    if result.standing:
+        stated += [
+            f"{label}: {fact}." for label, fact in result.standing.facts if label != "Outcome"
+        ]
     if result.spec.fixed:
         stated.insert(0, f"Fitted with {facts.normalisation(result.spec)}.")
     notes = [
         *stated,
         *result.notes,
         *facts.one_class(result),
+        *facts.objective_notes(result),
         *facts.cautions(result, list(entries.values())),
     ]
     if isinstance(fit, Intervals):
@@ -198,6 +203,8 @@ def _maximum_score(
 def _parametric(
     title: str, given: Any, beside: Result | Intervals | None, scale: str, size: float, level: float
 ) -> Estimates:
+    if beside is not None:
+        _result(beside).require_binary("Probit and logit are comparable")
     problem = None if beside is None else _result(beside).problem
     sample = beside.observations if isinstance(beside, Intervals) else None
     outcome, selected = "" if beside is None else _outcome(beside), False

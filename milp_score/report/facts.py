@@ -130,6 +130,16 @@ def title(result: Result) -> str:
     return _TERMS[result.estimator][0] if result.standing else "Maximum score estimates"
 
 
+def objective_cells(result: Result) -> dict[str, str]:
+    """Return the lines that another estimator has at the foot of a table."""
+    if result.standing is None:
+        return {}
+    _, label, form, _ = _TERMS[result.estimator]
+    values = result.objective, result.standing.baseline, result.objective_bound
+    lines = zip((label, "Baseline", "Upper bound"), values, strict=True)
+    return {name: format(value, form) for name, value in lines}
+
+
 def objective_notes(result: Result) -> list[str]:
     """Return what a reader could take the objective for, wrongly."""
     notes = [_FLATTERS] if result.estimator == "policy" else []

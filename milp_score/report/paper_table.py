@@ -31,7 +31,7 @@ def table(
     scale: str | None = None,
     level: float | None = None,
     digits: int = 3,
-    caption: str = _CAPTION,
+    caption: str | None = None,
     label: str | None = None,
     labels: Mapping[str, str] | bool = False,
 ) -> Summary:
@@ -45,7 +45,7 @@ def table(
             default it is the first fixed one, or else the most influential one.
         level: Of all the intervals; by default that of the first.
         digits: Decimals. A small coefficient gets more, and so does a fit whose errors need them.
-        caption: Plain text.
+        caption: Plain text; by default it names the estimator.
         label: The key for LaTeX's `\\ref`.
         labels: What to call the coefficients, or True for the variable labels of the data's file.
     """
@@ -62,6 +62,9 @@ def table(
         body.append([shown[name], *(cells.get(name, "") for cells in estimates)])
         if any(intervals := [_interval(*column.of(name)[1:], places) for column in columns]):
             body.append(["", *intervals])
+    if caption is None:
+        titles = (facts.title(c.result) for c in columns if c.result and c.result.standing)
+        caption = next(titles, _CAPTION)
     return Summary(
         caption,
         [[["", *(column.title for column in columns)]], body, _totals(columns)],
@@ -77,11 +80,11 @@ def table(
     )
 
 
-def check_style(digits: int = 0, caption: str = _CAPTION, label: str | None = None) -> None:
+def check_style(digits: int = 0, caption: str | None = None, label: str | None = None) -> None:
     """Check the arguments of `table` that need no fit."""
     if whole_number(digits, "digits", minimum=0) > ALL_DIGITS:
         raise InputError(f"`digits` is {digits}; choose at most {ALL_DIGITS}.")
-    if not isinstance(caption, str):
+    if not isinstance(caption, str | None):
         raise InputError(f"`caption` is {caption!r}; give text.")
     if label is not None and not re.fullmatch(r"[\w:./-]+", str(label), re.ASCII):
         raise InputError(
@@ -135,10 +138,14 @@ def _totals(columns: list[Estimates]) -> list[list[str]]:
     def of_results(fact: Callable[[Result], str]) -> list[str]:
         return [fact(column.result) if column.result else "" for column in columns]
 
+    own = [facts.objective_cells(column.result) if column.result else {} for column in columns]
     totals = {
         "Outcome": [column.outcome for column in columns],
         "Quantile": ["" if np.isnan(c.quantile) else f"{c.quantile:g}" for c in columns],
-        "Observations": [str(column.rows) for column in columns],
+        "Observations": [
+            "" if lines else str(c.rows) for c, lines in zip(columns, own, strict=True)
+        ],
+        **{name: [each.get(name, "") for each in own] for lines in own for name in lines},
         "Errors": [number(column.errors) for column in columns],
         "Errors of the constant rule": [
             number(c.constant_rule.errors) if c.constant_rule else "" for c in columns
@@ -155,7 +162,7 @@ def _totals(columns: list[Estimates]) -> list[list[str]]:
 
 def _notes(compared: SideBySide, scale: str, remarks: tuple[list[str], ...]) -> list[str]:
     """State the scale, and then each remark once, after the titles of the fits that it is about."""
-    outcomes = {f"The outcome is {column.outcome}. " for column in compared.columns}
+    outcomes = {f"The outcome is {c.outcome}. " * bool(c.outcome) for c in compared.columns}
     first = outcomes.pop() if len(outcomes) == 1 else ""
     first += f"Each fit is scaled so that the coefficient of {scale} is \u00b1{compared.size:g}."
     about: dict[str, dict[str, None]] = {}

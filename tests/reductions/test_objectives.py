@@ -180,13 +180,10 @@ def test_a_difference_within_rounding_is_zero():
     assert (fit.errors, fit.objective) == (0.5, 2 / 3)
 
 
-def test_a_cell_made_of_the_terms_rounding_is_never_optimal():
+def test_the_rounding_of_the_terms_makes_no_cell():
     rng = np.random.default_rng(0)
     data = pd.DataFrame(1e5 + rng.normal(size=(40, 2)), columns=["a", "b"])
     data = data.assign(c=data["a"] / 3 + data["b"], id=np.arange(40) // 2, y=np.arange(40) % 2)
     honest = milp_score.solve_panel(data, "y ~ a + b", entity="id")
-    with pytest.warns(milp_score.UnprovedWarning):
-        fit = milp_score.solve_panel(data, "y ~ a + b + c", entity="id")
-    assert fit.status == "numerical_limit"
-    assert fit.lower_bound <= honest.errors
-    assert "hangs on the rounding" in fit.notes[-1]
+    fit = milp_score.solve_panel(data, "y ~ a + b + c", entity="id")
+    assert (fit.status, fit.errors) == ("optimal", honest.errors)

@@ -51,6 +51,15 @@ def test_the_command_saves_proves_and_resumes_as_the_function_does(make, capsys)
     assert ("prediction" in capsys.readouterr().out) == (make in (choice, policy))
 
 
+@pytest.mark.parametrize("make", ESTIMATORS)
+def test_the_table_is_in_the_estimators_terms(make):
+    fit = solved(make, fix={"a": (-1, 1)})
+    made = milp_score.table([fit, fit])
+    assert made.caption == fit.summary().caption
+    assert "Upper bound" in str(made)
+    assert not re.search("None|Binary|constant rule", str(made))
+
+
 def test_a_proof_asks_again_for_what_it_cannot_keep():
     data, formula = policy(0)[0], "y ~ a + I(b**2)"
     fit = solved(policy, formula=formula, propensity=data["p"], proof="fit.proof")
@@ -149,6 +158,7 @@ def test_what_holds_for_binary_choice_only_is_refused(make):
         fit.conf_int,
         fit.split_conf_int,
         lambda: milp_score.conf_int(fit),
+        lambda: milp_score.table([fit, "logit"]),
         lambda: plots.plot_boundary(fit),
         lambda: plots.plot_quantiles([fit]),
     ):
