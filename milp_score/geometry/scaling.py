@@ -77,6 +77,8 @@ def scaling_of(
 
 def reach_within(walls: Floats) -> Floats | None:
     """Return the `reach` allowed by the walls that bound one entry by a positive first one."""
+    if walls.shape[1] < 2:
+        return None
     walls = walls[:, np.count_nonzero(walls[1:], axis=0) <= 1]
     if walls.shape[1] < 2 or walls[1:, 0].any() or walls[0, 0] < 0:
         return None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -92,8 +93,13 @@ def design_matrix(
             f"{names[column]!r}; drop the row or give a finite value below {MAX_MAGNITUDE:g}."
         )
     dtypes = X.dtypes if is_frame else [getattr(X, "dtype", None)]
-    single = np.array([bool(_SINGLE.search(str(dtype))) for dtype in dtypes])
+    single = np.array([_is_single(dtype) for dtype in dtypes])
     return np.ascontiguousarray(matrix), np.broadcast_to(single, len(names)), names
+
+
+@cache
+def _is_single(dtype: Any) -> bool:
+    return bool(_SINGLE.search(str(dtype)))
 
 
 def outcome_signs(y: Any, rows: int, positive: Any = None) -> tuple[Floats, tuple[Any, Any]]:

@@ -71,12 +71,16 @@ class Specification:
 
     def groups_of(self, coefficients: Floats) -> tuple[int, ...]:
         """Return the indices into `groups` that a coefficient vector uses, and their ancestors."""
+        if self.sparsity is None:
+            return ()
         used = self._group_index[coefficients != 0]
         return self.closure(used[used >= 0].tolist())
 
     @cached_property
     def ancestors(self) -> dict[int, frozenset[int]]:
         """For each group that has any, those that `hierarchy` selects with it."""
+        if not self.hierarchy:
+            return {}
         parents: dict[int, set[int]] = {}
         for j, own in self.hierarchy.items():
             group, others = int(self._group_index[j]), self._group_index[list(own)].tolist()
@@ -214,7 +218,7 @@ class Specification:
 
     def clipped(self, values: Floats, columns: Sequence[int]) -> Floats:
         """Return the nearest values within the bounds of these entries."""
-        return np.clip(values, self.low[list(columns)], self.high[list(columns)])
+        return np.minimum(np.maximum(values, self.low[list(columns)]), self.high[list(columns)])
 
     def any_point(self) -> Floats:
         """Return coefficients to fall back on, away from the walls where they leave room."""

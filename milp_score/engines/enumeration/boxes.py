@@ -1,5 +1,7 @@
 """Depth-first search over boxes on the faces of a cube, whose directions cover the sphere."""
 
+from functools import cache
+
 import numpy as np
 
 from milp_score.base import FLOAT_LANES, Floats, Integers, kernel, subroutine
@@ -51,6 +53,7 @@ _NOISY = 1e-6  # from here on, cells that no reliable rule is in are wide enough
 _TINY = 1e-9  # a smaller box gets a frame of its own
 
 
+@cache
 def cube_faces(d: int) -> Floats:
     """Return the 2d faces as boxes, the one around the first axis last."""
     faces = np.zeros((2 * d, 2 * d + NOTES))

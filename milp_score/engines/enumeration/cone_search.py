@@ -49,6 +49,7 @@ from milp_score.runtime import PIECE_OVERHEAD, Shared, Steps, Workers
 
 _CHEAP_RANK = 4
 _FEW_ROWS = 3  # per dimension
+_FEW_TO_TURN = 1000  # so few rows on a circle take less time to search than to turn
 _EXACT_WORK = 5_000_000
 NO_ROWS = np.zeros(0, np.int64)
 
@@ -123,7 +124,7 @@ class ConeSearch:
         key = self.key_of("boxes", part.numbers, part.counts)
         start = self.resume(key, incumbent)
         frame = _saved_frame(part.frame, start) if start else self._box_frame(part, hint, incumbent)
-        roots = start["nodes"] if start else cube_faces(frame.rank)
+        roots = start["nodes"] if start else cube_faces(frame.rank).copy()
         cell = partial(cell_at, frame)
         frontier = self.frontier(key, incumbent, roots, cell, lambda: _frame_state(frame))
 
@@ -191,6 +192,8 @@ class ConeSearch:
         return Subset(np.arange(len(counts)), counts, len(counts), self.cone.frame)
 
     def _box_frame(self, part: Subset, hint: Floats | None, incumbent: Incumbent) -> Frame:
+        if part.frame.rank <= 2 and len(part.counts) < _FEW_TO_TURN:
+            return part.frame
         frame = levelled(
             part.frame, part.counts < self.cone.space.problem.heavy, 2 * part.frame.rank
         )

@@ -13,7 +13,7 @@ from milp_score.base import (
     subroutine,
     where_negative,
 )
-from milp_score.engines.enumeration.sweep import HALVINGS, MAX_SHORTFALL, SIDE, sweep
+from milp_score.engines.enumeration.sweep import HALVINGS, MAX_BATCH, MAX_SHORTFALL, SIDE, sweep
 
 MAX_DIMENSION = 7
 ROW_RANGE = 16_000
@@ -95,6 +95,7 @@ def _sweep_faces(
     lanes: Array, width: int, d: int, weighted: bool, plan: Integers, need: int, max_nodes: int
 ) -> tuple[bool, int]:
     levels, zero, nodes = max(1, _ROUNDS * (d - 1)), broadcast(np.int16(0)), 0
+    batch = min((RUNS - 2 - d) // (levels + 1), MAX_BATCH)
     for face in range(d):
         for level in range(levels):
             side = level % max(1, d - 1)
@@ -109,7 +110,7 @@ def _sweep_faces(
                 against = larger(entries if sign else zero - entries, zero)
                 largest = load(lanes, (RUNS - 1) * width + i) - against - against
                 store(lanes, (d + 1) * width + i, largest)
-            found, spent = sweep(lanes, width, d, weighted, 0, need, plan, max_nodes - nodes, 1)
+            found, spent = sweep(lanes, width, d, weighted, 0, need, plan, max_nodes - nodes, batch)
             nodes += spent + 1
             if found:
                 return False, nodes * (6 + width // 32)

@@ -14,6 +14,7 @@ from milp_score.runtime import PIECE_OVERHEAD, Pipeline, Steps, Workers
 
 _FIRST_BUDGET, _LAST_BUDGET = 1_000_000, 10_000_000
 _MAX_TAKEN = 512
+_UNSHARED_WORK = 5_000_000  # a shorter search is not worth cutting into small pieces
 _MAX_RECORDS = 2**27
 
 
@@ -80,7 +81,7 @@ class Frontier:
                     if workers.cores:
                         nodes = self._deal(pipeline.room)
                     else:
-                        nodes = self._take(at_least=0 if spent else _MAX_TAKEN)
+                        nodes = self._take(at_least=0 if spent > _UNSHARED_WORK else _MAX_TAKEN)
                     pipeline.submit(*piece(), nodes, self._taken[-1][2], budget, bool(self.parts))
                 outcome = pipeline.next()
                 _, parts, cutoff = self._taken[0]

@@ -75,7 +75,7 @@ def sweep(
     plan[_RUN] = last_run = (d + 1) * width
     top, free, found, deep, nodes = 1, 0, 0, 0, 0
     while top > 0 and nodes < max_nodes and found < _MAX_SURVIVORS and deep < _MAX_DEEP_SURVIVORS:
-        size = min(top, batch, 1 + nodes // _NODES_PER_PLACE)
+        size = min(top, batch, 2 + nodes // _NODES_PER_PLACE)
         while free < size:
             last_run += width
             plan[_at(_FREE + free)], free = last_run, free + 1
