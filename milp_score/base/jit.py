@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import caching, event, serialize
+from numba.core.types import unliteral
 
 from milp_score.base.sources import module_digest
 
@@ -109,7 +110,7 @@ def kernel(function: Function) -> Function:
 
     It may use the kernels and constants of any module that its own file imports at the top.
     """
-    compiled: Any = numba.njit(**_COMMON)(function)
+    compiled = _dispatcher(function)
     compiled._cache = _KernelCache(function)
     return cast(Function, compiled)
 
@@ -119,5 +120,12 @@ def subroutine(function: Function) -> Function:
 
     Without reference counts and a Python wrapper it compiles sooner and is cheaper to call.
     """
-    flags: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, **_COMMON}
-    return cast(Function, numba.njit(**flags)(function))
+    return cast(Function, _dispatcher(function, _nrt=False, no_cpython_wrapper=True))
+
+
+def _dispatcher(function: Callable[..., Any], **flags: Any) -> Any:
+    """Numba would compile a function again for each constant that a kernel passes to it."""
+    compiled: Any = numba.njit(**_COMMON, **flags)(function)
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda types, named: template([*map(unliteral, types)], named)
+    return compiled

@@ -152,7 +152,7 @@ def shrink_to_part(box: Floats, d: int, plan: Integers, number: int) -> int:
 def write_sweep(log: Integers, plan: Integers, levels: int, found: int, pairs: int) -> None:
     write(log, BY_SWEEP + (levels << 8) + (found << 16) + (pairs << 36))
     for level in range(levels):
-        write_packed(log, plan[SIDE + level], level, np.int64(4))
+        write_packed(log, plan[SIDE + level], level, 4)
     for k in range(found):
         write(log, plan[FOUND + k])
 

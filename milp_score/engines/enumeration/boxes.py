@@ -100,7 +100,7 @@ def explore_boxes(
             break
         top -= 1
         note_root(log, top, len(boxes))
-        log = reserve(log, np.int64(4))
+        log = reserve(log, 4)
         for j in range(len(box)):
             box[j] = stack[top, j]
         prefix = int(box[_PREFIX])
@@ -115,13 +115,13 @@ def explore_boxes(
             work += 2 * n * d
         # Safe: rows wrong on the whole box are errors of every direction in it.
         if wrong >= cutoff:
-            write(log, np.int64(BY_WRONG_ROWS))
+            write(log, BY_WRONG_ROWS)
             continue
         if len(floors):
             charge_rows(table, prefix, masks, cutoff, known.charged)
             closing, work = closing_floor(known, cutoff - wrong), work + 2 * prefix
             if closing >= 0:
-                write(log, np.int64(BY_FLOOR))
+                write(log, BY_FLOOR)
                 write(log, closing)
                 continue
         move_to_front(table, prefix, undecided, masks, places)
@@ -150,7 +150,7 @@ def explore_boxes(
             break
         if blocked or wrong >= cutoff:
             undecided_bound = min(undecided_bound, wrong if wrong < cutoff else INFINITE_COUNT)
-            write(log, np.int64(BY_WRONG_ROWS))
+            write(log, BY_WRONG_ROWS)
             continue
 
         levels, found, pairs, spent = sweep_box(

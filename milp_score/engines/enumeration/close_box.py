@@ -70,7 +70,7 @@ def close_by_conflicts(
             undecided,
             size,
             grounds,
-            np.bool_(False),
+            False,
             best[:0],
             root,
             gap,
@@ -95,7 +95,7 @@ def close_by_conflicts(
 
 @subroutine
 def _write_record(log: Integers, floor: int, numbers: Integers, size: int, tree: Integers) -> None:
-    for entry in (np.int64(BY_CONFLICTS), floor, size):
+    for entry in (BY_CONFLICTS, floor, size):
         write(log, entry)
     for i in range(size):
         write(log, numbers[i])

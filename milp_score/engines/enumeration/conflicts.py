@@ -37,7 +37,7 @@ def branch_on_conflicts(
     first: int,
     total: int,
     grounds: Grounds,
-    stops_if_blocked: bool | np.bool_,
+    stops_if_blocked: bool,
     known: Floats,
     nodes: Array,
     cutoff: int,
@@ -73,7 +73,7 @@ def branch_on_conflicts(
         log = reserve(log, 3)
         header = log[0] if recording else 0
         for _ in range(3):
-            write(log, np.int64(0))
+            write(log, 0)
         bound = 0
         for i in range(free):
             node[i] = stack[top, i]

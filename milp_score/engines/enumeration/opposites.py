@@ -122,7 +122,7 @@ def _rank(lanes: Array, width: int, d: int, rows: int, shift: int, room: Pairing
         ends[bucket] += 1
     for j in range(d + 3):
         run = room.ranked[j * (width + _WINDOW) :]
-        _gather(lanes[j * width :], room.rows, rows, run, j < 0)
+        _gather(lanes[j * width :], room.rows, rows, run, False)
         for place in range(rows, width + _WINDOW):
             run[place] = _TAKEN * (j == d + 2)
 

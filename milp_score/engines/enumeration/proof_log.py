@@ -23,7 +23,7 @@ def new_log(roots: int, recording: bool) -> Integers:
 
 
 @kernel
-def reserve(log: Integers, entries: int | np.int64) -> Integers:
+def reserve(log: Integers, entries: int) -> Integers:
     """Return the log with room for this many more entries."""
     if len(log) == 0 or log[0] + entries <= len(log):
         return log
@@ -34,18 +34,18 @@ def reserve(log: Integers, entries: int | np.int64) -> Integers:
 
 
 @subroutine
-def write(log: Integers, entry: int | np.int64) -> None:
+def write(log: Integers, entry: int) -> None:
     if len(log):
         log[log[0]] = entry
         log[0] += 1
 
 
 @subroutine
-def write_packed(log: Integers, number: int, position: int, bits: int | np.int64) -> None:
+def write_packed(log: Integers, number: int, position: int, bits: int) -> None:
     """Write the next number of a list, with as many to an entry as fit, lowest first."""
     slot = position % (63 // bits)
     if slot == 0:
-        write(log, np.int64(0))
+        write(log, 0)
     log[log[0] - 1] |= number << (slot * bits)
 
 

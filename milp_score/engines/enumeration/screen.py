@@ -201,9 +201,9 @@ def _sign_test(nonpositive: Integers, group: int, cones: Integers, count: int, n
     positive, and the last coefficient has one of two signs.
     """
     words, stride = nonpositive.shape
-    shortfall = broadcast(np.int64(0))
+    shortfall = broadcast(0)
     for cone in range(0, count, 2):  # in pairs, as loading the signs is most of the cost
-        first = second = broadcast(np.int64(0))
+        first = second = broadcast(0)
         for word in range(words):
             signs = load(nonpositive, word * stride + group)
             first = first + bits_set(signs & broadcast(cones[cone, word]))

@@ -81,7 +81,7 @@ def explore_simplices(
                     best[j] += centre_weight(k) * corners[k, j]
         # Safe: each pair holds an error of every reliable rule here, and no count is used twice.
         if bound >= cutoff:
-            write(log, np.int64(0))
+            write(log, 0)
             continue
         _whiten(metric, corners, whitened)
         a, b, factor, rest = 0, 0, 1.0, 0.0
@@ -112,7 +112,7 @@ def explore_simplices(
             is_fit &= is_zero or _SMALLEST_ENTRY < abs(high) < 1 / _SMALLEST_ENTRY
         if not is_fit:
             undecided = min(undecided, bound)
-            write(log, np.int64(0))
+            write(log, 0)
             continue
         write(log, np.int64(a * r + b))
         for real in (scale, factor, rest):
