@@ -119,7 +119,7 @@ def _least_by_signs(
     least[:] = width
     for face in range(d):
         for orthant in range(1 << d):
-            largest[:], hits[:], wrong = d, 0, 0
+            largest[:], hits[:], wrong = d, 0, np.int64(0)
             for j in range(d):
                 sign, column = -1 if (orthant >> j) & 1 else 1, entries[columns[j]]
                 lowest = -(2**30) if j == face else 0

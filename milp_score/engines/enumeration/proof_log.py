@@ -34,7 +34,7 @@ def reserve(log: Integers, entries: int) -> Integers:
 
 
 @subroutine
-def write(log: Integers, entry: int) -> None:
+def write(log: Integers, entry: int | np.int64) -> None:
     if len(log):
         log[log[0]] = entry
         log[0] += 1

@@ -114,7 +114,7 @@ def explore_simplices(
             undecided = min(undecided, bound)
             write(log, 0)
             continue
-        write(log, np.int64(a * r + b))
+        write(log, a * r + b)
         for real in (scale, factor, rest):
             write(log, np.float64(real).view(np.int64))
         top += 2
