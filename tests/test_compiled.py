@@ -7,9 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
+import numpy as np
 import pytest
 
 import milp_score
+from milp_score.base import simd
 from milp_score.base.sources import imported_files, module_digest
 
 PACKAGE = Path(milp_score.__file__).parent
@@ -102,3 +105,11 @@ def test_a_release_is_named_by_the_whole_package(package):
     assert run(package, script) == before
     (package / "far/constants.py").write_text("STEP = 2\n")
     assert run(package, script) != before
+
+
+@pytest.mark.parametrize("has_masks", [False, True])
+def test_negative_lanes_are_counted_alike_with_and_without_masks(has_masks, monkeypatch):
+    monkeypatch.setattr(simd, "_has_masks", lambda _: has_masks)
+    count = numba.njit(lambda values: simd.count_negative(simd.load(values, 0)))
+    for negative in (0, 1, 17, 32):
+        assert count(np.arange(-negative, 32 - negative, dtype=np.int16)) == negative

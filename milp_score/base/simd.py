@@ -179,16 +179,21 @@ def negative_lanes(_: Any, values: Vector) -> Typed:
     return types.int64(values), emit
 
 
+def _has_masks(builder: Any) -> bool:
+    """Say whether one instruction gathers the lanes' signs into a mask. NEON has none."""
+    return bool(builder.module.triple.startswith("x86"))
+
+
 @intrinsic
 def count_negative(_: Any, values: Vector) -> Typed:
     """Return how many lanes of a vector of integers are negative."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         is_negative, lane = _is_negative(builder, values, arguments[0]), arguments[0].type.element
-        if builder.module.triple.startswith("x86"):
+        if _has_masks(builder):
             mask = builder.bitcast(is_negative, ir.IntType(values.lanes))
             count = _llvm(builder, "llvm.ctpop", mask.type, mask)
-        else:  # NEON has no instruction that gathers the signs into a mask
+        else:
             ones = builder.zext(is_negative, arguments[0].type)
             count = _llvm(builder, "llvm.vector.reduce.add", lane, ones)
         return builder.zext(count, ir.IntType(64))
