@@ -16,6 +16,7 @@ def warm_up() -> None:
     """Compile or load every kernel, and import Pyomo, so that no timing includes that."""
     for name in ("60x3", "60x9", "60x9s3"):
         timed(load(name), repeats=1)
+    timed(load("1000x10"), repeats=1, time_limit=0.5)  # long enough to pair rows
     timed(load("60x3"), repeats=1, method="milp")
 
 

@@ -1,22 +1,21 @@
 """Seeded small instances, most of them degenerate, and the real data sets where they exist."""
 
 from contextlib import contextmanager
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.instances import DATA
 from milp_score.engines.enumeration import cone_search, opposites
 
-SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 _BOUNDS = [(-1, 1), (-2, 0.5), (0, 3), (-1.5, 0), (0.5, 2), (-np.inf, 1), (0, np.inf), (1, 1)]
 
 
 def real_data(name):
     """Return (covariates as a frame, outcome), or skip the test when the file is absent."""
-    path = SHARED_DATA / f"{name}.csv"
+    path = DATA / f"{name}.csv"
     if not path.exists():
         pytest.skip(f"{name}.csv is not distributed with the project")
     frame = pd.read_csv(path)

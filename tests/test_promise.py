@@ -292,3 +292,23 @@ def test_a_difference_of_decimals_in_a_formula_adds_no_dimension(seed):
     table = pd.DataFrame({"x": x, "z": z, "y": rng.choice([-1, 1], 40)})
     fit = solve_table(table, "y ~ x + z + I(x - z)")
     assert (fit.status, fit.errors) == ("optimal", solve_table(table, "y ~ x + z").errors)
+
+
+def test_a_sum_of_decimals_depends_on_no_other_row():
+    a, b = [10000.3, 20000.4, 10000.1, 10000.5, 1 / 3], [10000.1, 20000.2, 10000.1, 10000.1, 0.1]
+    table = pd.DataFrame({"a": a, "b": b, "y": [0, 1, 0, 1, np.nan]})
+    assert solve_table(table, "y ~ I(a - b)", drop_missing=True).errors == 1
+    fit = solve_table(table.assign(y=[0, 0, 0, 1, 1])[:4], "y ~ I(a - b > 0.2)")
+    assert fit.predict(table).tolist() == [0, 0, 0, 1, 1]
+
+
+def test_a_sum_of_decimals_that_cancels_is_on_the_plane():
+    table = pd.DataFrame({"a": [1, 5, 2, 1], "b": [2, 2, 1, 1], "c": [3, 1, 9, 7]}) / 10
+    fit = solve_table(table.assign(y=[1, 1, 0, 0]), "y ~ 0 + I(a + b - c)")
+    assert (fit.status, fit.errors) == ("optimal", 0.5)
+
+
+def test_a_term_that_needs_the_typed_decimals_still_fits():
+    table = pd.DataFrame({"k": np.float32([0.1, 0.2, 0.3, 0.2]), "y": [0, 1, 0, 1]})
+    fit = solve_table(table, "y ~ I(k.map(lambda v: {0.1: 1.0, 0.2: 5.0, 0.3: 2.0}[round(v, 9)]))")
+    assert (fit.status, fit.errors) == ("optimal", 0)

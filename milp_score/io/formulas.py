@@ -183,7 +183,7 @@ class _Expressions:
         self._rows = pd.RangeIndex(len(table.frame))  # the table's own labels may repeat
         self._states = _restored((learnt or {}).get("transforms", {"pairs": []}))
         self._constants = dict((learnt or {}).get("constants", {}))
-        self._recovers = True  # the decimals of float32 columns and of sums
+        self._recovers = True  # the decimals of float32 columns
         self._has_recovered = False
 
     def learnt(self, categories: Mapping[str, Any]) -> dict[str, Any]:
@@ -225,7 +225,7 @@ class _Expressions:
         self._recovers = False
         try:
             stored = self.values(node)
-        except ValueError:  # 0.3 is then no key of a mapping, say
+        except Exception:  # a formula is code: 0.3 may then be no key of a mapping, say
             return None
         finally:
             self._recovers = True
@@ -272,14 +272,12 @@ class _Expressions:
     def _arithmetic(self, op: ast.AST, operands: list[Any]) -> Any:
         result = _OPERATORS[type(op)](*operands)
         is_sum = isinstance(op, ast.Add | ast.Sub) and all(map(_is_numeric, (result, *operands)))
-        if not (is_sum and self._recovers and isinstance(result, pd.Series)):
+        if not (is_sum and isinstance(result, pd.Series)):
             return result
         first, second = (pd.Series(x, result.index, float).to_numpy() for x in operands)
-        exact = pd.Series(
+        return pd.Series(
             decimal_sum(first, -second if isinstance(op, ast.Sub) else second), result.index
         )
-        self._has_recovered |= not exact.equals(result)
-        return exact
 
     def _call(self, node: ast.expr, root: Any, parts: Any) -> Any:
         """Evaluate root(parts). What works row by row is given only the complete rows."""

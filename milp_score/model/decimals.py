@@ -76,16 +76,17 @@ def _decimal_scales(X: Floats, counts: Integers) -> tuple[Floats, bool]:
 
 
 def decimal_sum(first: Floats, second: Floats) -> Floats:
-    """Add two columns, as the decimals that were typed if both are short decimals.
+    """Add two columns, as the decimals that were typed in each row where both are short decimals.
 
     In float64, 100.3 - 100.1 misses 0.2 by far more than its last bit.
     """
-    terms = np.column_stack(np.broadcast_arrays(first, second)).astype(float)
-    known = np.isfinite(terms).all(axis=1)
-    scales = _decimal_scales(np.where(known[:, None], terms, 0.0), known.astype(np.int64))[0]
-    whole = np.rint(terms * scales.max())
-    is_exact = scales.all() & (np.abs(whole).max(axis=1) < 10.0**SHORT_DIGITS)
-    return np.where(is_exact, whole.sum(axis=1) / scales.max(), terms.sum(axis=1))
+    terms = np.array([first, second])
+    with np.errstate(all="ignore"):
+        powers = SHORT_DIGITS - 1 - np.floor(np.log10(np.abs(terms).max(axis=0)))
+        scales = np.take(_POWERS_OF_TEN, np.nan_to_num(powers).clip(0, 22).astype(int))
+        whole = np.rint(terms * scales)
+        is_short = np.abs(terms * scales - whole) <= DECIMAL_NUDGE * np.abs(whole)
+        return np.where(is_short.all(axis=0), whole.sum(axis=0) / scales, first + second)
 
 
 def typed_values(values: Floats, single_precision: Booleans) -> Floats:
