@@ -61,6 +61,7 @@ def sweep_box(
     undecided: int,
     gap: int,
     gain: int,
+    is_stalled: bool,
     budget: int,
     room: SweepRoom,
     pairing: Pairing | None,
@@ -71,6 +72,8 @@ def sweep_box(
     """
     d, (lanes, plan, scores) = len(table) - FACTS, room
     sides, work = max(d - 1, 1), 300
+    # Heavy rows along a flat never get decided, and would leave the light rows' sides unhalved.
+    most_say = 1 if is_stalled else gap
     may_pair = with_pairs = False
     # Pairs go stale, and a long search has floors that a sweep cannot see.
     most_levels = min(5 * sides if pairing is None else 3 * sides + 5, MAX_LEVELS)
@@ -78,7 +81,7 @@ def sweep_box(
         spare = max(gain - gap, 0) + gain / np.sqrt(2.0 * undecided)  # with a count's noise
         may_pair, with_pairs = True, gain >= spare * pairing.likely_nodes ** (1 / sides)
     while True:
-        width, factor, weighted = fill_lanes(table, box, undecided, gap, lanes, scores)
+        width, factor, weighted = fill_lanes(table, box, undecided, gap, most_say, lanes, scores)
         paired, pairs, to_gain = 0, 0, min(gain, 4 * gap) * factor
         worth, first_level = _WORTH_SORTING, sides
         if pairing is not None and with_pairs:

@@ -153,8 +153,9 @@ def explore_boxes(
             write(log, BY_WRONG_ROWS)
             continue
 
+        gap, gain = cutoff - wrong, at_centre - wrong
         levels, found, pairs, spent = sweep_box(
-            table, box, undecided, cutoff - wrong, at_centre - wrong, budget, room, pairing
+            table, box, undecided, gap, gain, box[_STALLS] > 1, budget, room, pairing
         )
         work += spent
         if recording:

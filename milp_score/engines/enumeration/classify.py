@@ -120,10 +120,17 @@ def move_to_front(table: Floats, prefix: int, undecided: int, masks: Array, plac
 
 @subroutine
 def fill_lanes(
-    table: Floats, box: Floats, undecided: int, gap: int, lanes: Array, scores: Floats
+    table: Floats,
+    box: Floats,
+    undecided: int,
+    gap: int,
+    most_say: int,
+    lanes: Array,
+    scores: Floats,
 ) -> tuple[int, float, bool]:
     """Lay out the undecided rows for `sweep`, and score each side by how much they vary along it.
 
+    A row has as much say in the scores as its count, up to `most_say`.
     Returns the width of a run, the factor applied to the counts, and whether any differs from 1.
     """
     d, stride = len(table) - FACTS, table.shape[1]
@@ -140,7 +147,8 @@ def fill_lanes(
         counts = zero - larger(zero - _counts_before(table, i, undecided), broadcast(-float(gap)))
         at_stake = at_stake + counts
         # The rows that are wrong at the centre are the first to be wrong on a whole part.
-        say = counts * broadcast(0.2) + where_negative(value, counts)
+        say = zero - larger(zero - counts, broadcast(-float(most_say)))
+        say = say * broadcast(0.2) + where_negative(value, say)
         for j in range(d):
             drops = load(table, j * stride + i) * broadcast(box[d + j]) * scale
             store(lanes, j * width + i, drops)

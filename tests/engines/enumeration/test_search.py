@@ -130,3 +130,19 @@ def test_a_cone_ends_when_a_fit_found_elsewhere_beats_its_offset():
     for _ in Search(problem, Workers(1, lambda: None)).support((), incumbent):
         limits.append(2)
     assert incumbent.bound == 2
+
+
+def test_heavy_rows_on_a_flat_do_not_keep_the_light_ones_from_being_decided():
+    rng, n = np.random.default_rng(0), 300
+    columns = (
+        rng.poisson(1, n),
+        rng.integers(1, 40, n),
+        rng.random(n) < 0.3,
+        rng.integers(20, 60, n),
+    )
+    y, weights = rng.random(n) < 0.4, np.where(rng.random(n) < 0.1, 10_000, 1)
+    problem = make_problem(np.column_stack(columns), y, weights=weights, intercept=True)
+    goal = open_goal(problem)
+    work = itertools.accumulate(Search(problem, WORKERS).everything(goal))
+    assert all(spent < 3e9 for spent in work)
+    assert goal.bound == goal.count == 2 * 40_133
