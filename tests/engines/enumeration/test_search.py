@@ -2,16 +2,19 @@
 
 import itertools
 
+import numba
 import numpy as np
 import pytest
 
 from milp_score import solve
+from milp_score.engines.enumeration.box_sweep import room_for_sweeps, sweep_box
 from milp_score.engines.enumeration.cone_search import ConeSearch
 from milp_score.engines.enumeration.incumbent import Incumbent
 from milp_score.engines.enumeration.search import Search
 from milp_score.engines.enumeration.supersets import over_supersets
+from milp_score.engines.enumeration.sweep import SIDE
 from milp_score.geometry.presolve import cones_of
-from milp_score.geometry.separation import widest_direction
+from milp_score.geometry.separation import pad_rows, widest_direction
 from milp_score.model.inputs import make_problem
 from milp_score.runtime.pool import Workers
 from tests.cases import medium_case
@@ -132,17 +135,11 @@ def test_a_cone_ends_when_a_fit_found_elsewhere_beats_its_offset():
     assert incumbent.bound == 2
 
 
-def test_heavy_rows_on_a_flat_do_not_keep_the_light_ones_from_being_decided():
-    rng, n = np.random.default_rng(0), 300
-    columns = (
-        rng.poisson(1, n),
-        rng.integers(1, 40, n),
-        rng.random(n) < 0.3,
-        rng.integers(20, 60, n),
-    )
-    y, weights = rng.random(n) < 0.4, np.where(rng.random(n) < 0.1, 10_000, 1)
-    problem = make_problem(np.column_stack(columns), y, weights=weights, intercept=True)
-    goal = open_goal(problem)
-    work = itertools.accumulate(Search(problem, WORKERS).everything(goal))
-    assert all(spent < 3e9 for spent in work)
-    assert goal.bound == goal.count == 2 * 40_133
+@pytest.mark.parametrize(("is_stalled", "side"), [(False, 1), (True, 2)])
+def test_heavy_rows_do_not_choose_the_sides_of_a_stalled_box(is_stalled, side):
+    rows = np.array([[0, 1, 0], [0, -1, 0], *[[0.1, 0, 1], [0.2, 0, -1]] * 4], float).T
+    table = pad_rows(np.vstack([rows, [1e4, 1e4, *[1] * 8], np.arange(10), np.full(10, 1e-12)]))
+    room, box = room_for_sweeps(3, 10), np.array([1.0, 0, 0, 0, 1, 1])
+    call = numba.njit(lambda a, b, stalled, c: sweep_box(a, b, 10, 10_002, 0, stalled, 1, c, None))
+    call(table, box, is_stalled, room)
+    assert room.plan[SIDE] == side
