@@ -4,7 +4,7 @@ import argparse
 from fractions import Fraction
 from typing import Any
 
-from milp_score.cli import arguments as shared, solve
+from milp_score.cli import arguments as shared, intervals, paper_table, solve
 from milp_score.reductions import ROLES, read_rows
 
 
@@ -28,7 +28,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "propensity": {"help": "the chance of treatment, such as 2/3, or its column", **_EITHER},
     "cost": {"help": "of treating a person, or its column (default: 0)", **_EITHER},
     "gains": {"help": "your own estimates of the net gains, in place of those three"},
-    "clusters": {"help": "which rows are independent of which"},
+    "clusters": {"help": "which rows are independent of which, as --ci needs to know"},
 }
 _NO_MEANING = {"policy": ["positive"], "rows": ["intercept", "positive", "target"]}
 
@@ -41,15 +41,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_data_arguments(parser, ["quantile", *_NO_MEANING.get(estimator, ["intercept"])])
     shared.add_model_arguments(parser, has_intercept=estimator == "policy")
     shared.add_search_arguments(parser)
+    absent = ["frequency_weights", *ROLES[estimator]]
+    intervals.add_arguments(parser, absent, has_welfare=estimator == "policy")
+    paper_table.add_arguments(parser, is_binary=False)
     solve.add_output_arguments(parser)
-    # The flags for binary choice alone are not offered, and so keep their defaults.
-    solve.add_binary_arguments(binary := argparse.ArgumentParser())
-    own = ROLES[estimator]
-    parser.set_defaults(**{k: v for k, v in vars(binary.parse_args([])).items() if k not in own})
+    parser.set_defaults(plot=None, beside=None, frequency_weights=False)  # binary choice's own
 
 
 def run(arguments: argparse.Namespace) -> int:
     solve.check(arguments)
     roles = {name: getattr(arguments, name) for name in ROLES[arguments.command]}
-    instance = read_rows(arguments.command, arguments.file, **shared.reading(arguments), **roles)
-    return solve.fit(shared.problem_arguments(instance, arguments), arguments, None)
+    reading = shared.reading(arguments)
+    if "clusters" in roles:
+        arguments.clusters = None  # the rows themselves now say it
+    elif arguments.clusters and not (arguments.formula or arguments.columns):
+        reading["drop"] = [*(arguments.drop or ()), arguments.clusters]
+    instance = read_rows(arguments.command, arguments.file, **reading, **roles)
+    return solve.fit(shared.problem_arguments(instance, arguments), arguments)

@@ -1,28 +1,42 @@
-"""The flags of `milp-score solve` that ask for confidence intervals, ratios and tests."""
+"""The flags that ask for confidence intervals, ratios, tests and a policy's welfare."""
 
 import argparse
 import csv
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from milp_score.base import InputError, atomic
 from milp_score.cli.arguments import repeatable
-from milp_score.model import entry_names, make_problem, parse_combination
+from milp_score.model import BINARY, entry_names, make_problem, parse_combination
 
 _SETTINGS = ("resamples", "bandwidth", "subsample_size", "clusters")
 _OTHER_FLAGS = ("level", "split", "frequency_weights", "prove", "test", "ratio", "draws")
+_OF_WELFARE = ("level", "resamples", "clusters", "prove", "folds")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("confidence intervals").add_argument
+def add_arguments(
+    parser: argparse.ArgumentParser, without: Collection[str] = (), has_welfare: bool = False
+) -> None:
+    """Add the flags that `settings` reads, except those named `without`."""
+    group = parser.add_argument_group("confidence intervals")
+    parser.set_defaults(welfare=False, folds=None)
+
+    def add(flag: str, **settings: Any) -> None:
+        if flag.removeprefix("--").replace("-", "_") not in without:
+            group.add_argument(flag, **settings)
+
+    if has_welfare:
+        gain = "add an interval for the rule's gain in the population, and a cross-fitted value"
+        add("--welfare", action="store_true", help=gain)
+        add("--folds", type=int, metavar="K", help="for that value (default: 5)")
     add(
         "--ci",
         nargs="?",
         const="",
         metavar="METHOD",
         help="add intervals, by the default method or by reshaped, smoothed, m_out_of_n "
-        "or subsampling; needs --fix on a continuous covariate",
+        "or subsampling, and for rank also bootstrap; needs --fix on a continuous covariate",
     )
     each = repeatable(add)
     each("--level", "the coverage (default: 0.95)", type=float)
@@ -48,9 +62,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def settings(arguments: argparse.Namespace, problem: Mapping[str, Any]) -> dict[str, Any] | None:
     """Return the arguments of `conf_int`, refusing before the fit what is sure to fail after it."""
     given = {name: value for name in _SETTINGS if (value := getattr(arguments, name)) is not None}
+    if arguments.welfare:
+        _check_welfare(arguments, problem)
+    elif arguments.folds is not None:
+        raise InputError("`folds` needs --welfare; add it.")
     if arguments.ci is None:
         for name in (*given, *(flag for flag in _OTHER_FLAGS if getattr(arguments, flag))):
-            raise InputError(f"`{name}` needs --ci; add it.")
+            if not (arguments.welfare and name in _OF_WELFARE):
+                raise InputError(f"`{name}` needs --ci; add it.")
         return None
     if not problem["fix"]:
         raise InputError(
@@ -72,14 +91,30 @@ def settings(arguments: argparse.Namespace, problem: Mapping[str, Any]) -> dict[
     return given | {name: getattr(arguments, name) for name in search}
 
 
+def welfare_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the arguments of `Result.welfare`."""
+    given = {name: value for name in _OF_WELFARE if (value := getattr(arguments, name)) is not None}
+    given |= {"level": arguments.level[0]} if arguments.level else {}
+    return given | {name: getattr(arguments, name) for name in ("seed", "n_jobs", "time_limit")}
+
+
+def _check_welfare(arguments: argparse.Namespace, problem: Mapping[str, Any]) -> None:
+    from milp_score.inference import check_welfare_request, clusters_of
+
+    given = welfare_settings(arguments)
+    request = {name: given[name] for name in ("level", "resamples", "folds") if name in given}
+    check_welfare_request(clusters_of(make_problem(**problem), arguments.clusters), **request)
+
+
 def _check_ahead(
     arguments: argparse.Namespace, given: dict[str, Any], problem: Mapping[str, Any]
 ) -> None:
     from milp_score.inference import check_request, clusters_of, parse_hypothesis
 
+    reduction = problem["origin"].reduction
     try:
         for level in arguments.level or [0.95]:
-            check_request(level, **given)
+            check_request(level, **given, estimator=reduction.estimator if reduction else BINARY)
     except InputError as error:
         raise InputError(str(error).replace("`method`", "--ci")) from None
     data = make_problem(**problem)

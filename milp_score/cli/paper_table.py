@@ -1,4 +1,4 @@
-"""The flags of `milp-score solve` that put the fit beside probit and logit."""
+"""The flags that put a fit in a table for a paper, and a binary one beside probit and logit."""
 
 import argparse
 from typing import Any
@@ -11,9 +11,10 @@ from milp_score.report import Summary, table_form
 _STYLE = ("digits", "caption", "table_label")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, is_binary: bool = True) -> None:
     add = parser.add_argument_group("the table for a paper").add_argument
-    add("--beside", nargs="+", choices=["probit", "logit"], help="add these, on the same scale")
+    if is_binary:
+        add("--beside", nargs="+", choices=["probit", "logit"], help="add these, on the same scale")
     add("--table", metavar="OUT", help="write the table as .tex, .html or .txt")
     add("--digits", type=int, metavar="N", help="the fewest decimals (default: 3)")
     add("--caption", metavar="TEXT", help="the table's caption")

@@ -22,6 +22,7 @@ class _Findings:
     intervals: Any = None
     derived: dict[str, Any] = field(default_factory=dict)  # from the intervals' draws
     derived_text: str = ""
+    welfare: Any = None
     table: Any = None
 
     def document(self) -> dict[str, Any]:
@@ -30,6 +31,8 @@ class _Findings:
             document["ranges"] = self.ranges.to_dict()
         if self.intervals is not None:
             document["intervals"] = self.intervals.with_draws() | self.derived
+        if self.welfare is not None:
+            document["welfare"] = self.welfare.to_dict()
         return document
 
 
@@ -37,16 +40,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_data_arguments(parser)
     shared.add_model_arguments(parser)
     shared.add_search_arguments(parser)
-    add_binary_arguments(parser)
-    add_output_arguments(parser)
-
-
-def add_binary_arguments(parser: argparse.ArgumentParser) -> None:
-    """Add the flags that only binary choice has."""
     intervals.add_arguments(parser)
     paper_table.add_arguments(parser)
     boundary = "write the boundary over the data, as .png, .pdf or .svg"
     parser.add_argument("--plot", metavar="OUT", help=boundary)
+    add_output_arguments(parser)
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,7 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
     instance = shared.load_instance(arguments)
     problem = shared.problem_arguments(instance, arguments)
     problem["origin"] = replace(problem["origin"], flags=verify.proof_flags(arguments, instance))
-    return fit(problem, arguments, intervals.settings(arguments, problem))
+    return fit(problem, arguments)
 
 
 def check(arguments: argparse.Namespace) -> None:
@@ -90,8 +88,9 @@ def check(arguments: argparse.Namespace) -> None:
         raise InputError("--ranges needs a proved fit; choose another --method than heuristic.")
 
 
-def fit(problem: dict[str, Any], arguments: argparse.Namespace, settings: Any) -> int:
-    """Solve, add the intervals if there are `settings` for them, and deliver what was asked for."""
+def fit(problem: dict[str, Any], arguments: argparse.Namespace) -> int:
+    """Solve, add the intervals and whatever else was asked for, and deliver it all."""
+    settings = intervals.settings(arguments, problem)
     records = {"proof": arguments.proof, "checkpoint": arguments.checkpoint}
     search = shared.search_arguments(arguments)
     with connect(arguments.scheduler) as client:
@@ -118,6 +117,10 @@ def _examine(fits: list[_Findings], arguments: Any, settings: Any, **running: An
         limits = {"time_limit": arguments.time_limit, "n_jobs": arguments.n_jobs}
         found.ranges = found.result.ranges(**limits, progress=running["progress"])
         if found.ranges.status is Status.INTERRUPTED:
+            raise KeyboardInterrupt
+    if arguments.welfare:
+        found.welfare = found.result.welfare(**intervals.welfare_settings(arguments), **running)
+        if found.welfare.interrupted:
             raise KeyboardInterrupt
     if settings is None:
         return
@@ -152,5 +155,7 @@ def _deliver(fits: list[_Findings], arguments: argparse.Namespace) -> None:
             print(*summaries, sep="\n\n\n")
             if fits[-1].derived_text:
                 print(f"\n{fits[-1].derived_text}")
+            if fits[0].welfare:
+                print(f"\n{fits[0].welfare}")
             if fits[-1].table:
                 print(f"\n\n{fits[-1].table}")

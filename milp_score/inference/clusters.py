@@ -1,22 +1,33 @@
 """The groups of rows that are independent of each other, and the ways to draw them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
-from milp_score.base import Array, Floats, InputError, Integers, some
-from milp_score.model import Problem
+from milp_score.base import Array, Booleans, Floats, InputError, Integers, some
+from milp_score.model import Origin, Problem
+
+# What each estimator takes as independent.
+_UNITS = {
+    "panel": "people",
+    "choice": "cases",
+    "rank": "observations",
+    "matching": "markets",
+    "policy": "people",
+    "rows": "clusters",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    """A partition of the rows. Without `clusters=`, each row is a cluster of its own."""
+    """Independent groups of rows. By default, each row of binary choice is a cluster of its own."""
 
-    of_row: Integers  # from 0 to `count` - 1
-    given: bool = False
+    of_row: Integers  # from 0 to `count` - 1; (n, 2) if each row compares two observations
+    given: bool = False  # whether a cluster may have several rows
     name: str | None = None  # of the column that labels them
+    kind: str = "observations"
 
     @cached_property
     def count(self) -> int:
@@ -25,56 +36,116 @@ class Clusters:
     @property
     def description(self) -> str:
         """What is taken as independent, in words."""
-        kind = "clusters" if self.given else "observations"
-        return f"{self.count:,} {kind}" + (f" by {self.name}" if self.name else "")
+        return f"{self.count:,} {self.kind}" + (f" by {self.name}" if self.name else "")
+
+    @property
+    def are_paired(self) -> bool:
+        """Whether each row belongs to two clusters, which makes the score a U-statistic."""
+        return self.of_row.ndim == 2
 
     def take(self, rows: Array) -> "Clusters":
         """Return the clusters of these rows. Copies of a row are independent unless `given`."""
         if not self.given:
-            return Clusters(np.arange(len(rows)))
-        return replace(self, of_row=np.unique(self.of_row[rows], return_inverse=True)[1])
+            return replace(self, of_row=np.arange(len(rows)))
+        taken = self.of_row[rows]
+        return replace(self, of_row=np.unique(taken, return_inverse=True)[1].reshape(taken.shape))
 
     def totals(self, values: Array) -> Floats:
         """Add up a value per row within each cluster."""
-        return np.asarray(np.bincount(self.of_row, values, self.count), float)
+        return np.sum([np.bincount(own, values, self.count) for own in self._members], 0, float)
+
+    def effective_count(self, weights: Floats) -> float:
+        """Kish's count: as many equal, unpaired clusters would give as precise a mean."""
+        totals = self.totals(weights)
+        return float(weights.sum() ** 2 / (totals @ totals)) if weights.any() else 0.0
+
+    def informing(self, rows: Booleans) -> int:
+        """Count the clusters that these rows depend on.
+
+        One unusual observation is in a pair with every other, so pairs go by `effective_count`.
+        """
+        if self.are_paired:
+            return round(self.effective_count(rows.astype(float)))
+        return int(np.count_nonzero(self.totals(rows)))
+
+    def of_rows(self, values: Array) -> Array:
+        """Give each row its cluster's value, or the product of its two clusters' values."""
+        return reduce(np.multiply, (values[own] for own in self._members))
 
     def copies(
         self, rng: np.random.Generator, size: int | None = None, with_replacement: bool = True
     ) -> Integers:
         """Draw `size` clusters, by default as many as there are; count each row's copies."""
         drawn = rng.choice(self.count, size or self.count, replace=with_replacement)
-        return np.bincount(drawn, minlength=self.count)[self.of_row]
+        return self.of_rows(np.bincount(drawn, minlength=self.count))
+
+    @cached_property
+    def _members(self) -> Integers:
+        return np.ascontiguousarray(np.atleast_2d(self.of_row.T))
 
 
 def clusters_of(problem: Problem, given: Any) -> Clusters:
-    """Read `clusters=`: None, the name of a column of the fit's table, or a label per row."""
-    if given is None:
-        return Clusters(np.arange(len(problem.X)))
+    """Read `clusters=`: None, the name of a column of the fit's table, or a label per row.
+
+    For the other estimators, those are the rows of the data and not the pairs made of them.
+    """
     if isinstance(given, Clusters):
         return given
+    reduction = problem.origin.reduction
+    if reduction is None or reduction.units is None:
+        if given is not None:
+            return _labelled(problem.origin, len(problem.X), given)
+        if reduction is None:
+            return Clusters(np.arange(len(problem.X)))
+        raise InputError(
+            "Intervals need to know which rows are independent; pass `clusters`, with a label for "
+            "each independent group of rows."
+        )
+    units = reduction.units if reduction.estimator == "rank" else reduction.units[:, 0]
+    kind = _UNITS[reduction.estimator]
+    if given is None:
+        return Clusters(units, reduction.estimator != "policy", kind=kind)
+    assert reduction.source is not None
+    origin, unit_of_row = reduction.source
+    coarser = _labelled(origin, len(unit_of_row), given)
+    of_unit = np.zeros(unit_of_row.max() + 1, np.int64)
+    of_unit[unit_of_row] = coarser.of_row
+    if (of_unit[unit_of_row] != coarser.of_row).any():
+        raise InputError(
+            f"`clusters` divides some of the fit's {kind}, whose rows are not independent; give "
+            "all rows of each the same label."
+        )
+    return replace(coarser, of_row=of_unit[units])
+
+
+def _labelled(origin: Origin, n: int, given: Any) -> Clusters:
     import pandas as pd
 
     try:
-        of_row, distinct = pd.factorize(labels_of(problem, given, "`clusters`"))
+        of_row, distinct = pd.factorize(_labels(origin, n, given, "`clusters`"))
     except TypeError as error:
         raise InputError(f"`clusters` holds no labels ({error}); give numbers or text.") from None
     if len(distinct) < 2:
         raise InputError("`clusters` puts all rows in one cluster; label independent groups.")
     name = given if isinstance(given, str) else getattr(given, "name", None)
-    return Clusters(of_row, True, None if name is None else str(name))
+    return Clusters(of_row, True, None if name is None else str(name), "clusters")
 
 
 def labels_of(problem: Problem, given: Any, argument: str) -> Array:
     """Return the label of each of the problem's rows, from a column's name or a label per row."""
+    return _labels(problem.origin, len(problem.X), given, argument)
+
+
+def _labels(origin: Origin, n: int, given: Any, argument: str) -> Array:
     import pandas as pd
 
     from milp_score.io import without_blanks
 
-    table, n = problem.origin.table, len(problem.X)
-    rows = np.arange(n) if problem.origin.rows is None else problem.origin.rows
+    table = origin.table
+    rows = np.arange(n) if origin.rows is None else origin.rows
     index = pd.RangeIndex(n) if table is None else table.index[rows]
     if isinstance(given, str):
-        given = _column(problem.origin.source, given, rows, argument)
+        given = _column(origin.source, given, rows, argument)
     elif table is not None and hasattr(given, "iloc"):
         given = _aligned(given, table.index, index, argument)
     labels = np.asarray(given, None if hasattr(given, "shape") else object)

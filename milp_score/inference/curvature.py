@@ -15,6 +15,7 @@ _EVEN_SHARE = 1 / 3  # a side of the boundary with less of the nearby rows is th
 _RIPPLE = 0.25  # in bandwidths
 _WIDE_WINDOW = 4.0  # in bandwidths
 _FLATTEST = 0.05  # a direction's slope as a share of the overall one, at least
+_SIGNED_WIDENING = 1.4  # chosen on the tuning samples of benchmarks/inference_family.py
 _FEWEST_NEAR = 10  # rows within one bandwidth of the boundary, per coefficient
 
 
@@ -69,7 +70,8 @@ def reference_bandwidth(sample: Sample, poll: Callable[[], object] = bool) -> fl
         bandwidth = max(float(optimal), narrowest)
     # The estimate sits on a peak of the score's noise, the sharper the more coefficients are free.
     # That inflates H at narrow bandwidths, which the asymptotic formula omits.
-    return (1.5 - 0.5 / d) * bandwidth
+    # It also counts rows, of which a person's or a market's raise that peak together.
+    return (1.5 - 0.5 / d) * bandwidth * (_SIGNED_WIDENING if sample.is_signed else 1)
 
 
 def _local_logit(margins: Floats, weights: Floats, bent: bool = True) -> tuple[float, float]:

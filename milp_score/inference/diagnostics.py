@@ -10,6 +10,7 @@ import numpy as np
 
 from milp_score.base import Booleans, Floats
 from milp_score.inference.cell import CellExtent
+from milp_score.inference.clusters import Clusters
 from milp_score.inference.sample import Sample
 from milp_score.inference.scale import Scale
 
@@ -30,7 +31,7 @@ class OpenEnds:
 
 def refusal(sample: Sample, scale: Scale, least_t: float) -> str | None:
     """Return the reason, if there is one, why no coefficient can have a finite interval."""
-    thin = _few_clusters(sample) or _thin_side(sample)
+    thin = few_clusters(sample.clusters, sample.weights) or _thin_side(sample)
     return thin or (scale.objection() if scale.t < least_t else None)
 
 
@@ -39,13 +40,26 @@ def _effective_count(weights: Floats) -> float:
     return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
 
 
-def _few_clusters(sample: Sample) -> str | None:
-    effective = _effective_count(sample.clusters.totals(sample.weights))
-    if not sample.clusters.given or round(effective) >= _FEWEST_CLUSTERS:
+def few_clusters(clusters: Clusters, weights: Floats) -> str | None:
+    """Return the reason, if the clusters of rows with these weights are too few to resample."""
+    effective = clusters.effective_count(weights)
+    if not clusters.given or round(effective) >= _FEWEST_CLUSTERS:
+        return None
+    finer = "smaller clusters if those are independent"
+    remedy = finer if clusters.kind == "clusters" else f"more {clusters.kind}"
+    return (
+        f"The {clusters.description} count as {effective:.0f} of equal size, and resampling needs "
+        f"{_FEWEST_CLUSTERS}; use {remedy}."
+    )
+
+
+def few_gains(sizes: Floats) -> str | None:
+    """Return the reason, if a mean of gains with these absolute values rests on too few."""
+    if (effective := round(_effective_count(sizes))) >= _FEWEST_ON_A_SIDE:
         return None
     return (
-        f"The {sample.clusters.description} count as {effective:.0f} of equal size, and resampling "
-        f"needs {_FEWEST_CLUSTERS}; use smaller clusters if those are independent."
+        f"The gains count as {effective} of equal size, and resampling needs {_FEWEST_ON_A_SIDE}; "
+        "use more data, or drop the people with extreme propensities."
     )
 
 
@@ -62,9 +76,11 @@ def _thin_side(sample: Sample) -> str | None:
             weighted = f" ({effective} of equal weight)" if effective != rows else ""
             shortage = f"{rows} rows{weighted}, and intervals need {_FEWEST_ON_A_SIDE}"
         elif groups < fewest_groups:
-            shortage = f"{groups} clusters, and intervals need {fewest_groups}"
+            shortage = f"{groups} {clusters.kind}, and intervals need {fewest_groups}"
         else:
             continue
+        if sample.problem.origin.reduction:
+            return f"One side of the fit's boundary has {shortage} on each; use more data."
         return (
             f"The fit predicts {label!r} in {shortage} on each side of its boundary; use more "
             "data, or a `quantile` that divides the rows more evenly."
@@ -78,9 +94,11 @@ def open_ends(sample: Sample, share_drawn: float) -> OpenEnds:
     Resamples cannot reveal these: one that misses the rows makes the coefficient look precise.
     """
     columns = sample.problem.design(range(len(sample.names)))
-    unusual = columns != np.median(columns, axis=1)[:, None]
-    informing = np.array([np.count_nonzero(sample.clusters.totals(rows)) for rows in unusual])
-    rare = sample.free & (informing > 0) & (informing * share_drawn < _FEWEST_IN_A_GROUP)
+    moves = sample.admissible.moves
+    moved = moves @ columns
+    unusual = moved != np.median(moved, axis=1)[:, None]
+    informing = np.array([sample.clusters.informing(rows) for rows in unusual])
+    rare = moves[(informing > 0) & (informing * share_drawn < _FEWEST_IN_A_GROUP)].any(axis=0)
     below, above = rare.copy(), rare.copy()
     for direction in _group_directions(sample, columns):
         for way in (direction, -direction):
@@ -89,7 +107,7 @@ def open_ends(sample: Sample, share_drawn: float) -> OpenEnds:
                 below, above = below | (way < 0), above | (way > 0)
     reasons = []
     if rare.any():
-        units = "clusters" if sample.clusters.given else "rows"
+        units = sample.clusters.kind if sample.clusters.given else "rows"
         where = "the sample" if share_drawn == 1 else "a subsample"
         reasons.append(
             f"Too few {units} of {where} vary in {sample.named(rare)} to bound an interval."
@@ -130,7 +148,7 @@ def _group_directions(sample: Sample, columns: Floats) -> Iterator[Floats]:
     These are each free coefficient, and the reference level of each run of exclusive dummies.
     """
     units = np.eye(len(columns))
-    yield from units[sample.free]
+    yield from sample.admissible.moves
     if not (sample.problem.spec.intercept and sample.free[-1]):
         return
     runs: list[list[int]] = []

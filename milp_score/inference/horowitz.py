@@ -7,7 +7,7 @@ import numpy as np
 
 from milp_score.base import Booleans, Floats, Printable, described_table
 from milp_score.inference.curvature import chosen_bandwidth, normal_density
-from milp_score.inference.sample import sample_of
+from milp_score.inference.sample import data_of, sample_of
 from milp_score.inference.scale import CLEAR_EFFECT, scale_of
 from milp_score.inference.smooth_score import climb
 from milp_score.model import Result
@@ -47,6 +47,8 @@ def smoothed_maximum_score(
     """
     from scipy.special import ndtr
 
+    data_of(result)
+    result.require_binary("Horowitz's estimator is defined")
     sample = sample_of(result, frequency_weights)
     h = chosen_bandwidth(sample, bandwidth)
     stakes, Z = sample.stakes, sample.covariates
@@ -57,7 +59,7 @@ def smoothed_maximum_score(
         return stakes @ (ndtr(u) + u * density / 2), (stakes * (3 - u * u) * density) @ Z / (2 * h)
 
     step = climb(score, sample, h, bounded=True)
-    estimate = np.clip(sample.estimate + sample.axes @ step, sample.low, sample.high)
+    estimate = np.clip(sample.estimate + sample.axes @ step, *sample.admissible.limits)
     scale = scale_of(sample)
     notes = (*sample.notes, *([scale.objection()] if scale.t < CLEAR_EFFECT else []))
     return SmoothedFit(sample.names, estimate, sample.free, h, notes)

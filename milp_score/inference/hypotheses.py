@@ -7,12 +7,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linprog
 
 from milp_score.base import Floats, Printable, printable
 
 _REDUNDANT = 1e-9  # a restriction this near to a combination of the others adds nothing
-_INFEASIBLE = 2  # the status of `linprog`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,21 +65,6 @@ def p_value(discrepancies: Floats, errors: Floats) -> float:
     whitened, sizes, _ = np.linalg.svd(pooled / np.abs(pooled).max(axis=0), full_matrices=False)
     distances = np.sum(whitened[:, sizes > _REDUNDANT * sizes[0]] ** 2, axis=1)
     return float(np.mean(distances >= distances[0] * (1 - _REDUNDANT)))
-
-
-def can_hold(matrix: Floats, changes: Floats, room: Floats) -> bool:
-    """Say whether `matrix @ step = changes` for a step within `room`, (coefficients, 2)."""
-    # The linear program's tolerances are absolute, so steps and equations get units of their own.
-    units = np.abs(np.where(np.isfinite(room), room, 0)).max(axis=1)
-    units = np.where(units > 0, units, 1 / np.abs(matrix).max(axis=0).clip(1e-100))
-    sizes = np.abs(matrix * units).max(axis=1)
-    found = linprog(
-        np.zeros(len(units)),
-        A_eq=matrix * units / sizes[:, None],
-        b_eq=changes / sizes,
-        bounds=room / units[:, None],
-    )
-    return bool(found.status != _INFEASIBLE)
 
 
 def fieller_interval(estimates: Floats, errors: Floats, level: float) -> tuple[float, float]:

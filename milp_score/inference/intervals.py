@@ -20,12 +20,12 @@ from milp_score.base import (
     described_table,
     write_json,
 )
+from milp_score.inference.admissible import Admissible
 from milp_score.inference.clusters import Clusters
 from milp_score.inference.diagnostics import OpenEnds
 from milp_score.inference.hypotheses import (
     HypothesisTest,
     Ratio,
-    can_hold,
     fewest_exceeding,
     fieller_interval,
     p_value,
@@ -38,6 +38,7 @@ METHODS = {
     "m_out_of_n": "m out of n bootstrap",
     "subsampling": "subsampling",
 }
+RANK_METHODS = METHODS | {"bootstrap": "ordinary bootstrap"}  # which is valid at the rate root n
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,10 +50,9 @@ class Intervals(Printable):
 
     names: tuple[str, ...]
     estimate: Floats
-    errors: Floats  # (resamples, coefficients): draws of the estimate less the truth
+    centre: Floats  # the estimate, or a better fit beyond an inequality of its `constraints`
+    errors: Floats  # (resamples, coefficients): draws of the centre less the truth
     scale_errors: Floats  # (resamples,): the relative error of the fixed coefficient in each
-    free: Booleans
-    bounds: tuple[Floats, Floats]  # the fit's; both are the estimate for a fixed coefficient
     open_ends: OpenEnds
     level: float
     method: str
@@ -72,30 +72,41 @@ class Intervals(Printable):
         return len(self.errors)
 
     @property
+    def free(self) -> Booleans:
+        """Which coefficients are estimated."""
+        return self._admissible.free
+
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """What the fit's `bounds` and `constraints` allow each; the estimate if it is fixed."""
+        return self._admissible.limits
+
+    @property
     def draws(self) -> Floats:
-        """A row per resample: the estimate plus that resample's error."""
-        return self.estimate + self.errors
+        """A row per resample: the centre plus that resample's error."""
+        return self.centre + self.errors
 
     @cached_property
     def low(self) -> Floats:
-        return np.maximum(self._uncut[0], self.bounds[0])
+        return np.clip(self._uncut[0], self.bounds[0], self.estimate)
 
     @cached_property
     def high(self) -> Floats:
-        return np.minimum(self._uncut[1], self.bounds[1])
+        return np.clip(self._uncut[1], self.estimate, self.bounds[1])
 
     @property
     def notes(self) -> tuple[str, ...]:
         notes = [*self.open_ends.reasons, *self.remarks]
-        if (cut := self.free & (self._uncut != [self.low, self.high]).any(axis=0)).any():
-            notes.append(_cut_note(", ".join(compress(self.names, cut))))
+        is_cut = (self._uncut[0] < self.bounds[0]) | (self._uncut[1] > self.bounds[1])
+        if (cut := self.free & is_cut).any():
+            notes.append(self._cut_note(", ".join(compress(self.names, cut))))
         return tuple(notes)
 
     @property
     def description(self) -> str:
         """The level, the method and what was taken as independent, in words."""
         return (
-            f"{100 * self.level:g}% intervals: {METHODS[self.method]}, {self.resamples} resamples, "
+            f"{100 * self.level:g}% intervals: {RANK_METHODS[self.method]}, {self.resamples} resamples, "
             f"taking {self.independent} as independent"
         )
 
@@ -111,6 +122,7 @@ class Intervals(Printable):
     def with_draws(self) -> dict[str, Any]:
         """Return `to_dict()` and all else that `load_intervals` needs beside the fit."""
         resampling = {
+            "centre": self.centre.tolist(),
             "errors": self.errors.tolist(),
             "scale_errors": self.scale_errors.tolist(),
             "free": self.free.tolist(),
@@ -143,11 +155,12 @@ class Intervals(Printable):
         """
         given = parse_hypothesis(hypothesis, self.names)
         matrix = given.matrix * self.free
-        discrepancies = given.matrix @ self.estimate - given.values
-        _check_testable(given.text, matrix, discrepancies, np.abs(self.errors).sum(axis=0))
-        room = np.transpose(self.bounds) - self.estimate[:, None]
-        if np.isfinite(room[self.free]).any() and not can_hold(matrix, -discrepancies, room):
-            return HypothesisTest(given.text, 0.0, ("No coefficients within `bounds` satisfy it.",))
+        discrepancies = given.matrix @ self.centre - given.values
+        spreads = np.abs(self.errors[:, self._admissible.parameters]).sum(axis=0)
+        _check_testable(given.text, matrix @ self._admissible.moves.T, discrepancies, spreads)
+        if not self._admissible.allows(given.matrix, given.values):
+            reason = f"No coefficients within {self._restrictions} satisfy it."
+            return HypothesisTest(given.text, 0.0, (reason,))
         # A discrepancy is no evidence if a coefficient can remove it by moving to an open end.
         remedies = -matrix * np.sign(discrepancies)[:, None]
         below, above = self.open_ends.below, self.open_ends.above
@@ -160,7 +173,7 @@ class Intervals(Printable):
         """Return Fieller's interval for a ratio of coefficients, or of linear combinations.
 
         It holds each r at which `test` would not reject `numerator = r * denominator`,
-        as far as the fit's `bounds` allow it.
+        as far as the fit's `bounds` and `constraints` allow it.
         """
         top = parse_combination(numerator, self.names, "The numerator")
         if denominator is None:
@@ -175,7 +188,8 @@ class Intervals(Printable):
         if matrix[:, self.open_ends.below | self.open_ends.above].any():
             low, high = -np.inf, np.inf
         else:
-            low, high = fieller_interval(estimates, self._errors_of(matrix, estimates), self.level)
+            centres = matrix @ self.centre + constants
+            low, high = fieller_interval(centres, self._errors_of(matrix, centres), self.level)
             if np.isfinite(high - low):
                 notes = ()
             elif not fewest_exceeding(self.resamples, self.level):
@@ -184,8 +198,9 @@ class Intervals(Printable):
                 notes = (f"The interval is infinite because {denominator} may be 0.",)
         cut = np.clip([low, high], *self._ratio_bounds(matrix, constants))
         if not np.allclose(cut, [low, high], rtol=1e-9, atol=0):
-            low, high, notes = float(cut[0]), float(cut[1]), (*notes, _cut_note(name))
+            low, high, notes = float(cut[0]), float(cut[1]), (*notes, self._cut_note(name))
         estimate = float(estimates[0] / estimates[1]) if estimates[1] else np.nan
+        low, high = float(np.fmin(low, estimate)), float(np.fmax(high, estimate))
         return Ratio(name, estimate, low, high, self.level, notes)
 
     def to_frame(self) -> Any:
@@ -202,6 +217,21 @@ class Intervals(Printable):
     @property
     def _columns(self) -> dict[str, Floats]:
         return {"estimate": self.estimate, "low": self.low, "high": self.high}
+
+    @cached_property
+    def _admissible(self) -> Admissible:
+        return Admissible(self.fit.spec, self.estimate)
+
+    @property
+    def _restrictions(self) -> str:
+        spec = self.fit.spec
+        present = np.isfinite([spec.low, spec.high]).any(), spec.constraints
+        return " and ".join(compress(("`bounds`", "`constraints`"), present))
+
+    def _cut_note(self, names: str) -> str:
+        needs = "; the theory needs the true coefficients strictly inside the bounds"
+        has_bounds = "bounds" in self._restrictions
+        return f"{self._restrictions} cut the interval of {names}{needs * has_bounds}."
 
     def _errors_of(self, matrix: Floats, estimates: Floats) -> Floats:
         """Return draws for linear combinations, before they are divided by the fixed coefficient.
@@ -228,7 +258,7 @@ class Intervals(Printable):
             for errors in self.errors.T
         ]
         unlimited = [self.open_ends.below, self.open_ends.above]
-        return self.estimate + np.where(unlimited, [[-np.inf], [np.inf]], np.transpose(reaches))
+        return self.centre + np.where(unlimited, [[-np.inf], [np.inf]], np.transpose(reaches))
 
 
 def check_share(value: float, argument: str, usual: float) -> None:
@@ -251,20 +281,13 @@ def _check_testable(text: str, matrix: Floats, discrepancies: Floats, spreads: F
     """Refuse restrictions that no data could bear on."""
     if not matrix.any(axis=1).all():
         raise InputError(
-            f"The hypothesis is {text!r}, which restricts a fixed coefficient alone; test the "
-            "free ones, or fix another covariate."
+            f"The hypothesis is {text!r}, which restricts a fixed coefficient alone, or what "
+            "`constraints` determine; test the free ones, or fit again without that restriction."
         )
     both = np.column_stack([matrix * np.where(spreads > 0, spreads, 1), discrepancies])
     both /= np.abs(both).max(axis=1)[:, None]
     if np.linalg.matrix_rank(both, 1e-9) > np.linalg.matrix_rank(both[:, :-1], 1e-14):
         raise InputError(f"The hypothesis is {text!r}, whose equations contradict; drop one.")
-
-
-def _cut_note(names: str) -> str:
-    return (
-        f"`bounds` cut the interval of {names}; the theory needs the true coefficients strictly "
-        "inside them."
-    )
 
 
 def _factor(expression: str) -> str:

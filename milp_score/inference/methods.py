@@ -18,13 +18,13 @@ from milp_score.inference.diagnostics import (
     with_weak_scale,
 )
 from milp_score.inference.hypotheses import fewest_exceeding
-from milp_score.inference.intervals import METHODS, Intervals, check_share
-from milp_score.inference.refits import SmallerSamples, SmoothedBootstrap
+from milp_score.inference.intervals import METHODS, RANK_METHODS, Intervals, check_share
+from milp_score.inference.refits import SmallerSamples, SmoothedBootstrap, without_inequalities
 from milp_score.inference.resampling import INTERRUPTION, TIME_LIMIT, Draw, Draws, resample
 from milp_score.inference.reshaped import ReshapedBootstrap
-from milp_score.inference.sample import Sample, sample_of
+from milp_score.inference.sample import Sample, data_of, sample_of
 from milp_score.inference.scale import CLEAR_EFFECT, CREDIBLE_SIGN, scale_of
-from milp_score.model import Options, Progress, Result, whole_number
+from milp_score.model import BINARY, Options, Progress, Result, whole_number
 from milp_score.runtime import Run
 
 DEFAULT_METHOD = "reshaped"
@@ -61,12 +61,14 @@ def conf_int(
     Args:
         result: A fit without `sparsity`, with `fix` on a continuous covariate.
         level: The nominal coverage of each interval.
-        method: "reshaped", "smoothed", "m_out_of_n" or "subsampling".
+        method: "reshaped", "smoothed", "m_out_of_n" or "subsampling". For `solve_rank`, also the
+            ordinary "bootstrap".
         resamples: How many to draw.
         seed: The same seed gives the same intervals whatever `n_jobs` and `client` are.
         n_jobs: Threads; -1 means one per core.
         progress: Called several times a second with a `Progress` of stage "resampling".
         clusters: Groups to resample whole: a column of the fit's table, or a label per row.
+            Without it, the other estimators resample their people, cases or markets.
         time_limit: Seconds for the whole call, or None. At the limit or on Ctrl-C, the intervals
             come from the resamples finished, and a note says so.
         bandwidth: For "reshaped" and "smoothed", in units of the index.
@@ -85,10 +87,19 @@ def conf_int(
     """
     options = Options("auto", time_limit, n_jobs, seed, progress, client=client)
     clock = Deadline(time_limit)
-    check_request(level, method, resamples, bandwidth, subsample_size, clusters, prove)
+    data_of(result)
+    estimator = result.estimator
+    check_request(level, method, resamples, bandwidth, subsample_size, clusters, prove, estimator)
     sample = sample_of(result, frequency_weights, clusters)
+    if (centre := without_inequalities(result, sample, options)) is not result:
+        sample = sample_of(centre, frequency_weights, clusters)
     run = Run.beside(result, options, clock)
     draws, notes = Draws([], 0, None), list(sample.notes)
+    if not np.array_equal(sample.estimate, result.coefficients):
+        notes.append(
+            "The `constraints` change the fit, so the intervals are those of the best fit without "
+            "their inequalities, cut at them and extended to hold the estimate."
+        )
     errors, scale_errors = np.empty((0, len(sample.names))), np.empty(0)
     # The other methods draw refits, which are ratios already and say nothing of their denominator.
     scale, draws_scale = scale_of(sample), method == "reshaped"
@@ -106,6 +117,8 @@ def conf_int(
             unlimited = with_endless_cell(unlimited, cell, sample)
             if subsample_size is not None:
                 new_draw = SmallerSamples(sample, subsample_size, method == "m_out_of_n")
+            elif method == "bootstrap":
+                new_draw = SmallerSamples(sample, sample.clusters.count, with_replacement=True)
             else:
                 bandwidth = chosen_bandwidth(sample, bandwidth, clock.check)
                 if method == "smoothed":
@@ -121,16 +134,15 @@ def conf_int(
             draws = Draws([], 0, TIME_LIMIT)
         except UnmeasuredCell as failure:
             unlimited = _refused(sample, str(failure))
-    if shortfalls := _shortfalls(draws, resamples, level, method):
+    if shortfalls := shortfalls_of(draws, resamples, level, method != "reshaped"):
         notes += shortfalls
         warnings.warn(" ".join(shortfalls), UnprovedWarning, stacklevel=2)
     return Intervals(
         names=sample.names,
-        estimate=sample.estimate,
+        estimate=result.coefficients,
+        centre=sample.estimate,
         errors=errors,
         scale_errors=scale_errors,
-        free=sample.free,
-        bounds=(sample.low, sample.high),
         open_ends=unlimited,
         level=float(level),
         method=method,
@@ -154,28 +166,32 @@ def check_request(
     subsample_size: int | None = None,
     clusters: Any = None,
     prove: bool = False,
+    estimator: str = BINARY,
 ) -> None:
     """Check what needs no data, so that a caller can refuse before a long fit."""
     check_share(level, "level", 0.95)
-    if not isinstance(method, str) or method not in METHODS:
+    methods = RANK_METHODS if estimator == "rank" else METHODS
+    if not isinstance(method, str) or method not in methods:
         reason = _UNAVAILABLE.get(str(method), "")
-        raise InputError(f"`method` is {method!r}{reason}; choose from {', '.join(METHODS)}.")
+        raise InputError(f"`method` is {method!r}{reason}; choose from {', '.join(methods)}.")
     fewest = math.ceil(level / (1 - level) - 1e-9)
     if whole_number(resamples, "resamples", minimum=fewest) > MAX_RESAMPLES:
         raise InputError(f"`resamples` is {resamples:,}; choose at most {MAX_RESAMPLES:,}.")
-    unused, value = (
-        ("bandwidth", bandwidth)
-        if method in _SMALLER_SAMPLES
-        else ("subsample_size", subsample_size)
-    )
-    if value is not None:
-        raise InputError(f"`{unused}` is {value!r}, but method {method!r} has none; leave it out.")
+    tunings = {
+        "bandwidth": (bandwidth, ("reshaped", "smoothed")),
+        "subsample_size": (subsample_size, _SMALLER_SAMPLES),
+    }
+    for name, (value, users) in tunings.items():
+        if value is not None and method not in users:
+            raise InputError(
+                f"`{name}` is {value!r}, but method {method!r} has none; leave it out."
+            )
     if prove and method != "reshaped":
         raise InputError(f"`prove` is for the reshaped bootstrap, not {method!r}; leave it out.")
-    if clusters is not None and method == "smoothed":
+    if method == "smoothed" and (clusters is not None or estimator not in (BINARY, "policy")):
         raise InputError(
             "The smoothed bootstrap adds independent noise to each row, so it cannot take "
-            "`clusters`; use the default method."
+            "`clusters` or pairs; use the default method."
         )
 
 
@@ -186,6 +202,8 @@ def _refused(sample: Sample, reason: str) -> OpenEnds:
 def _subsample_size(sample: Sample, given: int | None) -> int:
     count = sample.clusters.count
     fewest = max(2, math.ceil(2 * (sample.dimension + 1) * count / sample.rows))
+    if sample.clusters.are_paired:  # a subsample's rows go with the square of its size
+        fewest = math.ceil(count * math.sqrt(2 * (sample.dimension + 1) / sample.rows))
     if given is None:
         return max(fewest, math.ceil(count ** (2 / 3)))
     if whole_number(given, "subsample_size", minimum=fewest) > count // 2:
@@ -196,12 +214,13 @@ def _subsample_size(sample: Sample, given: int | None) -> int:
     return int(given)
 
 
-def _shortfalls(draws: Draws, asked: int, level: float, method: str) -> list[str]:
+def shortfalls_of(draws: Draws, asked: int, level: float, needs_proofs: bool) -> list[str]:
+    """Return notes on unfinished resamples. A search that is thorough needs no proofs."""
     notes, done = [], len(draws.errors)
     if draws.ending:
         verdict = "" if fewest_exceeding(done, level) else ", too few to bound any interval"
         notes.append(f"Only {done} of {asked} resamples finished before {draws.ending}{verdict}.")
-    if draws.unproved and method != "reshaped":  # whose search is thorough even without a proof
+    if draws.unproved and needs_proofs:
         notes.append(
             f"{draws.unproved} of {done} resamples are not proved optimal and count at the best "
             "point found; a longer `time_limit` gives each more time."

@@ -8,13 +8,23 @@ import numpy as np
 
 from milp_score.base import Booleans, Floats, InputError
 from milp_score.geometry import collinear_entries
+from milp_score.inference.admissible import Admissible
 from milp_score.inference.clusters import Clusters, clusters_of
-from milp_score.model import Problem, Result, Status, entry_names, problem_of, quantile_factors
+from milp_score.model import (
+    DIFFERENCED,
+    Problem,
+    Result,
+    Status,
+    entry_names,
+    problem_of,
+    quantile_factors,
+)
 
 CONTINUOUS_VALUES = 20  # a covariate with fewer distinct values is discrete
 ROWS_PER_COEFFICIENT = 10
 MAX_FREE = 50
 MAX_OBSERVATIONS = 5_000_000
+_SINGULAR = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,19 +35,26 @@ class Sample:
     covariates orthonormal, so that no later calculation depends on the columns' units.
     """
 
-    problem: Problem  # one row per observation, the fixed values settled, without bounds
-    names: tuple[str, ...]  # like `estimate`, `free`, `low` and `high`: one per coefficient
-    estimate: Floats
-    free: Booleans
-    low: Floats
-    high: Floats
+    problem: Problem  # one row per observation, the fixed values settled, without inequalities
+    names: tuple[str, ...]  # one per coefficient
+    admissible: Admissible
     index: Floats  # (n,)
+    offset: Floats  # the part of the index that no free coefficient multiplies
     covariates: Floats  # (n, free)
     axes: Floats  # (coefficients, free), with zero rows for the fixed ones
     weights: Floats  # with mean square 1
     clusters: Clusters
+    is_signed: bool  # whether the rows came with their signs, and no outcome
     sign_imposed: bool  # whether `fix` allowed some coefficient one sign only
     notes: tuple[str, ...]
+
+    @property
+    def estimate(self) -> Floats:
+        return self.admissible.estimate
+
+    @property
+    def free(self) -> Booleans:
+        return self.admissible.free
 
     @property
     def rows(self) -> int:
@@ -92,15 +109,20 @@ def sample_of(result: Result, frequency_weights: bool = False, clusters: Any = N
             "part of the rows and infers on the other."
         )
     names = entry_names(spec)
-    free = spec.is_free
+    admissible = Admissible(spec, estimate)
+    free, moves = admissible.free, admissible.moves
     problem, clusters = observations(problem, frequency_weights, clusters)
-    _check_size(len(problem.X), int(free.sum()))
+    notes = _notes(result, problem)
+    _check_size(len(problem.X), len(moves))
+    is_signed = result.estimator in (*DIFFERENCED, "rows")
+    problem = _as_binary_choice(problem) if is_signed else problem
     design = problem.design(range(spec.size)).T
     scale_names = ", ".join(repr(names[j]) for j in np.flatnonzero(~free & (estimate != 0)))
-    offset = design[:, ~free] @ estimate[~free]
-    if not is_continuous(offset):
+    offset = design @ (estimate - estimate[admissible.parameters] @ moves)
+    values = np.abs(offset) if is_signed else offset
+    if not is_continuous(values):
         raise InputError(
-            f"The scale is fixed on {scale_names}, with {len(np.unique(offset))} distinct values, "
+            f"The scale is fixed on {scale_names}, with {len(np.unique(values))} distinct values, "
             "so the coefficients are not point identified; fix a continuous covariate (at least "
             f"{CONTINUOUS_VALUES} distinct values)."
         )
@@ -111,29 +133,51 @@ def sample_of(result: Result, frequency_weights: bool = False, clusters: Any = N
             f"{names[collinear[-1]]!r} is a linear combination of the other columns, so the "
             "coefficients are not identified; drop one of them."
         )
-    axes = np.zeros((spec.size, free.sum()))
-    sizes = np.abs(design[:, free]).max(axis=0)
-    triangle = np.linalg.qr(design[:, free] / sizes, mode="r")
-    axes[free] = np.linalg.inv(triangle) / sizes[:, None] * np.sqrt(len(design))
-    settled = {int(j): (float(estimate[j]),) for j in np.flatnonzero(~free[: len(spec.names)])}
+    moved = design @ moves.T
+    sizes = (np.abs(design) @ np.abs(moves.T)).max(axis=0)
+    triangle = np.linalg.qr(moved / np.where(sizes, sizes, 1), mode="r")
+    if admissible.equations and np.abs(np.diag(triangle)).min() < _SINGULAR:
+        raise InputError(
+            "The columns are collinear in a way that the `constraints` do not resolve, so the "
+            "coefficients are not identified; drop one of them."
+        )
+    axes = moves.T @ (np.linalg.inv(triangle) / sizes[:, None] * np.sqrt(len(design)))
+    settled = {
+        int(j): (float(estimate[j]),) for j in np.flatnonzero(~spec.is_free[: len(spec.names)])
+    }
     low, high = np.full(spec.size, -np.inf), np.full(spec.size, np.inf)
-    if spec.intercept and not free[-1]:
+    if spec.intercept and not spec.is_free[-1]:
         low[-1] = high[-1] = estimate[-1]
+    relaxed = replace(spec, fixed=settled, low=low, high=high, constraints=admissible.equations)
     return Sample(
-        problem=replace(problem, spec=replace(spec, fixed=settled, low=low, high=high)),
+        problem=replace(problem, spec=relaxed),
         names=names,
-        estimate=estimate,
-        free=free,
-        low=np.where(free, spec.low, estimate),
-        high=np.where(free, spec.high, estimate),
+        admissible=admissible,
         index=design @ estimate,
+        offset=offset,
         covariates=design @ axes,
         axes=axes,
         weights=weights,
         clusters=clusters,
+        is_signed=is_signed,
         sign_imposed=any(len(set(np.sign(values)) - {0}) == 1 for values in spec.fixed.values()),
-        notes=tuple(_notes(result, own_weights(problem))),
+        notes=tuple(notes),
     )
+
+
+def _as_binary_choice(problem: Problem) -> Problem:
+    """Negate some signed rows and their outcomes, which changes no fit's errors.
+
+    The rows then describe a boundary with an outcome on each side, as the diagnostics expect. A
+    discrete column, such as an alternative's constant, is made positive, so that a side with few
+    of its rows shows as thin. Chance turns the other rows.
+    """
+    turns = np.random.default_rng(0).choice([-1.0, 1.0], len(problem.X))
+    for column in problem.X.T[::-1]:
+        if not is_continuous(column):
+            turns = np.where(column, np.sign(column), turns)
+    X, origin = problem.X * turns[:, None], replace(problem.origin, roundings={})
+    return replace(problem, X=X, stored_X=X, signs=turns, origin=origin)
 
 
 def observations(
@@ -143,6 +187,13 @@ def observations(
     if not isinstance(frequency_weights, bool | np.bool_):
         raise InputError(f"`frequency_weights` is {frequency_weights!r}; pass True or False.")
     weights, clusters = own_weights(problem), clusters_of(problem, clusters)
+    if problem.origin.reduction is not None:
+        if frequency_weights:
+            raise InputError(
+                "`frequency_weights` is for binary choice only; repeat the data of each "
+                "independent unit as often as its weight says, and fit again."
+            )
+        weights = weights * (problem.spec.intercept | problem.X.any(axis=1))  # no fit moves a 0
     if not frequency_weights:
         rows = np.flatnonzero(weights)
         return problem if weights.all() else problem.take_rows(rows), clusters.take(rows)
@@ -177,8 +228,8 @@ def _check_size(rows: int, free: int) -> None:
         )
 
 
-def _notes(result: Result, weights: Floats) -> list[str]:
-    notes = []
+def _notes(result: Result, problem: Problem) -> list[str]:
+    notes, weights = [], own_weights(problem)
     if result.status != Status.OPTIMAL:
         notes.append(
             f"The fit is not proved optimal ({result.status}), and the intervals assume that it is."
@@ -189,7 +240,7 @@ def _notes(result: Result, weights: Floats) -> list[str]:
                 f"The coefficient of {result.spec.names[j]} is held at its estimate, "
                 f"{result.coef[j]:+g}."
             )
-    if not np.allclose(weights, weights[0], 1e-14, 0):
+    if not problem.origin.reduction and not np.allclose(weights, weights[0], 1e-14, 0):
         notes.append(
             "Each row counts as one observation with a sampling weight; if the weights count "
             "repeated observations, set `frequency_weights`."

@@ -41,7 +41,7 @@ class Scale:
         whole = float(self.sample.along_index(self.regressors @ self.effects))
         if self.t <= CLEAR_EFFECT or whole <= 0:
             return 1.0
-        least = self.effects[0] / _fixed_part(self.sample).std() * (1 - CLEAR_EFFECT / self.t)
+        least = self.effects[0] / self.sample.offset.std() * (1 - CLEAR_EFFECT / self.t)
         return max(1 - float(least) / whole, 0.0)
 
     def errors(self, errors: Floats) -> Floats:
@@ -83,14 +83,8 @@ class Scale:
 
 def scale_of(sample: Sample) -> Scale:
     """Fit the linear probability model."""
-    fixed_part = _fixed_part(sample)
-    regressors = np.column_stack([fixed_part / fixed_part.std(), sample.covariates])
+    regressors = np.column_stack([sample.offset / sample.offset.std(), sample.covariates])
     root = np.sqrt(sample.weights * normal_density(sample.index / sample.index.std()))
     solution = np.linalg.pinv(regressors * root[:, None]) * root
     effects = solution @ sample.signs
     return Scale(sample, regressors, effects, solution * (sample.signs - regressors @ effects))
-
-
-def _fixed_part(sample: Sample) -> Floats:
-    fixed = np.flatnonzero(~sample.free)
-    return sample.estimate[fixed] @ sample.problem.design(fixed.tolist())

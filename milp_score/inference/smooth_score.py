@@ -27,13 +27,21 @@ def climb(
         value, gradient = score(bandwidth * position)
         return -value / near, -gradient * bandwidth / near
 
-    limited = sample.free & (np.isfinite(sample.low) | np.isfinite(sample.high)) & bounded
+    low, high = sample.admissible.limits
+    limited = sample.free & (np.isfinite(low) | np.isfinite(high)) & bounded
     constraints = []
     if limited.any():
         normals = sample.axes[limited] * bandwidth
         lengths = np.linalg.norm(normals, axis=1)
-        room = [(end - sample.estimate)[limited] / lengths for end in (sample.low, sample.high)]
+        room = [(end - sample.estimate)[limited] / lengths for end in (low, high)]
         constraints.append(LinearConstraint(normals / lengths[:, None], *room))
+    walls, slack = sample.admissible.walls
+    lengths = np.linalg.norm(normals := walls @ sample.axes * bandwidth, axis=1)
+    # An equation's walls are parallel to every step.
+    sizes = np.linalg.norm(np.abs(walls) @ np.abs(sample.axes), axis=1) * bandwidth
+    if (met := bounded & (lengths > 1e-9 * sizes)).any():
+        unit = normals[met] / lengths[met, None]
+        constraints.append(LinearConstraint(unit, ub=slack[met] / lengths[met]))
     axes = np.eye(sample.dimension)
     settings = {"ftol": 1e-12, "maxiter": 300}
     climbs = [

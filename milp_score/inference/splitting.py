@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from milp_score.base import InputError, Integers, Printable
+from milp_score.inference.clusters import Clusters
 from milp_score.inference.intervals import Intervals, check_share
 from milp_score.inference.methods import check_request, conf_int
+from milp_score.inference.refits import solved
 from milp_score.inference.sample import data_of, observations
 from milp_score.model import Options, Problem, Result, Status
-from milp_score.solving import solve_problem
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,28 +39,31 @@ def split_conf_int(result: Result, share: float = 0.5, **settings: Any) -> Split
     """
     call = inspect.signature(conf_int).bind(result, **settings)
     call.apply_defaults()
-    given = call.arguments
+    given, whole = call.arguments, data_of(result)
+    given["estimator"] = result.estimator
     check_request(*(given[name] for name in inspect.signature(check_request).parameters))
     search = "time_limit", "n_jobs", "seed", "progress", "client"
     options = Options(**{name: given[name] for name in search})
-    problem, clusters = observations(data_of(result), given["frequency_weights"], given["clusters"])
+    problem, clusters = observations(whole, given["frequency_weights"], given["clusters"])
     if problem.spec.sparsity is None:
         raise InputError("This fit has no `sparsity`, so nothing is selected; use `conf_int`.")
     check_share(share, "share", 0.5)
     # A stream of its own: the resamples use the seed too.
     order = np.random.default_rng([options.seed, 1]).permutation(clusters.count)
-    selects = np.isin(clusters.of_row, order[: round(share * len(order))])
-    selecting, held_out = np.flatnonzero(selects), np.flatnonzero(~selects)
-    if any(len(np.unique(problem.signs[rows])) < 2 for rows in (selecting, held_out)):
+    selects = np.isin(np.arange(clusters.count), order[: round(share * len(order))])
+    # A pair with an observation in each part belongs to neither.
+    selecting, held_out = (np.flatnonzero(clusters.of_rows(part)) for part in (selects, ~selects))
+    outcomes = len(np.unique(problem.signs)) if result.standing else 2
+    if any(len(np.unique(problem.signs[rows])) < outcomes for rows in (selecting, held_out)):
         raise InputError(
             f"With `share` {share:g}, one part of the {clusters.description} lacks an outcome; "
             "choose a share nearer 0.5, or use more rows."
         )
-    selection = _solve(problem.take_rows(selecting), options)
+    selection = solved(_part(problem, clusters, selecting), options)
     entries = problem.spec.columns_of(problem.spec.groups_of(selection.coefficients))
     columns = [j for j in entries if j < problem.X.shape[1]]
-    narrowed = problem.take_rows(held_out).take_entries(entries)
-    fit = _solve(narrowed.with_spec(sparsity=None, keep=(), joint_groups=()), options)
+    narrowed = _part(problem, clusters, held_out).take_entries(entries)
+    fit = solved(narrowed.with_spec(sparsity=None, keep=(), joint_groups=()), options)
     settings["clusters"] = clusters.take(held_out) if clusters.given else None
     intervals = conf_int(fit, **settings)
     notes = [
@@ -72,8 +76,10 @@ def split_conf_int(result: Result, share: float = 0.5, **settings: Any) -> Split
     return SplitInference(selection, fit, intervals, tuple(columns), held_out)
 
 
-def _solve(problem: Problem, options: Options) -> Result:
-    fit = solve_problem(problem, options)
-    if fit.status == Status.INTERRUPTED:  # no interval exists yet, so there is nothing to keep
-        raise KeyboardInterrupt
-    return fit
+def _part(problem: Problem, clusters: Clusters, rows: Integers) -> Problem:
+    """Take some rows. Another estimator's summary then describes them, and not all the data."""
+    part = problem.take_rows(rows)
+    if (reduction := part.origin.reduction) is None:
+        return part
+    facts = (("Rows", f"{len(rows)}, from {clusters.take(rows).description}"),)
+    return replace(part, origin=replace(part.origin, reduction=replace(reduction, facts=facts)))

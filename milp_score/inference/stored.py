@@ -7,7 +7,7 @@ import numpy as np
 
 from milp_score.base import FilePath, Floats, InputError
 from milp_score.inference.diagnostics import OpenEnds
-from milp_score.inference.intervals import METHODS, Intervals, check_share
+from milp_score.inference.intervals import RANK_METHODS, Intervals, check_share
 from milp_score.io import result_of, saved_document
 from milp_score.model import Result, entry_names
 
@@ -29,24 +29,23 @@ def load_intervals(path: FilePath) -> Intervals:
 
 def _intervals(stored: Mapping[str, Any], fit: Result) -> Intervals:
     resampling, names, estimate = stored["resampling"], entry_names(fit.spec), fit.coefficients
-    if stored["method"] not in METHODS:
+    if stored["method"] not in RANK_METHODS:
         raise ValueError(f"it names the method {stored['method']!r}")
     errors: Floats = np.array(resampling["errors"], float).reshape(stored["resamples"], len(names))
     scale_errors = np.array(resampling["scale_errors"], float).reshape(len(errors))
-    if not np.isfinite(np.c_[errors, scale_errors]).all():
+    centre = np.array(resampling.get("centre", estimate), float).reshape(len(names))
+    if not (np.isfinite(np.c_[errors, scale_errors]).all() and np.isfinite(centre).all()):
         raise ValueError("a draw is no finite number")
-    free, below, above = (
-        np.array(resampling[key], bool).reshape(len(names))
-        for key in ("free", "open_below", "open_above")
+    below, above = (
+        np.array(resampling[key], bool).reshape(len(names)) for key in ("open_below", "open_above")
     )
     check_share(stored["level"], "level", 0.95)
     return Intervals(
         names=names,
         estimate=estimate,
+        centre=centre,
         errors=errors,
         scale_errors=scale_errors,
-        free=free,
-        bounds=(np.where(free, fit.spec.low, estimate), np.where(free, fit.spec.high, estimate)),
         open_ends=OpenEnds(below, above, tuple(map(str, resampling["open_reasons"]))),
         level=stored["level"],
         method=stored["method"],

@@ -32,7 +32,7 @@ from .pairing import (
     match_pairs as match_pairs,
     room_for as room_for,
 )
-from .polyhedra import CONSTANT as CONSTANT
+from .polyhedra import CONSTANT as CONSTANT, terms_of as terms_of
 from .problem import (
     MAX_COLUMNS as MAX_COLUMNS,
     MAX_ENTRIES as MAX_ENTRIES,
@@ -44,7 +44,6 @@ from .reduction import (
     BINARY as BINARY,
     DIFFERENCED as DIFFERENCED,
     ESTIMATORS as ESTIMATORS,
-    Experiment as Experiment,
     Reduction as Reduction,
 )
 from .restrictions import (

@@ -18,12 +18,10 @@ from milp_score.model.standing import Standing, standing_of
 
 if TYPE_CHECKING:
     from milp_score.base import FilePath
-    from milp_score.inference import Intervals, SplitInference
+    from milp_score.inference import Intervals, SplitInference, Welfare
     from milp_score.io import Encoding
     from milp_score.ranges import Ranges
     from milp_score.report import Summary
-
-_INTERVALS = "Confidence intervals are valid"
 
 
 class Status(StrEnum):
@@ -181,7 +179,7 @@ class Result:
         if self.estimator != BINARY:
             raise InputError(
                 f"{what} for binary choice only, and this is a fit of `solve_{self.estimator}`; "
-                "its summary and its ranges are available."
+                "its summary, ranges and intervals are available."
             )
 
     def labels_at(self, index: Floats) -> Array:
@@ -218,15 +216,19 @@ class Result:
         """Return confidence intervals; the arguments are those of `inference.conf_int`."""
         from milp_score.inference import conf_int
 
-        self.require_binary(_INTERVALS)
         return conf_int(self, *arguments, **settings)
 
     def split_conf_int(self, share: float = 0.5, **settings: Any) -> SplitInference:
         """Select on a share of the rows and infer on the rest; see `inference.split_conf_int`."""
         from milp_score.inference import split_conf_int
 
-        self.require_binary(_INTERVALS)
         return split_conf_int(self, share, **settings)
+
+    def welfare(self, *arguments: Any, **settings: Any) -> Welfare:
+        """Return what a treatment rule gains outside its sample; see `inference.welfare_of`."""
+        from milp_score.inference import welfare_of
+
+        return welfare_of(self, *arguments, **settings)
 
     def decision_function(self, data: Any, formula: str | None = None, **layout: Any) -> Floats:
         """Return `X @ coef + intercept` for an array, a data frame or a file.
@@ -269,8 +271,6 @@ def problem_of(result: Result, purpose: str) -> Problem:
     """Return the data that a user's `result` was fitted to. `purpose` is a verb, for the error."""
     if not isinstance(result, Result):
         raise InputError(f"`result` is a {type(result).__name__}; pass what `solve` returned.")
-    if purpose == "resample":  # reduced rows are not independent, and need not have the same rate
-        result.require_binary(_INTERVALS)
     if result.problem is None:
         raise InputError(f"A result loaded from a file holds no data to {purpose}; fit it again.")
     return result.problem

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from milp_score.base import InputError, number, some
+from milp_score.base import Floats, InputError, number, some
 from milp_score.io import Instance, cell
-from milp_score.model import Experiment, Reduction, outcome_signs, row_weights
+from milp_score.model import Reduction, outcome_signs, row_weights
 from milp_score.reductions.columns import (
     column_of,
     first_repeat,
@@ -33,7 +33,9 @@ def given_rows(table: Instance, clusters: Any = None) -> Instance:
     if clusters is not None:
         units, labels = groups_of(table, clusters, "clusters")
         facts = (("Rows", f"{len(units)}, in {len(labels)} clusters"),)
-        reduction = Reduction("rows", facts, units[:, None], np.ones(len(labels)))
+        reduction = Reduction(
+            "rows", facts, units[:, None], np.ones(len(labels)), (table.origin, units)
+        )
     origin = replace(table.origin, reduction=reduction)
     return replace(table, y=np.ones(len(table.X)), origin=origin)
 
@@ -58,7 +60,7 @@ def panel_rows(table: Instance, entity: Any, time: Any = None) -> Instance:
         ("People", f"{len(names)} in {len(people)} rows; the outcome changes for {changing}"),
         ("Pairs", f"{len(units)} of a person's periods, with different outcomes"),
     )
-    reduction = Reduction("panel", facts, units[:, None], weights)
+    reduction = Reduction("panel", facts, units[:, None], weights, (table.origin, people))
     operator = subtraction(higher, lower, len(people))
     return differenced(table, operator, weights[units], reduction, "as a person's outcome changes")
 
@@ -92,7 +94,7 @@ def choice_rows(table: Instance, case: Any) -> Instance:
         ("Cases", f"{np.count_nonzero(chosen)}, with {alternatives} alternatives each"),
         ("Pairs", f"{len(units)} of a chosen and another alternative"),
     )
-    reduction = Reduction("choice", facts, units[:, None], weights, case=case)
+    reduction = Reduction("choice", facts, units[:, None], weights, (table.origin, cases), case)
     table = replace(table, notes=notes, origin=replace(table.origin, labels=labels))
     operator = subtraction(higher, lower, len(cases))
     return differenced(table, operator, weights[units], reduction, "among a case's alternatives")
@@ -110,7 +112,8 @@ def rank_rows(table: Instance) -> Instance:
         ("Observations", f"{len(levels)}, with {levels.max() + 1} different outcomes"),
         ("Pairs", f"{len(higher)} with different outcomes"),
     )
-    reduction = Reduction("rank", facts, np.column_stack([higher, lower]), weights)
+    source = table.origin, np.arange(len(levels))
+    reduction = Reduction("rank", facts, np.column_stack([higher, lower]), weights, source)
     operator, products = subtraction(higher, lower, len(levels)), weights[higher] * weights[lower]
     return differenced(table, operator, products, reduction, "between different outcomes")
 
@@ -160,7 +163,7 @@ def matching_rows(table: Instance, market: Any, upstream: Any, downstream: Any) 
         ("Upstream agents", f"{len(firsts)}, of whom {np.sum(partners == 0)} are unmatched"),
         ("Inequalities", f"{len(units)}, one for each two upstream agents of a market"),
     )
-    reduction = Reduction("matching", facts, units[:, None], weights)
+    reduction = Reduction("matching", facts, units[:, None], weights, (table.origin, markets))
     return differenced(table, operator, weights[units], reduction, "as partners are swapped")
 
 
@@ -168,13 +171,12 @@ def policy_rows(
     table: Instance, treatment: Any = None, propensity: Any = None, cost: Any = 0, gains: Any = None
 ) -> Instance:
     """Kitagawa and Tetenov (2018): treat those who gain, with each weighted by the gain's size."""
-    n, encoding, experiment = len(table.X), table.origin.encoding, None
+    n, encoding = len(table.X), table.origin.encoding
     weights = row_weights(table.weights, n)
     if isinstance(treatment, str) and treatment in dict(sum(filter(None, encoding.recipes), ())):
         raise InputError(f"The rule cannot depend on the treatment {treatment!r}; leave it out.")
     if gains is None:
-        experiment, facts = _experiment(table, treatment, propensity, cost)
-        gains = experiment.gains(weights)
+        gains, facts = _estimated_gains(table, weights, treatment, propensity, cost)
     elif propensity is not None or not np.array_equal(cost, 0):
         raise InputError(
             "`gains` are used as they are; subtract any cost from them, and leave out `propensity` "
@@ -183,17 +185,18 @@ def policy_rows(
     else:
         facts = [("Gains", _spelled(gains)), ("People", str(n))]
         gains = numbers_of(table, gains, "gains")
-    if not (weights * gains).any() or (experiment and not np.ptp(experiment.outcomes)):
+    if not (weights * gains).any():
         raise InputError("Every gain is 0, so all rules are equally good; check the outcome.")
-    reduction = Reduction("policy", tuple(facts), np.arange(n)[:, None], weights, gains, experiment)
+    people = np.arange(n)
+    reduction = Reduction("policy", tuple(facts), people[:, None], weights, (table.origin, people))
     origin = replace(table.origin, labels=(0, 1), reduction=reduction)
     signs = np.where(gains > 0, 1.0, -1.0)
     return replace(table, y=signs, weights=weights * np.abs(gains), origin=origin)
 
 
-def _experiment(
-    table: Instance, treatment: Any, propensity: Any, cost: Any
-) -> tuple[Experiment, list[tuple[str, str]]]:
+def _estimated_gains(
+    table: Instance, weights: Floats, treatment: Any, propensity: Any, cost: Any
+) -> tuple[Floats, list[tuple[str, str]]]:
     if treatment is None or propensity is None:
         raise InputError("A policy needs `treatment` and `propensity`, or else `gains`.")
     arms = column_of(table, treatment, "treatment")
@@ -221,7 +224,10 @@ def _experiment(
         ("Treatment", f"{_spelled(treatment)}; {terms}"),
         ("People", f"{len(arms)}, of whom {treated.sum()} were treated"),
     ]
-    return Experiment(table.y - costs * treated, treated, chances), facts
+    net = table.y - costs * treated
+    # The mean of equal outcomes may be rounded, and what it leaves is no gain.
+    centred = (net - np.average(net, weights=weights)) * (np.ptp(net) > 0)
+    return centred / np.where(treated, chances, chances - 1), facts
 
 
 def _spelled(given: Any) -> str:

@@ -14,7 +14,7 @@ from milp_score.model import ConstantRule, Problem, Result, entry_names, quoted
 from milp_score.report import facts
 from milp_score.report.likelihood import LINKS, LikelihoodFit, fit_link, from_statsmodels
 
-_STATED = ("Reference", "Bounds imposed", "Selected")
+_STATED = ("Reference", "Bounds imposed", "Constraints", "Selected")
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,8 @@ _THIN_LEVELS = (
     "slopes are inconsistent, however many levels there are, and the errors flatter the model."
 )
 _FLATTERS = (
-    "The gain is measured on the people who chose the rule, so it overstates that on others."
+    "The gain is measured on the people who chose the rule, so it overstates that on others; "
+    "`welfare` gives an interval and a cross-fitted value."
 )
 _TIES = (
     "This model can leave rows with an index of exactly 0. The proved errors count those half and "

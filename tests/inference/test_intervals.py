@@ -91,8 +91,8 @@ def test_bounds_cut_intervals_and_pin_coefficients(method):
 
 
 def test_unproved_refits_and_fits_are_declared(monkeypatch):
-    refit = refits._refit
-    monkeypatch.setattr(refits, "_refit", lambda *given: (refit(*given)[0], False))
+    refit = refits.refit
+    monkeypatch.setattr(refits, "refit", lambda *given: (refit(*given)[0], False))
     result = dataclasses.replace(fit(), status=Status.TIME_LIMIT)
     with pytest.warns(UnprovedWarning, match="19 of 19 resamples are not proved"):
         intervals = conf_int(result, method="subsampling", resamples=19)

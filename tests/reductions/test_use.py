@@ -135,14 +135,10 @@ def test_outcomes_may_be_ordered_categories_or_words():
 
 def test_own_gains_and_what_a_reduction_keeps_for_resampling():
     data, fit = policy(0)[0], solved(policy)
-    kept = fit.problem.origin.reduction
-    own = milp_score.solve_policy(data.assign(g=kept.gains), "~ a + b - 1", gains="g")
+    gains = fit.problem.weights * fit.problem.signs
+    own = milp_score.solve_policy(data.assign(g=gains), "~ a + b - 1", gains="g")
     assert own.objective == fit.objective
     assert milp_score.solve_policy(data, "~ a", gains=np.ones(16)).standing.share == 1
-    half = fit.problem.take_rows(np.arange(8)).origin.reduction
-    assert half.experiment.gains(np.ones(8)) == pytest.approx(
-        solved(policy, lambda d: d[:8]).problem.origin.reduction.gains
-    )
     problem, X = solved(rank).problem, rank(0)[0][["a", "b"]].to_numpy()
     higher, lower = problem.origin.reduction.units.T
     assert np.array_equal(X[higher] - X[lower], problem.X)
@@ -155,9 +151,7 @@ def test_own_gains_and_what_a_reduction_keeps_for_resampling():
 def test_what_holds_for_binary_choice_only_is_refused(make):
     fit = solved(make, fix={"a": (-1, 1)})
     for call in (
-        fit.conf_int,
-        fit.split_conf_int,
-        lambda: milp_score.conf_int(fit),
+        lambda: milp_score.smoothed_maximum_score(fit),
         lambda: milp_score.table([fit, "logit"]),
         lambda: plots.plot_boundary(fit),
         lambda: plots.plot_quantiles([fit]),
