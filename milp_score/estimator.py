@@ -1,6 +1,6 @@
 """The maximum score estimator as a scikit-learn classifier."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -25,6 +25,7 @@ from milp_score.report import Summary
 from milp_score.solving import solve_problem, warn_if_unproved
 
 
+@dataclass(eq=False, repr=False)
 class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
     """The linear classifier with the fewest training errors, with a proof.
 
@@ -43,38 +44,21 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
         classes_: The two labels; the second is positive.
     """
 
-    def __init__(
-        self,
-        sparsity: int | None = None,
-        *,
-        keep: Any = (),
-        groups: Any = None,
-        fit_intercept: bool = True,
-        fix: Any = None,
-        bounds: Any = None,
-        constraints: Any = None,
-        hierarchy: Any = False,
-        class_weight: Any = None,
-        quantile: float = 0.5,
-        method: str = "auto",
-        time_limit: float | None = 300,
-        n_jobs: int | None = -1,
-        random_state: Any = 0,
-    ) -> None:
-        self.sparsity = sparsity
-        self.keep = keep
-        self.groups = groups
-        self.fit_intercept = fit_intercept
-        self.fix = fix
-        self.bounds = bounds
-        self.constraints = constraints
-        self.hierarchy = hierarchy
-        self.class_weight = class_weight
-        self.quantile = quantile
-        self.method = method
-        self.time_limit = time_limit
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    sparsity: int | None = None
+    _: KW_ONLY
+    keep: Any = ()
+    groups: Any = None
+    fit_intercept: bool = True
+    fix: Any = None
+    bounds: Any = None
+    constraints: Any = None
+    hierarchy: Any = False
+    class_weight: Any = None
+    quantile: float = 0.5
+    method: str = "auto"
+    time_limit: float | None = 300
+    n_jobs: int | None = -1
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Minimise the weighted errors. Ctrl-C keeps the best fit and is then raised again."""
