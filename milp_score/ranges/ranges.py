@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from milp_score.base import Booleans, Floats, InputError, Printable, described_table, some
+from milp_score.base import Booleans, Floats, InputError, described_table, some
 from milp_score.model import (
     Column,
     Options,
@@ -20,14 +20,14 @@ from milp_score.model import (
 )
 from milp_score.ranges.range_search import SIGNS, RangeSearch
 from milp_score.runtime import Run
-from milp_score.solving import Budget, warn_if_unfinished
+from milp_score.solving import Analysis, Budget
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranges(Printable):
+class Ranges(Analysis):
     """The arrays have an entry for each of `names`: the columns, then the intercept if any."""
 
     names: tuple[str, ...]
@@ -39,8 +39,6 @@ class Ranges(Printable):
     identified: Booleans  # False for an infinite range, and for a collinear column
     reference: str | None  # without `fix`, the coefficient whose size is held
     notes: tuple[str, ...]
-    status: Status
-    seconds: float
 
     def to_dict(self) -> dict[str, object]:
         """Return what `--json` prints: the ends by name, and the names under each remark."""
@@ -104,7 +102,7 @@ def coefficient_ranges(
     exact &= not blurred_ties(problem, result.errors)
     at_low, at_high = np.isfinite(low) & (low == spec.low), np.isfinite(high) & (high == spec.high)
     infinite = np.isinf(low) | np.isinf(high)
-    status = budget.status(bool(exact.all()))
+    status, seconds = budget.ending(bool(exact.all()))
 
     notes = ["The ranges cover the fits with the fewest errors, and are no confidence intervals."]
     if held is not None:
@@ -129,7 +127,7 @@ def coefficient_ranges(
         if which.any()
     ]
     if not exact.all():
-        warn_if_unfinished(status, "The search for the ranges")
+        budget.warn_if_unfinished(status, "The search for the ranges")
     return Ranges(
         names=names,
         low=low,
@@ -141,7 +139,7 @@ def coefficient_ranges(
         reference=None if held is None else names[held],
         notes=tuple(notes),
         status=status,
-        seconds=budget.deadline.seconds,
+        seconds=seconds,
     )
 
 

@@ -27,6 +27,12 @@ class Scored:
     def exact(self) -> bool:
         return self.low >= self.high
 
+    def beats(self, other: "Scored", slack: int) -> bool | None:
+        """Say whether these have fewer errors by more than `slack`; None if the bounds overlap."""
+        if self.high + slack < other.low:
+            return True
+        return False if other.high <= self.low + slack else None
+
 
 IMPOSSIBLE = Scored((), INFINITE_COUNT, INFINITE_COUNT)  # there is no such support
 UNKNOWN = Scored((), 0, INFINITE_COUNT)
@@ -72,6 +78,10 @@ def selected_columns(spec: Specification, support: Iterable[int]) -> tuple[int, 
     return tuple(sorted(j for group in support for j in spec.groups[group]))
 
 
+def selected_names(spec: Specification, support: Iterable[int]) -> tuple[str, ...]:
+    return tuple(spec.names[j] for j in selected_columns(spec, support))
+
+
 def least_size(problem: Problem, start: int) -> int:
     """Return the least sparsity from `start` at which some fit meets the constraints."""
     return next(s for s in count(start) if replace(problem.spec, sparsity=s).is_feasible)
@@ -85,16 +95,13 @@ def weight_of(problem: Problem, half_counts: int) -> float:
 def model_of(problem: Problem, scored: Scored) -> Model:
     """Name a support, and recount its errors from coefficients in the middle of their cell."""
     spec, coefficients = problem.spec, scored.coefficients
-    columns = selected_columns(spec, scored.support)
-    names = tuple(spec.names[j] for j in columns)
+    names, columns = selected_names(spec, scored.support), selected_columns(spec, scored.support)
     if coefficients is None:
         low, high = min(scored.low, scored.high), scored.high
         return Model(names, columns, weight_of(problem, high), weight_of(problem, low), {})
     centred = scored.exact or is_quick_to_centre(problem, coefficients)
-    coefficients, entries = (
-        finished(problem, coefficients, HalfCounts(scored.high) if centred else None),
-        entry_names(spec),
-    )
+    coefficients = finished(problem, coefficients, HalfCounts(scored.high) if centred else None)
+    entries = entry_names(spec)
     named = {entries[j]: float(coefficients[j]) for j in np.flatnonzero(coefficients)}
     verdict = certify(problem, coefficients, HalfCounts(scored.low), Status.TIME_LIMIT)
     return Model(names, columns, verdict.errors, verdict.lower_bound, named)

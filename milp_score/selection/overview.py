@@ -5,15 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from milp_score.base import Printable
 from milp_score.model import Column, Result, Status, blurred_ties, whole_number
 from milp_score.selection import text
-from milp_score.selection.models import Model, Scored, model_of
+from milp_score.selection.models import Model, Scored, model_of, selected_names
 from milp_score.selection.ranking import Ranking
 from milp_score.selection.restricted import RestrictedFits
 from milp_score.selection.theorem import TheoremCheck, decide
 from milp_score.selection.truth import Truth, read_truth
-from milp_score.solving import prepare, warn_if_unfinished
+from milp_score.solving import Analysis, Budget
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,8 +34,8 @@ class Omission:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection(Printable):
-    """What `select` returns. Printing it gives a report."""
+class Selection(Analysis):
+    """What `select` returns."""
 
     fit: Result
     tied: tuple[Model, ...]  # the optimal models that contain no smaller optimal one
@@ -47,8 +46,6 @@ class Selection(Printable):
     margin: float | None  # to the best model that contains no tied one; infinite if none exists
     without: tuple[Omission, ...]
     theorem: TheoremCheck | None
-    status: Status
-    seconds: float
 
     def to_frame(self) -> "pd.DataFrame":
         """Return a row for each tied and next best model."""
@@ -59,21 +56,6 @@ class Selection(Printable):
             for model in (*self.tied, *self.next_best)
         ]
         return pd.DataFrame(rows, columns=["columns", "errors", "excess", "tied"])
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "status": self.status,
-            "fit": self.fit.to_dict(),
-            "tied": [model.to_dict() for model in self.tied],
-            "ties_cut": self.ties_cut,
-            "ties_complete": self.ties_complete,
-            "next_best": [model.to_dict() for model in self.next_best],
-            "next_best_complete": self.next_best_complete,
-            "margin": self.margin,
-            "without": [omission.to_dict() for omission in self.without],
-            "theorem": self.theorem and self.theorem.to_dict(),
-            "seconds": self.seconds,
-        }
 
     __str__ = text.selection_text
 
@@ -103,18 +85,12 @@ def select(
     Warns:
         UnprovedWarning: Some part ended without a proof.
     """
-    next_best, max_ties = (
-        whole_number(next_best, "next_best", 0),
-        whole_number(max_ties, "max_ties", 1),
-    )
-    size = None if sparsity is None else whole_number(sparsity, "sparsity", minimum=0)
-    fits = RestrictedFits(*prepare(X, y, {"sparsity": size, **arguments}))
-    problem, given = fits.problem, (true_support, beta_true, pair, constants)
-    truth = None if all(value is None for value in given) else read_truth(problem, *given)
-    with fits.budget.guarding():
-        selection = _selection(fits, truth, next_best, max_ties)
-    warn_if_unfinished(selection.status, "The selection")
-    return selection
+    next_best = whole_number(next_best, "next_best", minimum=0)
+    max_ties = whole_number(max_ties, "max_ties", minimum=1)
+    budget = Budget.of(X, y, {"sparsity": sparsity, **arguments})
+    fits, given = RestrictedFits(budget), (true_support, beta_true, pair, constants)
+    truth = None if all(value is None for value in given) else read_truth(fits.problem, *given)
+    return budget.conduct("The selection", _selection, fits, truth, next_best, max_ties)
 
 
 def _selection(
@@ -142,6 +118,7 @@ def _selection(
     proved &= all(model.exact for model in (*tied, *(each.best for each in without)))
     proved &= theorem is None or theorem.status is Status.OPTIMAL
     return Selection(
+        *fits.budget.ending(proved),
         fit=fit,
         tied=tied,
         ties_cut=ranking.cut,
@@ -151,17 +128,9 @@ def _selection(
         margin=margin,
         without=without,
         theorem=theorem,
-        status=fits.budget.status(proved),
-        seconds=fits.budget.deadline.seconds,
     )
 
 
 def _omission(fits: RestrictedFits, group: int, without: Scored) -> Omission:
-    spec, best, slack = fits.spec, fits.best, fits.slack
-    needed = None
-    if without.low > best.high + slack:
-        needed = True
-    elif without.high <= best.low + slack:
-        needed = False
-    names = tuple(spec.names[j] for j in spec.groups[group])
-    return Omission(names, model_of(fits.problem, without), needed)
+    needed = fits.best.beats(without, fits.slack)
+    return Omission(selected_names(fits.spec, [group]), model_of(fits.problem, without), needed)

@@ -3,12 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from milp_score.base import Printable
-from milp_score.model import Problem, Result, Status, whole_number
-from milp_score.runtime import Run
+from milp_score.model import Result, Status, whole_number
 from milp_score.selection import text
 from milp_score.selection.models import least_size
-from milp_score.solving import Budget, prepare, warn_if_unfinished
+from milp_score.solving import Analysis, Budget
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,12 +16,10 @@ _SHARE_BEFORE_LAST = 0.75
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SparsityPath(Printable):
+class SparsityPath(Analysis):
     """What `sparsity_path` returns. `fits[s]` is the fit with at most s columns or groups."""
 
     fits: dict[int, Result]
-    status: Status
-    seconds: float
 
     def rows(self) -> list[dict[str, Any]]:
         """Return the facts about each size."""
@@ -66,16 +62,13 @@ def sparsity_path(
     there are to select, or at Ctrl-C. It leaves out sizes too small to meet the `constraints`.
     """
     size = whole_number(sparsity, "sparsity", minimum=1)
-    problem, options = prepare(X, y, {"sparsity": size, **arguments})
-    budget = Budget(Run(problem, options))
-    with budget.guarding():
-        path = trace(problem, budget)
-    warn_if_unfinished(path.status, "The path")
-    return path
+    budget = Budget.of(X, y, {"sparsity": size, **arguments})
+    return budget.conduct("The path", trace, budget)
 
 
-def trace(problem: Problem, budget: Budget) -> SparsityPath:
+def trace(budget: Budget) -> SparsityPath:
     """Solve each size up to the problem's own."""
+    problem = budget.problem
     last = max(1, min(problem.spec.sparsity or 0, len(problem.spec.groups)))
     fits: dict[int, Result] = {}
     for size in range(least_size(problem, 1), last + 1):
@@ -85,7 +78,7 @@ def trace(problem: Problem, budget: Budget) -> SparsityPath:
             continue
         if previous is not None and budget.deadline.left <= 0:
             budget.deadline.timed_out = True
-            unproved = replace(previous, lower_bound=0.0, status=budget.status(proved=False))
+            unproved = replace(previous, lower_bound=0.0, status=budget.ending(proved=False)[0])
             fits[size] = replace(unproved, spec=sized.spec, problem=sized)
             continue
         share = 1.0 if size == last else _SHARE_BEFORE_LAST
@@ -96,4 +89,4 @@ def trace(problem: Problem, budget: Budget) -> SparsityPath:
         if budget.deadline.interrupted:
             break
     proved = all(fit.status is Status.OPTIMAL for fit in fits.values())
-    return SparsityPath(fits, budget.status(proved), budget.deadline.seconds)
+    return SparsityPath(*budget.ending(proved), fits)

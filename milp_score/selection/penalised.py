@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 from milp_score import heuristics
-from milp_score.base import Floats, HalfCounts, InputError, Printable
+from milp_score.base import Floats, HalfCounts, InputError
 from milp_score.engines.enumeration import INFINITE_COUNT, Enumerator
 from milp_score.model import (
     MAX_COLUMNS,
@@ -20,14 +20,14 @@ from milp_score.model import (
 from milp_score.runtime import Run, Workers
 from milp_score.selection import text
 from milp_score.selection.models import least_size
-from milp_score.solving import Budget, prepare, warn_if_unfinished
+from milp_score.solving import Analysis, Budget
 
 _PATIENCE = 3  # sizes that the warm starts try beyond the best so far
 _SEARCH_SHARE = 0.9  # the rest is for the final fit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PenalisedFit(Printable):
+class PenalisedFit(Analysis):
     """What `solve_penalised` returns. `status` is about all sizes, and `fit.status` about one."""
 
     fit: Result
@@ -35,11 +35,6 @@ class PenalisedFit(Printable):
     size: int  # how many columns or groups are selected
     objective: float  # errors + penalty * size
     lower_bound: float  # on the objective
-    status: Status
-    seconds: float
-
-    def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"fit": self.fit.to_dict()}
 
     __str__ = text.penalised_text
 
@@ -63,16 +58,12 @@ def solve_penalised(
     if penalty is None or not (is_number and 0 <= penalty <= MAX_MAGNITUDE):
         raise InputError(f"`penalty` is {penalty!r}; give a finite number of errors, at least 0.")
     limit = MAX_COLUMNS if sparsity is None else sparsity
-    problem, options = prepare(X, y, {"sparsity": limit, **arguments})
-    budget, sizes = Budget(Run(problem, options)), _BestOfAllSizes(problem, float(penalty))
-    with budget.guarding():
-        found = _penalised(problem, budget, sizes)
-    warn_if_unfinished(found.status, "The penalised fit")
-    return found
+    budget = Budget.of(X, y, {"sparsity": limit, **arguments})
+    return budget.conduct("The penalised fit", _penalised, budget, float(penalty))
 
 
-def _penalised(problem: Problem, budget: Budget, sizes: "_BestOfAllSizes") -> PenalisedFit:
-    penalty = sizes.penalty
+def _penalised(budget: Budget, penalty: float) -> PenalisedFit:
+    problem, sizes = budget.problem, _BestOfAllSizes(budget.problem, penalty)
     with budget.walk("penalised", _SEARCH_SHARE) as workers:
         sizes.warm_start(budget)
         if budget.options.method != "heuristic":
@@ -83,8 +74,7 @@ def _penalised(problem: Problem, budget: Budget, sizes: "_BestOfAllSizes") -> Pe
     hidden = blurred_ties(problem, objective) if objective else 0.0
     proved = sizes.open_size is None and fit.status is Status.OPTIMAL and not hidden
     bound = objective if proved else max(0.0, min(objective, sizes.lower_bound()) - hidden)
-    status = budget.status(proved)
-    return PenalisedFit(fit, penalty, size, objective, bound, status, budget.deadline.seconds)
+    return PenalisedFit(*budget.ending(proved), fit, penalty, size, objective, bound)
 
 
 class _BestOfAllSizes:

@@ -8,8 +8,7 @@ import numpy as np
 
 from milp_score.base import Floats, HalfCounts, InputError
 from milp_score.engines.enumeration import Support
-from milp_score.model import Options, Problem, Result, Status, half_counts, tie_width
-from milp_score.runtime import Run
+from milp_score.model import Result, Status, half_counts, tie_width
 from milp_score.selection.models import IMPOSSIBLE, UNKNOWN, Scored, selected_columns
 from milp_score.solving import Budget
 
@@ -17,12 +16,13 @@ from milp_score.solving import Budget
 class RestrictedFits:
     """Solves restrictions of one sparse problem, and remembers what holds for all of them."""
 
-    def __init__(self, problem: Problem, options: Options) -> None:
+    def __init__(self, budget: Budget) -> None:
+        problem = budget.problem
         if problem.spec.sparsity is None:
             raise InputError("`sparsity` is not given; say how many columns a model may select.")
-        if options.method == "heuristic":
+        if budget.options.method == "heuristic":
             raise InputError("`method` is 'heuristic', but comparing models takes proofs; drop it.")
-        self.problem, self.spec, self.budget = problem, problem.spec, Budget(Run(problem, options))
+        self.problem, self.spec, self.budget = problem, problem.spec, budget
         self.size = min(problem.spec.sparsity, len(problem.spec.groups))
         self.slack = tie_width(problem)
         self.best = UNKNOWN

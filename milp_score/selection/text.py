@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from milp_score.base import aligned, number, printable, wrapped
 from milp_score.model import Result, Status
-from milp_score.selection.models import Model, selected_columns
+from milp_score.selection.models import Model, selected_names
 from milp_score.selection.truth import ASSUMED, PROVED
+from milp_score.solving import Analysis
 
 if TYPE_CHECKING:
     from milp_score.selection.overview import Selection
@@ -24,8 +25,7 @@ _NEEDED = {True: "yes", False: "no", None: "undecided"}
 
 def chosen_names(fit: Result) -> tuple[str, ...]:
     """Name the columns that a fit selected, which leaves out kept and fixed ones."""
-    spec = fit.spec
-    return tuple(spec.names[j] for j in selected_columns(spec, spec.groups_of(fit.coefficients)))
+    return selected_names(fit.spec, fit.spec.groups_of(fit.coefficients))
 
 
 def selection_text(selection: Selection) -> str:
@@ -105,7 +105,7 @@ def path_text(path: SparsityPath) -> str:
         for size, fit in path.fits.items()
     ]
     header = "at most", "errors", "status", "columns"
-    problem = path.fits[1].problem
+    problem = next(iter(path.fits.values())).problem
     notes = map(printable, problem.origin.notes if problem else ())
     return _report(path, "\n".join([_table("The best model of each size", header, rows), *notes]))
 
@@ -131,7 +131,7 @@ def validation_text(found: CrossValidation) -> str:
     return _report(found, found.fit.summary(), f"{held_out}\n{choice}")
 
 
-def _report(found: Any, *parts: object) -> str:
+def _report(found: Analysis, *parts: object) -> str:
     """Join the parts of a report, and end with what is proved."""
     time = f"{found.seconds:.3f} s"
     unproved = f"Not all is proved ({found.status}, after {time}). The bounds shown still hold."

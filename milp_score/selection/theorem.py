@@ -1,13 +1,12 @@
 """Decide on one sample the events that Theorem 3.5 and Corollary 3.6 give probabilities for."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from milp_score.base import Printable
 from milp_score.engines.enumeration import INFINITE_COUNT
-from milp_score.model import Column, Status, blurred_ties, whole_number
+from milp_score.model import Column, blurred_ties
 from milp_score.selection import text
 from milp_score.selection.extremes import best_lacking, of_full_size, worst_containing
 from milp_score.selection.models import (
@@ -15,12 +14,12 @@ from milp_score.selection.models import (
     Model,
     Scored,
     model_of,
-    selected_columns,
+    selected_names,
     weight_of,
 )
 from milp_score.selection.restricted import RestrictedFits
-from milp_score.selection.truth import ASSUMED, PROVED, Theory, Truth, read_truth
-from milp_score.solving import prepare, warn_if_unfinished
+from milp_score.selection.truth import Theory, Truth, read_truth
+from milp_score.solving import Analysis, Budget
 
 
 class Verdict(StrEnum):
@@ -33,6 +32,9 @@ class Verdict(StrEnum):
     SOME = "some"  # but not all
     NONE = "none"
     UNDECIDED = "undecided"
+
+
+_INEQUALITY = {True: Verdict.HOLDS, False: Verdict.FAILS, None: Verdict.UNDECIDED}
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +54,8 @@ class Contest:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TheoremCheck(Printable):
-    """What `check_theorem` returns. Printing it gives a report."""
+class TheoremCheck(Analysis):
+    """What `check_theorem` returns."""
 
     true_support: tuple[str, ...]
     sparsity: int
@@ -61,20 +63,6 @@ class TheoremCheck(Printable):
     all_pairs: Contest  # (b) the worst model that contains it, and the best that does not
     optimal_models: Contest  # (c) the best of each kind: every, some or none
     theory: Theory
-    status: Status
-    seconds: float
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "status": self.status,
-            "true_support": self.true_support,
-            "sparsity": self.sparsity,
-            "pair": self.pair and self.pair.to_dict(),
-            "all_pairs": self.all_pairs.to_dict(),
-            "optimal_models": self.optimal_models.to_dict(),
-            "theory": asdict(self.theory) | {"proved": PROVED, "assumed": ASSUMED},
-            "seconds": self.seconds,
-        }
 
     __str__ = text.theorem_text
 
@@ -101,61 +89,52 @@ def check_theorem(
             its beta-min threshold follows.
         arguments: Those of `solve` or `solve_table`. `time_limit` covers the whole check.
     """
-    size = None if sparsity is None else whole_number(sparsity, "sparsity", minimum=0)
-    families = RestrictedFits(*prepare(X, y, {"sparsity": size, **arguments}))
-    truth = read_truth(families.problem, true_support, beta_true, pair, constants)
-    with families.budget.guarding():
-        check = decide(families, truth)
-    warn_if_unfinished(check.status, "The check of the theorem")
-    return check
+    budget = Budget.of(X, y, {"sparsity": sparsity, **arguments})
+    fits = RestrictedFits(budget)
+    truth = read_truth(fits.problem, true_support, beta_true, pair, constants)
+    return budget.conduct("The check of the theorem", decide, fits, truth)
 
 
-def decide(families: RestrictedFits, truth: Truth, later: int = 0) -> TheoremCheck:
+def decide(fits: RestrictedFits, truth: Truth, later: int = 0) -> TheoremCheck:
     """Run the searches, the cheap ones first, and leave time for `later` ones of the full size."""
-    true, size, slack = truth.support, families.size, families.slack
+    true, size, slack = truth.support, fits.size, fits.slack
     spare = size - len(true)
     quick = 1 / (2 + len(true) + later)
-    pair = truth.pair and [families.containing(support, quick) for support in truth.pair]
+    pair = truth.pair and [fits.containing(support, quick) for support in truth.pair]
     best = worst = IMPOSSIBLE
     if spare >= 0:
-        best = families.containing(true, quick, spare)
-        worst = worst_containing(families, true, best, quick)
+        best = fits.containing(true, quick, spare)
+        worst = worst_containing(fits, true, best, quick)
     lacking = rival = IMPOSSIBLE
     if true:
         to_beat = min(INFINITE_COUNT, (worst if worst.exact else best).high + slack + 1)
-        lacking = best_lacking(families, true, to_beat, later)
-    if true and size < len(families.spec.groups):
-        rival = of_full_size(families, true, lacking, 1 / (1 + later))
+        lacking = best_lacking(fits, true, to_beat, later)
+    if true and size < len(fits.spec.groups):
+        rival = of_full_size(fits, true, lacking, 1 / (1 + later))
 
     def contest(verdict: Verdict, *sides: Scored) -> Contest:
-        models = [None if s.low >= INFINITE_COUNT else model_of(families.problem, s) for s in sides]
+        models = [None if s.low >= INFINITE_COUNT else model_of(fits.problem, s) for s in sides]
         return Contest(verdict, *models)
 
     theory, first = truth.theory, None
     if pair:
-        first = contest(_inequality(pair[1], pair[0], slack), pair[1], pair[0])
+        first = contest(_INEQUALITY[pair[1].beats(pair[0], slack)], pair[1], pair[0])
         if any(len(scored.support) != size for scored in pair):
             reason = f"Theorem 3.5 compares models of size {size}, and the given pair is smaller."
             theory = replace(theory, outside=(*theory.outside, reason))
     vacuous = INFINITE_COUNT in (worst.low, rival.low)
-    second = contest(Verdict.VACUOUS if vacuous else _inequality(worst, rival, slack), worst, rival)
+    verdict = Verdict.VACUOUS if vacuous else _INEQUALITY[worst.beats(rival, slack)]
+    second = contest(verdict, worst, rival)
     third = contest(_optimal_models(best, lacking, slack), best, lacking)
     proved = all(scored.exact for scored in (*(pair or ()), best, worst, lacking, rival))
-    proved &= not blurred_ties(families.problem, weight_of(families.problem, families.best.high))
-    names = tuple(families.spec.names[j] for j in selected_columns(families.spec, true))
-    status, seconds = families.budget.status(proved), families.budget.deadline.seconds
-    return TheoremCheck(names, size, first, second, third, theory, status, seconds)
-
-
-def _inequality(containing: Scored, lacking: Scored, slack: int) -> Verdict:
-    if containing.high + slack < lacking.low:
-        return Verdict.HOLDS
-    return Verdict.FAILS if lacking.high <= containing.low + slack else Verdict.UNDECIDED
+    proved &= not blurred_ties(fits.problem, weight_of(fits.problem, fits.best.high))
+    names = selected_names(fits.spec, true)
+    return TheoremCheck(*fits.budget.ending(proved), names, size, first, second, third, theory)
 
 
 def _optimal_models(containing: Scored, lacking: Scored, slack: int) -> Verdict:
-    if lacking.low >= INFINITE_COUNT or containing.high + slack < lacking.low:
+    if lacking.low >= INFINITE_COUNT or containing.beats(lacking, slack):
         return Verdict.EVERY
-    if containing.low >= INFINITE_COUNT or lacking.high + slack < containing.low:
+    if containing.low >= INFINITE_COUNT or lacking.beats(containing, slack):
         return Verdict.NONE
     return Verdict.SOME if containing.exact and lacking.exact else Verdict.UNDECIDED

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from numbers import Real
 from typing import Any
 
@@ -34,6 +34,9 @@ class Theory:
     beta_min: float | None  # the least true coefficient on the unit sphere, given `beta_true`
     beta_min_threshold: float | None  # what (A4) asks of it, given `constants`
     outside: tuple[str, ...]  # why the theorem does not cover this problem
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"proved": PROVED, "assumed": ASSUMED}
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from milp_score.base import Floats, InputError, Integers, Printable
+from milp_score.base import Floats, InputError, Integers
 from milp_score.model import Problem, Result, Status, whole_number
-from milp_score.runtime import Run
 from milp_score.selection import text
 from milp_score.selection.path import trace
-from milp_score.solving import Budget, prepare, warn_if_unfinished
+from milp_score.solving import Analysis, Budget
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +20,7 @@ _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Printable):
+class CrossValidation(Analysis):
     """What `cross_validate` returns. The arrays have an entry for each of `sizes`."""
 
     fit: Result  # on all rows, at the chosen size
@@ -33,8 +32,6 @@ class CrossValidation(Printable):
     unproved: Integers  # how many of the folds' fits have no proof
     folds_done: int  # fewer than asked for only after Ctrl-C
     fold_of_row: Integers = field(repr=False)
-    status: Status
-    seconds: float
     independent: str  # what the folds keep whole, such as "545 clusters by person"
 
     def rows(self) -> list[dict[str, Any]]:
@@ -89,27 +86,21 @@ def cross_validate(
 
     size = whole_number(sparsity, "sparsity", minimum=1)
     groupings = {"clusters": clusters, "folds": folds}
-    problem, options = prepare(X, y, {"sparsity": size, "groupings": groupings, **arguments})
+    budget = Budget.of(X, y, {"sparsity": size, "groupings": groupings, **arguments})
     if isinstance(folds, str) or np.ndim(folds):
-        folds = labels_of(problem, folds, "`folds`")
-    clusters = clusters_of(problem, clusters)
-    fold_of_row = _assign_folds(problem, clusters, folds, options.seed)
-    budget = Budget(Run(problem, options))
-    with budget.guarding():
-        found = _validated(problem, budget, fold_of_row, clusters.description)
-    warn_if_unfinished(found.status, "The cross-validation")
-    return found
+        folds = labels_of(budget.problem, folds, "`folds`")
+    clusters = clusters_of(budget.problem, clusters)
+    fold_of_row = _assign_folds(budget.problem, clusters, folds, budget.options.seed)
+    return budget.conduct("The cross-validation", _validated, budget, fold_of_row, clusters)
 
 
-def _validated(
-    problem: Problem, budget: Budget, fold_of_row: Integers, independent: str
-) -> CrossValidation:
-    count = int(fold_of_row.max()) + 1
+def _validated(budget: Budget, fold_of_row: Integers, clusters: "Clusters") -> CrossValidation:
+    problem, count = budget.problem, int(fold_of_row.max()) + 1
     errors, weights, proofs, starts = [], [], [], []
     for fold in range(count):
         training = problem.take_rows(np.flatnonzero(fold_of_row != fold))
         part = Budget(budget.run_of(training, 1 / (1 + count - fold)))
-        fits = trace(training, part).fits
+        fits = trace(part).fits
         budget.deadline.timed_out |= part.deadline.timed_out
         if budget.deadline.interrupted:
             break
@@ -124,8 +115,8 @@ def _validated(
     best = int(np.argmax(rate <= rate.min() + _ROUNDING))
     close = int(np.argmax(rate <= rate[best] + np.nan_to_num(standard_error[best]) + _ROUNDING))
     fit = budget.solve(problem.with_spec(sparsity=sizes[best]), 1.0, starts[best])
-    status = budget.status(bool(np.all(proofs)) and fit.status is Status.OPTIMAL)
     return CrossValidation(
+        *budget.ending(bool(np.all(proofs)) and fit.status is Status.OPTIMAL),
         fit=fit,
         sparsity=sizes[best],
         sparsity_one_se=sizes[close],
@@ -135,9 +126,7 @@ def _validated(
         unproved=(~np.array(proofs)).sum(axis=0),
         folds_done=len(errors),
         fold_of_row=fold_of_row,
-        status=status,
-        seconds=budget.deadline.seconds,
-        independent=independent,
+        independent=clusters.description,
     )
 
 

@@ -1,4 +1,4 @@
-from .budget import Budget as Budget, prepare as prepare, warn_if_unfinished as warn_if_unfinished
+from .budget import Analysis as Analysis, Budget as Budget
 from .family import (
     solve_choice as solve_choice,
     solve_matching as solve_matching,

@@ -1,15 +1,15 @@
-"""One time limit, shared out among the many searches of an analysis."""
+"""An analysis: many searches that share one time limit, and how they ended."""
 
 import math
 import signal
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, TypeVar
 
-from milp_score.base import Deadline, Floats, InputError, UnprovedWarning
+from milp_score.base import Deadline, Floats, InputError, Printable, UnprovedWarning
 from milp_score.engines import engine_for
 from milp_score.model import Options, Problem, Result, Status, status_of
 from milp_score.runtime import Run, Workers
@@ -18,23 +18,25 @@ from milp_score.solving.fit import problem_of, solve_problem
 _INSTANT = 1e-6
 
 
-def prepare(X: Any, y: Any, arguments: dict[str, Any]) -> tuple[Problem, Options]:
-    """Validate keyword arguments of `solve`."""
-    for name in ("proof", "checkpoint"):
-        if arguments.get(name) is not None:
-            raise InputError(f"`{name}` holds one search, and this runs many; use it with `solve`.")
-    search = {field.name for field in fields(Options)}
-    options = Options(**{key: value for key, value in arguments.items() if key in search})
-    engine_for(options)
-    model = {key: value for key, value in arguments.items() if key not in search}
-    return problem_of(X, y, model), options
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis(Printable):
+    """The outcome of many searches under one time limit. Printing it gives a report."""
+
+    status: Status
+    seconds: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields, with the fits and models among them as dictionaries too."""
+        return {key: _documented(value) for key, value in vars(self).items()}
 
 
-def warn_if_unfinished(status: Status, what: str) -> None:
-    """Warn the caller's caller that an exact analysis ended without a proof."""
-    if status not in (Status.OPTIMAL, Status.HEURISTIC):
-        message = f"{what} is not proved in full ({status}); the bounds that it reports still hold."
-        warnings.warn(message, UnprovedWarning, stacklevel=3)
+def _documented(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_documented, value))
+    return value.to_dict() if hasattr(value, "to_dict") else value
+
+
+Found = TypeVar("Found", bound=Analysis)
 
 
 class _Share(Deadline):
@@ -66,12 +68,27 @@ class Budget:
     """The deadline of one analysis, which also holds the reason if any search of it is stopped."""
 
     def __init__(self, run: Run) -> None:
-        self.run, self.options, self.deadline = run, run.options, run.deadline
+        self.run, self.problem = run, run.problem
+        self.options, self.deadline = run.options, run.deadline
 
-    def status(self, proved: bool) -> Status:
-        """Return `optimal` if all is proved, and else the reason why not."""
+    @classmethod
+    def of(cls, X: Any, y: Any, arguments: dict[str, Any]) -> "Budget":
+        """Validate keyword arguments of `solve`, and start the clock."""
+        for name in ("proof", "checkpoint"):
+            if arguments.get(name) is not None:
+                raise InputError(
+                    f"`{name}` holds one search, and this runs many; use it with `solve`."
+                )
+        search = {field.name for field in fields(Options)}
+        options = Options(**{key: value for key, value in arguments.items() if key in search})
+        engine_for(options)
+        model = {key: value for key, value in arguments.items() if key not in search}
+        return cls(Run(problem_of(X, y, model), options))
+
+    def ending(self, proved: bool) -> tuple[Status, float]:
+        """Return `optimal` if all is proved, or else the reason why not, and the seconds used."""
         stopped = Status.stopping(self.deadline, self.options.method)
-        return status_of(proved and not self.deadline.interrupted, stopped)
+        return status_of(proved and not self.deadline.interrupted, stopped), self.deadline.seconds
 
     def share(self, share: float) -> Options:
         """Return the options of a search that may use this share of the time that is left."""
@@ -83,24 +100,31 @@ class Budget:
         options = self.share(share)
         return Run(problem, options, _Share(options.time_limit, self.deadline))
 
-    @contextmanager
-    def guarding(self) -> Iterator[None]:
-        """Let one Ctrl-C, wherever in a block it lands, end the searches and not the block."""
+    def conduct(self, what: str, analysis: Callable[..., Found], *arguments: Any) -> Found:
+        """Let one Ctrl-C, wherever it lands, end the searches and not the analysis."""
 
         def press(*_: object) -> None:
             self.deadline.interrupted = True
             signal.signal(signal.SIGINT, usual)
 
         usual = signal.default_int_handler
-        is_ours = threading.current_thread() is threading.main_thread()
-        if not (is_ours and signal.getsignal(signal.SIGINT) is usual):
-            yield
-            return
-        signal.signal(signal.SIGINT, press)
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_ours := is_main and signal.getsignal(signal.SIGINT) is usual:
+            signal.signal(signal.SIGINT, press)
         try:
-            yield
+            found = analysis(*arguments)
         finally:
-            signal.signal(signal.SIGINT, usual)
+            if is_ours:
+                signal.signal(signal.SIGINT, usual)
+        self.warn_if_unfinished(found.status, what, depth=2)
+        return found
+
+    @staticmethod
+    def warn_if_unfinished(status: Status, what: str, depth: int = 1) -> None:
+        """Warn the user, whose call is `depth` above the caller, of an analysis without a proof."""
+        if status not in (Status.OPTIMAL, Status.HEURISTIC):
+            caveat = f"is not proved in full ({status}); the bounds that it reports still hold."
+            warnings.warn(f"{what} {caveat}", UnprovedWarning, stacklevel=2 + depth)
 
     def solve(self, problem: Problem, share: float, start: Floats | None = None) -> Result:
         """Solve a problem. With no time left, it still returns an admissible fit."""

@@ -34,3 +34,11 @@ def test_refuses_an_empty_path():
     X, y, _, _ = case("joint")
     with pytest.raises(InputError, match="`sparsity` is 0"):
         sparsity_path(X, y, 0, intercept=True)
+
+
+def test_prints_a_path_whose_first_size_the_constraints_rule_out():
+    X, y, _ = generate("dense", 30, 4)
+    model = {"feature_names": list("abcd"), "fix": {0: 1}, "constraints": "b >= 0.1, c >= 0.1"}
+    path = sparsity_path(X, y, 3, **model)
+    assert list(path.fits) == [2, 3]
+    assert "b, c" in str(path)

@@ -55,9 +55,9 @@ def test_counts_the_fits_without_a_proof(data):
 def test_ctrl_c_keeps_the_finished_folds(data, monkeypatch):
     trace, presses = validation.trace, iter([False, False, True])
 
-    def pressing(problem, budget):
+    def pressing(budget):
         budget.deadline.interrupted = next(presses)
-        return trace(problem, budget)
+        return trace(budget)
 
     monkeypatch.setattr(validation, "trace", pressing)
     found = cross_validate(*data, 2)
