@@ -25,7 +25,6 @@ from .diagnostics import (
     thin_levels as thin_levels,
 )
 from .effects import (
-    MANY_LEVELS as MANY_LEVELS,
     FixedEffects as FixedEffects,
     effects_around as effects_around,
     fixed_effects_of as fixed_effects_of,

@@ -75,8 +75,7 @@ def _beyond_walls(problem: Problem, fit: Floats) -> Iterator[Floats]:
 
 def thin_levels(problem: Problem, fit: Floats) -> int:
     """Return the number of levels of a fixed effect, if they are many and have few rows each."""
-    effects = (
-        effects_around(problem, fit, len(fit)) if len(problem.X) < _FEW_ROWS * len(fit) else None
-    )
+    may_be_thin = len(problem.X) < _FEW_ROWS * len(fit)
+    effects = effects_around(problem, fit, len(fit)) if may_be_thin else None
     levels = 0 if effects is None else len(effects.offsets)
     return levels if np.count_nonzero(problem.weights) < _FEW_ROWS * levels else 0

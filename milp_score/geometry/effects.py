@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import SEARCHED_MARGIN, Booleans, Floats, Integers, evaluation_error
+from milp_score.base import RELIABLE, SEARCHED_MARGIN, Booleans, Floats, Integers, evaluation_error
 from milp_score.geometry.presolve import Cone, make_cone
 from milp_score.geometry.separation import Cell
 from milp_score.model import NO_ROW, Levels, Problem, levels_of, space_around
 
-MANY_LEVELS = 10
+_MANY_LEVELS = 10
 _PROBE_ROWS = 32
 _ILL_CONDITIONED = 1e-9
 _LARGEST_ENTRY = 1e100  # and its inverse the smallest, so that no product underflows
@@ -37,15 +37,14 @@ class FixedEffects:
             errors = np.append(0, np.cumsum(np.bincount(places, levels.counts[own])))
             ends = np.concatenate([[distinct[0] - spread], distinct, [distinct[-1] + spread]])
             gaps = np.diff(ends)
-            best = np.lexsort((-gaps, errors, gaps < 1e-13 * np.abs(ends[1:])))[0]
+            best = np.lexsort((-gaps, errors, gaps < RELIABLE * np.abs(ends[1:])))[0]
             thresholds[level] = ends[best] + gaps[best] / 2
         vector = np.zeros(len(rows.entries))
         vector[np.delete(np.arange(len(vector)), self.offsets)] = slopes
         vector[self.offsets] = -self._from_levels @ thresholds
-        sizes = (
-            evaluation_error(len(vector)) * np.abs(rows.entries) + SEARCHED_MARGIN * rows.computed
-        )
-        return Cell(vector, vector @ rows.entries > np.abs(vector) @ sizes)
+        rounding = evaluation_error(len(vector)) * np.abs(rows.entries)
+        margins = np.abs(vector) @ (rounding + SEARCHED_MARGIN * rows.computed)
+        return Cell(vector, vector @ rows.entries > margins)
 
     @cached_property
     def _from_levels(self) -> Floats:
@@ -61,18 +60,15 @@ class FixedEffects:
 
 def effects_around(problem: Problem, coefficients: Floats, most_slopes: int) -> FixedEffects | None:
     """Return the fixed effects among a fit's columns, if they have many levels."""
-    space = space_around(problem, coefficients)
-    if not _may_have_effects(problem.design(space.columns, slice(_PROBE_ROWS)), MANY_LEVELS):
+    columns = problem.spec.columns_of(problem.spec.groups_of(coefficients))
+    if len(columns) <= _MANY_LEVELS:
         return None
-    return fixed_effects_of(make_cone(space), MANY_LEVELS, most_slopes)
-
-
-def _may_have_effects(sample: Floats, least: int) -> bool:
-    """Say whether at least `least` columns of some (d, n) rows have two sizes at most."""
-    if len(sample) <= least or not sample.size:
-        return False
-    sizes = np.sort(np.abs(sample), axis=1)
-    return bool((((sizes[:, 1:] != sizes[:, :-1]).sum(axis=1)) < 2).sum() >= least)
+    # A dummy has two sizes at most, so a few rows spare most wide fits the building of a cone.
+    sizes = np.sort(np.abs(problem.design(columns, slice(_PROBE_ROWS))), axis=1)
+    if (np.count_nonzero(np.diff(sizes), axis=1) < 2).sum() < _MANY_LEVELS:
+        return None
+    cone = make_cone(space_around(problem, coefficients))
+    return fixed_effects_of(cone, _MANY_LEVELS, most_slopes)
 
 
 def fixed_effects_of(cone: Cone, least: int, most_slopes: int) -> FixedEffects | None:
@@ -81,7 +77,7 @@ def fixed_effects_of(cone: Cone, least: int, most_slopes: int) -> FixedEffects |
     The choice affects speed only: rows with the same entries in any columns share an offset.
     """
     entries = cone.rows.entries[:, : len(cone.counts) - cone.constraints]
-    if not _may_have_effects(entries[:, :_PROBE_ROWS], least):
+    if len(entries) <= least or not entries.size:
         return None
     sizes = np.abs(entries)
     constant = np.flatnonzero((sizes == sizes[:, :1]).all(axis=1) & (sizes[:, 0] > 0))[-1:]
@@ -104,7 +100,8 @@ def fixed_effects_of(cone: Cone, least: int, most_slopes: int) -> FixedEffects |
     signs = np.sign(entries[np.append(constant, dummies[chosen])].sum(axis=0))
     oriented = values if len(constant) else entries * signs
     is_offset = (oriented == oriented[:, example[level]]).all(axis=1)
-    is_offset &= ~entries[:, signs == 0].any(axis=1) | len(constant) > 0
+    if not len(constant):  # then the rows that no dummy marks have no offset
+        is_offset &= ~entries[:, signs == 0].any(axis=1)
     is_offset[0] &= not cone.space.pinned
     offsets = np.flatnonzero(is_offset)
     if len(chosen) + len(constant) < least or not 0 < (~is_offset).sum() <= most_slopes:

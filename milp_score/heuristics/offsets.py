@@ -3,7 +3,7 @@
 import numpy as np
 
 from milp_score.base import Floats
-from milp_score.geometry import MANY_LEVELS, effects_around
+from milp_score.geometry import effects_around
 from milp_score.heuristics.sigmoid import unit
 from milp_score.model import match_pairs, room_for
 from milp_score.runtime import Run
@@ -14,10 +14,7 @@ _STEPS = np.geomspace(0.01, 1.0, 7)  # as angles between whitened slopes
 
 def refit_offsets(run: Run, work: float) -> None:
     """Improve the incumbent with about this much work, if its columns hold many levels."""
-    spec = run.problem.spec
-    if len(spec.columns_of(spec.groups_of(run.incumbent))) <= MANY_LEVELS or run.proved:
-        return
-    effects = effects_around(run.problem, run.incumbent, _MOST_SLOPES)
+    effects = None if run.proved else effects_around(run.problem, run.incumbent, _MOST_SLOPES)
     if effects is None:
         return
     space, room, r = effects.cone.space, room_for(effects.levels), len(effects.metric)
