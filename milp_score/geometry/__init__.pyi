@@ -48,12 +48,7 @@ from .frames import (
 from .netting import net_rows as net_rows
 from .presolve import Cone as Cone, cones_of as cones_of, make_cone as make_cone
 from .relations import checked_relations as checked_relations
-from .scaling import (
-    Scaling as Scaling,
-    normalise as normalise,
-    reach_within as reach_within,
-    scaling_of as scaling_of,
-)
+from .scaling import Scaling as Scaling, normalise as normalise, scaling_of as scaling_of
 from .separation import (
     Cell as Cell,
     Conflict as Conflict,

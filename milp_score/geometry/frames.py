@@ -7,7 +7,6 @@ with enough precision that a cell which is thin in the caller's columns can be w
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -70,10 +69,8 @@ class Frame:
         """Return the point that gives the rows nearly the same values as a vector, up to scale."""
         values = (vector / (np.abs(vector).max() or 1.0)) @ self.source.entries / self.lengths
         ridge = np.eye(self.rank) * (1e-15 * len(values) + 1e-300)
-        point: Any = np.linalg.solve(
-            self.gram + ridge, self.rows @ values / (abs(values).max(initial=0) or 1)
-        )
-        return point
+        target = self.rows @ values / (abs(values).max(initial=0) or 1)
+        return np.linalg.solve(self.gram + ridge, target)
 
     def turned(self, matrix: Floats) -> "Frame":
         """Return the frame whose rows are `matrix @ rows`."""
@@ -94,10 +91,8 @@ def in_frame(
         rows, reach = axes[:, :d] @ entries, np.abs(axes[:, :d]).sum(axis=0)
         lengths = normalise(rows)
         error = 2 * evaluation_error(d) * (reach @ np.abs(entries)) / lengths
-        if (
-            not (worst := error.max(initial=0.0)) <= _PLAIN_ERROR
-            and axes.size * n <= _MAX_PRECISE_WORK
-        ):
+        worst = error.max(initial=0.0)
+        if not worst <= _PLAIN_ERROR and axes.size * n <= _MAX_PRECISE_WORK:
             rows, _, lost = product(axes, entries)
             lengths = normalise(rows)
             error = 2 * lost.sum(axis=0) / lengths
@@ -153,9 +148,8 @@ def focused_frame(source: SignedRows, focus: int) -> Frame:
         others, weights = source.entries[kept, focus:], own.relations.weights
         sizes = np.abs(product(axes, others)[0]).max(axis=0)
         moved = np.abs(product(weights, others)[0]) / np.where(sizes > 0, sizes, np.inf)
-        axes = np.vstack(
-            [axes, np.ldexp(weights, -np.frexp(moved.max(axis=1, initial=0))[1][:, None])]
-        )
+        exponents = np.frexp(moved.max(axis=1, initial=0))[1]
+        axes = np.vstack([axes, np.ldexp(weights, -exponents[:, None])])
     return _stretched(in_frame(source, _on_columns(axes, kept, d), whole.relations)) or whole
 
 
@@ -196,11 +190,7 @@ def _whitened(frame: Frame, rows: Floats) -> Frame:
 
 
 def _independent(d: int, relations: Relations | None) -> Integers:
-    return (
-        np.arange(d)
-        if relations is None
-        else np.flatnonzero(np.bincount(relations.dependent, minlength=d) == 0)
-    )
+    return np.delete(np.arange(d), [] if relations is None else relations.dependent)
 
 
 def _on_columns(axes: Floats, kept: Integers, d: int) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from milp_score.base import Booleans, Count, Floats, HalfCounts, Integers
 from milp_score.geometry.frames import Frame, frame_of
 from milp_score.geometry.netting import net_rows
-from milp_score.geometry.scaling import Scaling, reach_within, scaling_of
+from milp_score.geometry.scaling import Scaling, scaling_of
 from milp_score.model import Problem, SignedRows, Space, spaces_of
 
 
@@ -55,10 +55,8 @@ class Cone:
 
     def walled(self, wall: Floats) -> "Cone":
         """Return the part of the cone where `wall @ vector > 0`."""
-        rows, counts = (
-            self.rows.joined(wall[:, None]),
-            np.append(self.counts, self.space.problem.heavy),
-        )
+        rows = self.rows.joined(wall[:, None])
+        counts = np.append(self.counts, self.space.problem.heavy)
         return replace(self, rows=rows, counts=counts, constraints=self.constraints + 1)
 
     def blurred(self) -> "Cone":
@@ -76,7 +74,7 @@ def cones_of(problem: Problem, columns: Sequence[int]) -> Iterator[Cone]:
 def make_cone(space: Space, netted: bool = True) -> Cone:
     """Build the cone of a space. Unless `netted`, it keeps equal, opposite and weightless rows."""
     rows, counts = space.rows(), space.problem.counts
-    scaling = scaling_of(rows.entries, reach_within(space.walls))
+    scaling = scaling_of(rows.entries, space.walls)
     moves, offset = space.movable(rows, counts)
     kept = np.flatnonzero(moves & (counts > 0) if netted else moves)
     if len(kept) < len(counts):

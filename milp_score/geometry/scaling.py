@@ -43,12 +43,9 @@ class Scaling:
 
 
 def scaling_of(
-    rows: Floats, reach: Floats | None = None, may_anchor: Booleans | bool = True
+    rows: Floats, walls: Floats | None = None, may_anchor: Booleans | bool = True
 ) -> Scaling:
-    """Choose a scaling from a sample of (d, n) rows, of either sign.
-
-    `reach` is the largest size that each entry of a vector can have, relative to a fixed term.
-    """
+    """Choose a scaling from a sample of (d, n) rows, of either sign, and their space's walls."""
     sample = rows[:, :: -(-rows.shape[1] // SAMPLE_ROWS) or 1] if rows.size else np.eye(len(rows))
     sizes = np.abs(sample)
     (constant,) = ((sizes == sizes[:, :1]).all(axis=1) & (sizes[:, 0] > 0) & may_anchor).nonzero()
@@ -65,18 +62,18 @@ def scaling_of(
     spread = sizes[np.arange(len(sizes)), (negligible + sizes.shape[1] - 1) // 2]
     for idle in (negligible == sizes.shape[1]).nonzero()[0]:
         spread[idle] = abs(centre[idle]) or np.abs(rows[idle]).max(initial=0.0) or 1.0
-    if reach is not None:
+    if walls is not None and (reach := _reach_within(walls)) is not None:
         # A column whose bounds would leave a sliver of the sphere is divided by more.
         least = spread[0] / np.maximum(reach, 1e-150)
         if len(constant) and spread[anchor] < _CONFINED * least[anchor]:
-            return scaling_of(rows, reach, may_anchor=False)
+            return scaling_of(rows, walls, may_anchor=False)
         least[constant[-1:]] = 0.0  # its coefficient absorbs the shift, which must not grow
         spread = np.maximum(spread, least)
     return Scaling(centre / level, np.maximum(spread, 1e-290), anchor)
 
 
-def reach_within(walls: Floats) -> Floats | None:
-    """Return the `reach` allowed by the walls that bound one entry by a positive first one."""
+def _reach_within(walls: Floats) -> Floats | None:
+    """Return the largest size that its bounds allow each entry, relative to a positive first."""
     if walls.shape[1] < 2:
         return None
     walls = walls[:, np.count_nonzero(walls[1:], axis=0) <= 1]

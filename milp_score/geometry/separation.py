@@ -1,7 +1,7 @@
 """Get some rows right with the widest margin, or find a conflict among them."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,12 +44,9 @@ def grounds_of(frame: Frame) -> Grounds:
     """Return the grounds for a frame's own rows."""
     facts = np.array([frame.lengths, frame.rounding, frame.doubt])
     d, related = len(frame.source.entries), frame.relations
-    is_decided: Any = (
-        np.ones(d, bool) if related is None else np.all(related.weights[:, :d] == 0, axis=0)
-    )
-    return Grounds(
-        *frame.source, facts, frame.axes[:, :d].copy(), is_decided, max(THIN, frame.noise)
-    )
+    is_decided = np.ones(d, bool) if related is None else (related.weights[:, :d] == 0).all(axis=0)
+    axes, thin = frame.axes[:, :d].copy(), max(THIN, frame.noise)
+    return Grounds(*frame.source, facts, axes, is_decided, thin)
 
 
 _NONE = np.zeros((0, 0))

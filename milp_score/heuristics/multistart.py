@@ -162,9 +162,7 @@ class MultiStart:
         return self._choices[self.rng.integers(len(self._choices))] | zeros
 
     def _has_fits(self, columns: Sequence[int], fixed: Mapping[int, float]) -> bool:
-        return (
-            self.spec.face(columns, self.spec.pinned_by_bounds(columns) | dict(fixed)) is not None
-        )
+        return self.spec.face(columns, self.spec.pins(columns, fixed)) is not None
 
     def _columns_near(self, groups: Sequence[int]) -> tuple[int, ...]:
         """Return the entries of a support that has a fit, with what it can of these groups."""
@@ -186,7 +184,7 @@ class MultiStart:
         return list(islice(filter(partial(self._has_fits, columns), ranked), _FIRST_CHOICES))
 
     def _sphere(self, columns: Sequence[int], fixed: Mapping[int, float]) -> Sphere:
-        pinned = self.spec.pinned_by_bounds(columns) | dict(fixed)
+        pinned = self.spec.pins(columns, fixed)
         sphere = Sphere(Space(self.run.problem, columns, pinned), self.rng, self.run.poll)
         self.spent += sphere.work
         return sphere
@@ -224,13 +222,10 @@ class MultiStart:
         columns = self._columns_near(groups)
         if columns in self._tried and (timid or self.rng.random() < 0.8):
             return False
-        fixed = {j: self._base.sphere.pinned[j] for j in self.spec.fixed}
+        fixed: dict[int, float] | None = {j: self._base.sphere.pinned[j] for j in self.spec.fixed}
         if self._has_other_pins and not timid and self.rng.random() < 0.5:
-            likely = self.rng.random() < 0.5
-            fixed = (
-                self._likely_choices(columns, start)[0] if likely else self._random_pins(columns)
-            )
-        if not self._has_fits(columns, fixed):
+            fixed = None if self.rng.random() < 0.5 else self._random_pins(columns)
+        if fixed is None or not self._has_fits(columns, fixed):
             fixed = self._likely_choices(columns, start)[0]
         effort = quick_work(len(self.run.problem.X), len(columns))
         rival = self._fit(columns, fixed, start, effort, widest=min(1.0, 2 * bandwidth))

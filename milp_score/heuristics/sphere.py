@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from milp_score.base import Array, Floats, Integers
-from milp_score.geometry import net_rows, normalise, reach_within, scaling_of, widest_direction
+from milp_score.geometry import net_rows, normalise, scaling_of, widest_direction
 from milp_score.heuristics.sigmoid import (
     blockwise_score,
     linear_index,
@@ -36,23 +36,17 @@ class Sphere:
     bandwidth or radius means the same on any data. `walls` are those of its space.
     """
 
-    def __init__(
-        self,
-        space: Space,
-        rng: np.random.Generator,
-        poll: Callable[[], None],
-    ) -> None:
+    def __init__(self, space: Space, rng: np.random.Generator, poll: Callable[[], None]) -> None:
         problem, columns, n = space.problem, space.columns, len(space.problem.X)
         self.problem, self.columns, self.pinned, self.poll = problem, columns, space.pinned, poll
         self._space = space
-        self._wall_count = problem.heavy
         self.complete = n * len(columns) <= MAX_HELD_ENTRIES
         sample = None
         if not self.complete:
             sample = np.sort(sample_rows(problem, max(2, _SAMPLE_ENTRIES // len(columns)), rng))
         entries, counts, halves = self._movable_rows(sample)
-        self._scaling = scaling_of(entries, reach_within(self._space.walls))
-        rows, walls = self._scaled(entries), self._scaled(self._space.walls)
+        self._scaling = scaling_of(entries, space.walls)
+        rows, walls = self._scaled(entries), self._scaled(space.walls)
         # Rows that cancel still count here: they must end up off the plane.
         spanning = np.hstack([rows, walls]) if walls.size else rows
         self._whiten, self._colour, stretch = _whitening(spanning, self.complete)
@@ -131,7 +125,7 @@ class Sphere:
         else:
             errors = int(self.problem.counts @ (1 - np.sign(self._margins(direction))).astype(int))
         if self.walls.size:
-            errors += 2 * self._wall_count * int((direction @ self.walls <= least).sum())
+            errors += 2 * self.problem.heavy * int((direction @ self.walls <= least).sum())
         return errors
 
     def smoothed(self, weights: Floats, vector: Floats) -> tuple[Floats, Floats]:
@@ -166,7 +160,7 @@ class Sphere:
                 rows = self._whitened(rows)
         if self.walls.size:
             rows = np.hstack([rows, self.walls])
-            counts = np.append(counts, np.full(self.walls.shape[1], self._wall_count))
+            counts = np.append(counts, np.full(self.walls.shape[1], self.problem.heavy))
         return np.ascontiguousarray(rows), counts, width
 
     def _movable_rows(self, chosen: Integers | None) -> tuple[Floats, Integers, int]:

@@ -25,9 +25,6 @@ class Swaps:
         self._X, self._signs = problem.X[self._rows], problem.signs[self._rows]
         self._weights = problem.counts[self._rows] / problem.counts.max() + 1e-12
         self._centre, self._spread = _moments(self._X, spec.intercept)
-        self._group_of = np.full(spec.size, len(spec.groups))  # one more, for `spec.always`
-        members = [j for group in spec.groups for j in group]
-        self._group_of[members] = [g for g, group in enumerate(spec.groups) for _ in group]
         width = 2 * self.size + len(spec.always) + 4
         self.work = 2e5 + self._X.size / 3 + len(self._X) * width * (4 + width / 25) + 4e3 * width
 
@@ -129,8 +126,7 @@ class Swaps:
         return np.where(values > 0, spec.high[columns] <= 0, spec.low[columns] >= 0)
 
     def _by_group(self, values: Floats) -> Floats:
-        groups = len(self._problem.spec.groups)
-        return np.bincount(self._group_of, values, groups + 1)[:groups].astype(float)
+        return np.bincount(self._problem.spec.group_index + 1, values)[1:].astype(float)
 
 
 def _joint_cost(inverse: Floats, solution: Floats, at: Integers) -> float:

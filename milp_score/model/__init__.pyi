@@ -69,7 +69,7 @@ from .shown_digits import (
 from .spaces import (
     SignedRows as SignedRows,
     Space as Space,
-    is_balanced as is_balanced,
+    on_plane_throughout as on_plane_throughout,
     space_around as space_around,
     spaces_of as spaces_of,
 )

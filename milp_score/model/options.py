@@ -49,13 +49,11 @@ class Options:
             raise InputError(f"`progress` is {self.progress!r}; pass a function, such as print.")
         if self.client is not None and not hasattr(self.client, "nthreads"):
             raise InputError(f"`client` is {self.client!r}; pass a `distributed.Client`.")
-        for name in ("proof", "checkpoint"):
-            if not isinstance(getattr(self, name), str | os.PathLike | None):
-                raise InputError(f"`{name}` is {getattr(self, name)!r}; give the path of a file.")
-        paths = [
-            os.path.realpath(path) for path in (self.proof, self.checkpoint) if path is not None
-        ]
-        if len(set(paths)) < len(paths):
+        for name, path in (("proof", self.proof), ("checkpoint", self.checkpoint)):
+            if not isinstance(path, str | os.PathLike | None):
+                raise InputError(f"`{name}` is {path!r}; give the path of a file.")
+        paths = [path for path in (self.proof, self.checkpoint) if path is not None]
+        if len(set(map(os.path.realpath, paths))) < len(paths):
             raise InputError("`proof` and `checkpoint` are the same file; name two.")
 
     @property

@@ -11,14 +11,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from milp_score.base import Floats, InputError
+from milp_score.base import Floats, InputError, some
 from milp_score.model.polyhedra import CONSTANT, Linear, combined
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _SIGNS = {ast.Add: 1, ast.UAdd: 1, ast.Sub: -1, ast.USub: -1}
 _SPELLED = {ast.Eq: "=", ast.GtE: ">=", ast.LtE: "<="}
 RELATIONS = {"=": (1, -1), ">=": (1,), "<=": (-1,)}  # the multiples that are at least 0
-_MOST_NAMES_SHOWN = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +155,5 @@ class _Reader:
         if name not in self._names:
             name = self._spellings.get(_squeezed(name), name)
         if name not in self._names:
-            shown = ", ".join(self._names[:_MOST_NAMES_SHOWN])
-            more = ", ..." * (len(self._names) > _MOST_NAMES_SHOWN)
-            raise self.error(f"{name!r} is no coefficient, so choose from {shown}{more}")
+            raise self.error(f"{name!r} is no coefficient, so choose from {some(self._names, 12)}")
         return f" _{self._names.index(name)} "

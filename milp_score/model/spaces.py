@@ -217,7 +217,7 @@ class Space:
 def spaces_of(problem: Problem, columns: Sequence[int]) -> Iterator[Space]:
     """Yield spaces that together hold every admissible fit on these coefficient entries."""
     for choice in problem.spec.fixed_choices():
-        whole = Space(problem, columns, problem.spec.pinned_by_bounds(columns) | choice)
+        whole = Space(problem, columns, problem.spec.pins(columns, choice))
         if not whole.is_empty:
             yield whole
             yield from _faces_with_ties(whole)
@@ -251,12 +251,6 @@ def on_plane_throughout(
         terms = problem.design(entries, rows) * np.array([[float(own[j])] for j in entries])
         stuck &= np.abs(terms.sum(axis=0)) <= tolerance * np.abs(terms).sum(axis=0)
     return stuck
-
-
-def is_balanced(problem: Problem, pinned: Mapping[int, float]) -> Booleans:
-    """Say on which rows some pinned terms may cancel."""
-    terms = problem.design(sorted(pinned)) * np.array([[pinned[j]] for j in sorted(pinned)])
-    return np.abs(terms.sum(axis=0)) <= RELIABLE * np.abs(terms).sum(axis=0)
 
 
 def _faces_with_ties(whole: Space) -> Iterator[Space]:

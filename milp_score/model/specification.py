@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Booleans, Floats, InputError, some
+from milp_score.base import Booleans, Floats, InputError, Integers, some
 from milp_score.model.constraints import Constraint, read_constraints, side_of, stored_constraint
 from milp_score.model.decimals import SHORT_DIGITS
 from milp_score.model.hierarchy import parents_by_name
@@ -73,7 +73,7 @@ class Specification:
         """Return the indices into `groups` that a coefficient vector uses, and their ancestors."""
         if self.sparsity is None:
             return ()
-        used = self._group_index[coefficients != 0]
+        used = self.group_index[coefficients != 0]
         return self.closure(used[used >= 0].tolist())
 
     @cached_property
@@ -83,7 +83,7 @@ class Specification:
             return {}
         parents: dict[int, set[int]] = {}
         for j, own in self.hierarchy.items():
-            group, others = int(self._group_index[j]), self._group_index[list(own)].tolist()
+            group, others = int(self.group_index[j]), self.group_index[list(own)].tolist()
             if group >= 0:
                 parents.setdefault(group, set()).update(set(others) - {-1, group})
         found: dict[int, frozenset[int]] = {}
@@ -242,7 +242,7 @@ class Specification:
         starts = ((chosen, fixed) for chosen in self._starts() for fixed in self.fixed_choices())
         for tries, (chosen, fixed) in enumerate(starts):
             columns = self.columns_of(chosen)
-            pinned = self.pinned_by_bounds(columns) | fixed
+            pinned = self.pins(columns, fixed)
             if (face := self.face(columns, pinned)) is not None:
                 return self._point_in(face, columns, pinned)
             if tries == MAX_STARTS:
@@ -257,7 +257,7 @@ class Specification:
         yield ()
         everything = range(self.size)
         if self.is_nested and self.constraints:
-            fixed = (self.pinned_by_bounds(everything) | choice for choice in self.fixed_choices())
+            fixed = (self.pins(everything, choice) for choice in self.fixed_choices())
             if all(self.face(everything, pinned) is None for pinned in fixed):
                 return
         involved = self.groups_of(self.is_constrained.astype(float))
@@ -325,11 +325,10 @@ class Specification:
             },
         )
 
-    def pinned_by_bounds(self, columns: Iterable[int]) -> dict[int, float]:
-        """Return the values of those entries whose two bounds are equal."""
-        return {
-            j: float(self.low[j]) for j in columns if self.fixed and self.low[j] == self.high[j]
-        }
+    def pins(self, columns: Iterable[int], choice: Mapping[int, float]) -> dict[int, float]:
+        """Return a choice of fixed values, with those of the entries whose two bounds are equal."""
+        held = (j for j in columns if self.fixed and self.low[j] == self.high[j])
+        return {j: float(self.low[j]) for j in held} | dict(choice)
 
     def pinned_in(self, coefficients: Floats, columns: Iterable[int]) -> dict[int, float]:
         """Return the entries that a fit cannot nudge: fixed, with equal bounds, or at one of 0."""
@@ -343,7 +342,8 @@ class Specification:
         return _index(column, self.names, argument)
 
     @cached_property
-    def _group_index(self) -> np.ndarray:
+    def group_index(self) -> Integers:
+        """Each entry's index into `groups`, or -1 for those in every support."""
         index = np.full(self.size, -1)
         members = [j for group in self.groups for j in group]
         index[members] = np.repeat(np.arange(len(self.groups)), list(map(len, self.groups)))
@@ -517,16 +517,13 @@ def _joint_groups(
         return ()
     if isinstance(groups, Mapping):
         groups = groups.values()
+    remedy = "pass lists of columns, such as [[0, 1], [2, 3]]"
     if not isinstance(groups, Iterable) or isinstance(groups, str):
-        raise InputError(
-            f"`groups` is {groups!r}; pass lists of columns, such as [[0, 1], [2, 3]]."
-        )
+        raise InputError(f"`groups` is {groups!r}; {remedy}.")
     joint, seen = [], set[int]()
     for members in groups:
         if isinstance(members, str) or not isinstance(members, Iterable):
-            raise InputError(
-                f"`groups` holds {members!r}; pass lists of columns, such as [[0, 1], [2, 3]]."
-            )
+            raise InputError(f"`groups` holds {members!r}; {remedy}.")
         group = _indices(members, names, "groups")
         if repeated := seen.intersection(group):
             raise InputError(

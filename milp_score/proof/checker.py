@@ -40,14 +40,11 @@ def check_fit(problem: Problem, claim: Proof) -> None:
         )
 
 
+@np.errstate(all="ignore")  # every test is written so that a NaN fails it
 def check_bound(problem: Problem, claim: Proof, threads: int) -> None:
     """Reject a claim unless its records show that no reliable rule beats its bound."""
-    if claim.bound > 0:
-        with np.errstate(all="ignore"):  # every test is written so that a NaN fails it
-            _check_supports(problem, claim, threads)
-
-
-def _check_supports(problem: Problem, claim: Proof, threads: int) -> None:
+    if claim.bound <= 0:
+        return
     spec, p = problem.spec, problem.X.shape[1]
     integers, reals = Cursor(claim.integers), Cursor(claim.reals)
     sizes = spec.sizes
@@ -61,10 +58,8 @@ def _check_supports(problem: Problem, claim: Proof, threads: int) -> None:
             if len(support) not in sizes:
                 raise ProofRejected("the number of columns does not match `sparsity`")
             for rows in cones(problem, spec.columns_of(support), integers):
-                if (
-                    rows.offset + 2 * _check_lemmas(rows, problem.heavy, integers, reals, threads)
-                    < claim.bound
-                ):
+                floor = _check_lemmas(rows, problem.heavy, integers, reals, threads)
+                if rows.offset + 2 * floor < claim.bound:
                     raise ProofRejected("what is shown falls short of the claimed bound")
         except ProofRejected as failure:
             raise ProofRejected(f"on {_describe(problem, support)}, {failure}") from None
@@ -114,9 +109,8 @@ def _check_lemmas(rows: Rows, heavy: int, integers: Cursor, reals: Cursor, threa
         elif kind == BY_PAIRS:
             check_pairs(rows, floor, integers.indices(d, "columns"), reals, integers.run())
         else:
-            _check_sum(
-                rows, heavy, floor, [floors[k] for k in integers.indices(len(floors), "lemmas")]
-            )
+            parts = [floors[k] for k in integers.indices(len(floors), "lemmas")]
+            _check_sum(rows, heavy, floor, parts)
         floors.append(np.concatenate([[floor], n + fence, members]))
         highest = highest if len(fence) else max(highest, floor)
     return highest

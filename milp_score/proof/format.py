@@ -104,11 +104,8 @@ def _proof(header: dict[str, Any], arrays: dict[str, Array]) -> Proof:
 def _stamp(header: dict[str, Any], arrays: dict[str, Array], spec: Specification) -> Stamp:
     stamp, p = Stamp(header["rows"], *(arrays[name] for name in Stamp._fields[1:])), len(spec.names)
     kinds = [(array.shape[: 2 - k], array.ndim, array.dtype) for k, array in enumerate(stamp[1:])]
-    is_count = type(stamp.rows) is int and 0 < stamp.rows <= MAX_ROWS
-    if (
-        kinds != [((3, p + 2), 2, "float64"), ((p + 1,), 1, "float64"), ((), 1, "int8")]
-        or not is_count
-    ):
+    expected = [((3, p + 2), 2, "float64"), ((p + 1,), 1, "float64"), ((), 1, "int8")]
+    if kinds != expected or not (type(stamp.rows) is int and 0 < stamp.rows <= MAX_ROWS):
         raise ValueError("its description of the data is not valid")
     return stamp
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Booleans, Floats, InputError, Integers
+from milp_score.base import RELIABLE, Booleans, Floats, InputError, Integers
 from milp_score.engines.milp.formulation import BigM, Wall
 from milp_score.geometry import Scaling, normalise, scaling_of
-from milp_score.model import CONSTANT, Problem, Space, Specification, is_balanced
+from milp_score.model import CONSTANT, Problem, Space, Specification, on_plane_throughout
 
 # `t` stays ahead of every fixed entry, so that those need no face of the cube.
 _T_LEAD = 1.25
@@ -154,9 +154,9 @@ def _can_tie(problem: Problem, rows: Integers, entered: Booleans) -> Booleans:
     spec = problem.spec
     balanced = entered[spec.is_constrained].any(axis=0)
     if spec.fixed:
-        balanced |= entered[list(spec.pinned_by_bounds(range(spec.size)))].any(axis=0)
+        balanced |= entered[list(spec.pins(range(spec.size), {}))].any(axis=0)
         for choice in spec.fixed_choices():
-            balanced |= is_balanced(problem, choice)[rows]
+            balanced |= on_plane_throughout(problem, rows, (), choice, (), RELIABLE)
     else:
         balanced |= ~entered.all(axis=0)
     return np.logical_and(~entered[_is_loose(spec)].any(axis=0), balanced)
