@@ -8,7 +8,6 @@ from milp_score.base import Booleans, Floats, Integers
 from milp_score.geometry import Cone, Frame, frame_of, row_span, scaled_frame
 
 _LEAST_VARIANCE = 1e-6
-_CORE = 0.3
 ROOM = 1e-6  # by which every point of a box clears its walls
 
 
@@ -39,10 +38,8 @@ class View:
         Their planes then meet in a flat, and a box that touches it keeps them all open however
         small it is. The other rows are `right`, or are counted in `errors`.
         """
-        if (
-            len(open_rows) == len(self.kept)
-            or row_span(self.frame.rows[:, open_rows], nearness) is None
-        ):
+        all_open = len(open_rows) == len(self.kept)
+        if all_open or row_span(self.frame.rows[:, open_rows], nearness) is None:
             return None
         frame = frame_of(self.frame.source.take(open_rows))
         if not frame.spans:
@@ -115,12 +112,7 @@ class Box:
         j = int(reach.argmax())
         low, high = self.low[j], self.high[j]
         middle = (low + high) / 2
-        sides = [(low, middle), (middle, high)]
-        if middle == 0 and self.low[0] == 1:
-            # Halving would put the incumbent, where the bound is weakest, in both halves.
-            core = _CORE * high
-            sides = [(-core, core), (low, -core), (core, high)]
-        return [self._narrowed(j, *side) for side in sides]
+        return [self._narrowed(j, low, middle), self._narrowed(j, middle, high)]
 
     def point(self, vector: Floats) -> Floats | None:
         """Return where a vector of the cone meets the box, if it does."""

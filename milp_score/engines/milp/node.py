@@ -139,12 +139,10 @@ class BoxedModel:
             return None
         view, best = self.box.view, self.brief.fits[-1] if self.brief.fits else self.brief.incumbent
         b = self.box.point(view.cone.space.vector(best))
-        if (
-            b is None
-            or view.offset + 2 * view.cone.count(cell_at(view.frame, b).right) > self.errors
-        ):
+        if b is None:
             return None
-        return self._data.solution(b)
+        errors = view.offset + 2 * view.cone.count(cell_at(view.frame, b).right)
+        return self._data.solution(b) if errors <= self.errors else None
 
 
 def realise_claim(
@@ -212,11 +210,9 @@ class Separator:
                 return None
             rows, shares = conflict.rows, conflict.shares[: len(conflict.rows)]
             is_row = rows < own
-            left = (
-                np.abs(self._rows[:, rows] @ shares).sum()
-                + shares[is_row] @ self._doubt[rows[is_row]]
-            )
-            if ROOM * shares[~is_row].sum() > left:
+            left = np.abs(self._rows[:, rows] @ shares).sum()
+            doubts = shares[is_row] @ self._doubt[rows[is_row]]
+            if ROOM * shares[~is_row].sum() > left + doubts:
                 return conflict
             required = np.bincount(rows[is_row], minlength=own) > 0
         return widest_direction(self._rows[:, :own], required, self._grounds)[1]

@@ -40,7 +40,7 @@ class Milp(Engine):
         self.first_bound = run.dual_bound
         self.finished_bound: int = run.errors  # over the pieces that are done
         if spec.groups and spec.sparsity:
-            self._queue(sparse_pieces(run.problem, self.first_bound))
+            self._queue(sparse_pieces(run.problem, self.units, self.first_bound))
         else:
             self._settle(())
         try:
@@ -76,9 +76,8 @@ class Milp(Engine):
             for piece, brief in self.running
         ]
         waiting = [bound for bound, *_ in self.waiting[:1]]
-        self.run.raise_bound(
-            HalfCounts(min(errors, self.finished_bound, *running, *waiting)), "milp"
-        )
+        weakest = min(errors, self.finished_bound, *running, *waiting)
+        self.run.raise_bound(HalfCounts(weakest), "milp")
 
     def _merge(self, finding: Finding) -> None:
         self._offer(self.running.popleft()[1])

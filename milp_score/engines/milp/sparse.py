@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from milp_score.base import RELAXED_MARGIN, Booleans
+from milp_score.base import RELAXED_MARGIN
 from milp_score.engines.milp.formulation import BigM
 from milp_score.engines.milp.highs import Solver, Start
 from milp_score.engines.milp.pieces import MOST_NODES, Brief, Finding, Piece, Units
@@ -16,11 +16,9 @@ _WHOLE_CUBE_NODES = 200
 _GROWTH = 8
 
 
-def sparse_pieces(problem: Problem, bound: int) -> list["SparsePiece"]:
+def sparse_pieces(problem: Problem, units: Units, bound: int) -> list["SparsePiece"]:
     """Return pieces that together hold every support."""
-    whole = whole_model(
-        problem, -RELAXED_MARGIN, 2 * problem.counts / Units(problem.most_errors).scale
-    )
+    whole = whole_model(problem, -RELAXED_MARGIN, 2 * problem.counts / units.scale)
     piece = SparsePiece(whole, bound=bound, nodes=_WHOLE_CUBE_NODES)
     return [piece] if whole.data.rows.size <= _WHOLE_CUBE_ENTRIES else piece.faces()
 
@@ -48,35 +46,22 @@ class SparsePiece(Piece):
             data = replace(data, low=low, high=high)
         solver = Solver(data, brief.watch)
         selected = solver.columns(solver.model.selected)
+        nonzero = ~self.whole.problem.spec.admits_zero
         for support in brief.settled:
             # Its subsets go too, except where a bound keeps a coefficient from being 0.
             inside = np.isin(np.arange(len(selected)), support)
-            solver.forbid(
-                selected[inside & ~self.whole.problem.spec.admits_zero], selected[~inside]
-            )
-        limit = brief.units.limit(brief.errors, self._step(brief.errors))
-        answer = solver.search(limit, self.nodes, self._start(data, brief))
+            solver.forbid(selected[inside & nonzero], selected[~inside])
+        answer = solver.search(
+            brief.units.limit(brief.errors), self.nodes, self._start(data, brief)
+        )
         if answer.failed or answer.bound == np.inf:
             return Finding(self.bound if answer.failed else brief.errors)
         rest = replace(self, bound=max(self.bound, brief.units.bound(answer.bound)))
         if answer.values is not None:
-            support = self._filled(answer.values[selected] > 0.5)
+            support = tuple(np.flatnonzero(answer.values[selected] > 0.5).tolist())
             return Finding(brief.errors, [rest], [support])
         longer = replace(rest, nodes=min(self.nodes * _GROWTH, MOST_NODES))
         return Finding(brief.errors, [longer] if self.face else rest.faces())
-
-    def _step(self, errors: int) -> int:
-        """Return the least gain in half-counts: 2 if only whole rows can be gained."""
-        counts = self.whole.problem.counts
-        constant = int(counts.sum() - counts[self.whole.rows].sum())
-        return 1 if self.whole.data.ties else 2 - (errors - constant) % 2
-
-    def _filled(self, selected: Booleans) -> tuple[int, ...]:
-        """Enlarge a support to `sparsity` groups, so that one dense solve settles more."""
-        spec, chosen = self.whole.problem.spec, np.flatnonzero(selected).tolist()
-        idle = set(np.flatnonzero(spec.admits_zero).tolist())
-        spare = (g for g in sorted(idle) if spec.ancestors.get(g, frozenset()) <= idle)
-        return spec.within_sparsity([*chosen, *spare])
 
     def _start(self, data: BigM, brief: Brief) -> Start:
         """Return the incumbent as a solution of this model, if it is one."""

@@ -31,7 +31,6 @@ class WholeModel:
     problem: Problem
     data: BigM
     scaling: Scaling
-    rows: Integers  # the problem's row behind each of the model's
     t_spread: float  # the last entry of `b` is `t * t_spread`
 
     def point(self, coefficients: Floats) -> Floats:
@@ -80,7 +79,7 @@ def whole_model(problem: Problem, margin: float, costs: Floats) -> WholeModel:
             low[j], high[j] = size.min() / t_spread, size.max() / t_spread
         rows = np.vstack([rows, np.zeros(len(kept))])
         low, high = np.append(low, 0.0), np.append(high, 1.0)
-        walls, choices = _walls(problem, scaling, t_spread, min(margin, 0.0))
+        walls, choices = _walls(spec, scaling, t_spread, min(margin, 0.0))
         walls.append(Wall(np.eye(1, len(low), spec.size)[0], margin))
     for terms in spec.constraints_on(range(spec.size), {}):
         walls.append(Wall(_normal(terms, scaling, t_spread)[: len(low)], min(margin, 0.0)))
@@ -92,7 +91,7 @@ def whole_model(problem: Problem, margin: float, costs: Floats) -> WholeModel:
     constant = float(costs[~movable].sum()) / 2
     selection = spec.groups, spec.sparsity or 0, choices, ties, needs, spec.ancestors
     data = BigM(rows, costs[kept], low, high, margin, constant, walls, *selection)
-    return WholeModel(problem, data, scaling, kept, t_spread)
+    return WholeModel(problem, data, scaling, t_spread)
 
 
 def _scaled_rows(problem: Problem) -> tuple[Floats, Scaling]:
@@ -109,10 +108,9 @@ def _scaled_rows(problem: Problem) -> tuple[Floats, Scaling]:
 
 
 def _walls(
-    problem: Problem, scaling: Scaling, t_spread: float, floor: float
+    spec: Specification, scaling: Scaling, t_spread: float, floor: float
 ) -> tuple[list[Wall], list[range]]:
     """Write `fix` and `bounds` as walls, and number the choices among several fixed values."""
-    spec = problem.spec
 
     def above(j: int, value: float) -> Floats:
         """Return the normal of `coefficient[j] >= value * t`."""
@@ -126,10 +124,10 @@ def _walls(
         for k, value in enumerate(values, first):
             choice = k if len(values) > 1 else None
             walls += [Wall(sign * above(j, value), floor, choice=choice) for sign in (1, -1)]
-    group_of = {j: g for g, group in enumerate(spec.groups) for j in group}
     for j, sign, end in sorted(spec.inequalities(range(spec.size)), key=lambda bound: -bound[1]):
         # A bound that excludes 0 holds only while its group is selected.
-        walls.append(Wall(sign * above(j, sign * end), floor, group_of.get(j) if end > 0 else None))
+        group = int(spec.group_index[j]) if end > 0 and j not in spec.always else None
+        walls.append(Wall(sign * above(j, sign * end), floor, group))
     return walls, choices
 
 
