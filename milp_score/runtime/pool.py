@@ -1,12 +1,12 @@
 """Run pieces of a search on threads or a Dask cluster, in an order that timing cannot change."""
 
-import threading
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 from weakref import WeakSet
@@ -26,7 +26,7 @@ _MOST_PATIENCE = 400  # longer pieces would lose too much work between checkpoin
 _PIECES_PER_THREAD = 4
 _FADING = 0.9  # pieces grow, so the longest recent one predicts the next better than the mean
 
-_running = threading.local()
+_dropped = ContextVar[Callable[[], bool]]("dropped", default=lambda: False)
 
 
 @dataclass(eq=False)
@@ -59,21 +59,19 @@ def _timed(
     function: Callable[..., Any], dropped: Callable[[], bool], *arguments: Any
 ) -> tuple[Any, float]:
     # A piece may run a search of its own, whose pieces end before it asks again.
-    outer, _running.dropped = getattr(_running, "dropped", None), dropped
-    started = time.perf_counter()
+    outer, started = _dropped.set(dropped), time.perf_counter()
     try:
         return function(*arguments), time.perf_counter() - started
     finally:
-        _running.dropped = outer
+        _dropped.reset(outer)
 
 
 def is_dropped() -> bool:
     """Say, inside a piece, whether its outcome will never be read, so that it may as well stop."""
-    dropped = getattr(_running, "dropped", None)
-    return dropped is not None and bool(dropped())
+    return _dropped.get()()
 
 
-class Workers:
+class Workers(AbstractContextManager["Workers"]):
     """Threads and the workers of a Dask `client`. `poll` is called while waiting for them.
 
     A lone piece runs in the calling thread if pieces are `short`, so that `poll` need not wait.
@@ -88,9 +86,6 @@ class Workers:
         self._out: WeakSet[_Piece] = WeakSet()  # started, and still in some pipeline
         self._shared: WeakSet[Shared] = WeakSet()
         self._warned = False
-
-    def __enter__(self) -> "Workers":
-        return self
 
     def __exit__(self, *_: object) -> None:
         for piece in self._out:
@@ -184,7 +179,7 @@ def _failure(future: Future[Any]) -> str | None:
     return None if error is None else str(error).rstrip(".") or type(error).__name__
 
 
-class Pipeline(Generic[Value]):
+class Pipeline(AbstractContextManager["Pipeline[Value]"], Generic[Value]):
     """Pieces in flight. Outcomes come back in the order of submission, so a run is repeatable.
 
     Leaving its `with` block drops the pieces that are still out.
@@ -195,9 +190,6 @@ class Pipeline(Generic[Value]):
         self._pieces: deque[_Piece] = deque()
         self._finished = 0
         self._seconds = 0.0
-
-    def __enter__(self) -> "Pipeline[Value]":
-        return self
 
     def __exit__(self, *_: object) -> None:
         for piece in self._pieces:

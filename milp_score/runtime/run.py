@@ -76,11 +76,11 @@ class Run:
             self.history.append(self._state())
 
     def poll(self) -> None:
-        """Report progress when it is due, and raise `OutOfTime` at the limit."""
+        """Report progress when it is due, and raise `OutOfTime` at the limit or after Ctrl-C."""
         if (seconds := self.deadline.seconds) >= self._next_report:
             self._next_report = seconds + _REPORT_SECONDS
             self.report()
-        if seconds >= self.deadline.limit:
+        if seconds >= self.deadline.limit or self.deadline.interrupted:
             raise OutOfTime
 
     @contextmanager

@@ -27,10 +27,9 @@ def interleave(strands: list[Strand], finished: Callable[[], bool]) -> Steps:
     strands = list(strands)
     while strands and not finished():
         shares = [strand.share() for strand in strands]
-        index, soonest = 0, math.inf
-        for place, share in enumerate(shares):
-            if share and (turn := strands[place].used + _TYPICAL_STEP / share) < soonest:
-                index, soonest = place, turn
+        pairs = zip(strands, shares, strict=True)
+        turns = [each.used + _TYPICAL_STEP / share if share else math.inf for each, share in pairs]
+        index = turns.index(min(turns))
         strand = strands[index]
         work = next(strand.steps, None)
         if work is None:

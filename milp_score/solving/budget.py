@@ -55,14 +55,6 @@ class _Share(Deadline):
         if pressed:
             self._whole.interrupted = True
 
-    @property
-    def limit(self) -> float:
-        return 0.0 if self.interrupted else self._limit
-
-    @limit.setter
-    def limit(self, seconds: float) -> None:
-        self._limit = seconds
-
 
 class Budget:
     """The deadline of one analysis, which also holds the reason if any search of it is stopped."""
@@ -139,8 +131,6 @@ class Budget:
         own = Deadline(self.share(share).time_limit)
 
         def poll() -> None:
-            if self.deadline.interrupted:
-                raise KeyboardInterrupt
             self.run.poll()
             own.check()
 
