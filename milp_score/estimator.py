@@ -70,9 +70,8 @@ class MaximumScoreClassifier(ClassifierMixin, BaseEstimator):
                 f"Only binary classification is supported. `y` has {len(self.classes_)} classes; "
                 "recode it to two, or wrap this estimator in OneVsRestClassifier."
             )
-        options = Options(
-            self.method, self.time_limit, 1 if self.n_jobs is None else self.n_jobs, self._seed()
-        )
+        n_jobs = 1 if self.n_jobs is None else self.n_jobs
+        options = Options(self.method, self.time_limit, n_jobs, self._seed())
         problem = make_problem(
             X if hasattr(self, "feature_names_in_") else checked,  # a frame has a type per column
             y,
@@ -157,11 +156,5 @@ def _distinct_rows(problem: Problem) -> Problem:
     order = used[np.lexsort([problem.signs[used], *problem.stored_X[used].T])]
     X, signs = problem.stored_X[order], problem.signs[order]
     starts = np.flatnonzero(np.r_[True, (X[1:] != X[:-1]).any(axis=1) | (signs[1:] != signs[:-1])])
-    return replace(
-        problem,
-        X=problem.X[order[starts]],
-        stored_X=X[starts],
-        signs=signs[starts],
-        weights=np.add.reduceat(problem.weights[order], starts),
-        counts=np.add.reduceat(problem.counts[order], starts),
-    )
+    weights, counts = (np.add.reduceat(v[order], starts) for v in (problem.weights, problem.counts))
+    return replace(problem.take_rows(order[starts], weights), counts=counts, unit=problem.unit)
