@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from milp_score.base import CHECKED_NUDGE, CHECKED_ZERO, Floats, Integers, accumulate, kernel
-from milp_score.proof.format import ProofRejected
+from milp_score.proof.format import Cursor, ProofRejected
 from milp_score.proof.geometry import Rows
 
 _BATCH_SHARES = 1 << 16
@@ -24,26 +24,20 @@ def check_conflicts(
     `are_right` says whether some other rows are right in all of that region. At each node, a
     member is free, known to be wrong, or else known to be right.
     """
-    entries = iter(records.data)
-
-    def take(count: int) -> list[int]:
-        values = list(itertools.islice(entries, max(0, min(count, len(records)))))
-        if not 0 < count == len(values):
-            raise ProofRejected("a branch of a tree of conflicts is missing")
-        return values
-
+    cursor = Cursor(records)
     counts = dict(zip(members.tolist(), rows.counts[members].tolist(), strict=True))
     stack = [(counts, frozenset[int]())]
     conflicts: list[list[int]] = []
     shares: list[int] = []
     while stack:
         free, wrong = stack.pop()
-        target, listed, chosen = take(3)
+        target, listed, chosen = cursor.take(3).tolist()
         bound, unspent, branches = sum(counts[row] for row in wrong), dict(free), None
         for number in range(1, 1 + listed):
-            conflict = take(take(1)[0])
+            if not (conflict := cursor.run().tolist()):
+                raise ProofRejected("a conflict has no rows")
             conflicts.append(conflict)
-            shares += take(len(conflict)) + take(len(conflict))
+            shares += cursor.take(2 * len(conflict)).tolist()
             if wrong.intersection(conflict):
                 raise ProofRejected("a conflict uses a row that is already wrong")
             # One free row of the conflict is wrong. No part of a count is charged twice.
@@ -67,7 +61,7 @@ def check_conflicts(
             if not are_right(fence):
                 raise ProofRejected("a conflict uses a row that is not known to be right")
             conflicts, shares = [], []
-    if next(entries, None) is not None:
+    if not cursor.at_end:
         raise ProofRejected("a tree of conflicts has records that belong to no branch")
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Array, Floats, Integers, kernel
+from milp_score.base import Array, Floats, Integers, bits_set, kernel
 from milp_score.model import Problem, can_close
 from milp_score.proof.bisection import RANGE, bisects, shorten
 from milp_score.proof.format import ProofRejected
@@ -130,21 +130,12 @@ def _least_by_signs(
                 for bit in range(64):
                     is_wrong = (largest[64 * word + bit] < 0) & heavy[64 * word + bit]
                     mask |= np.uint64(is_wrong) << np.uint64(bit)
-                wrong += _ones(mask)
+                wrong += np.int64(bits_set(mask))
                 signs = nonpositive[word, nonpositive.shape[1] - len(least) :]
                 for k in range(len(least)):
-                    hits[k] += _ones(mask & signs[k])
+                    hits[k] += np.int64(bits_set(mask & signs[k]))
             for k in range(len(least)):
                 least[k] = min(least[k], hits[k], wrong - hits[k])
-
-
-@kernel
-def _ones(word: np.uint64) -> np.int64:
-    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
-    pairs = np.uint64(0x3333333333333333)
-    word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
 
 
 @kernel

@@ -313,7 +313,8 @@ def test_a_conflict_written_by_hand():
         ("stops short", lemma(2, [2, 1, 0, *CONFLICT])),
         ("stops short", lemma(2, [1, 1, 0, *CONFLICT])),
         ("stops short", lemma(2, [2, 2, 0, *CONFLICT, *CONFLICT])),  # one error, charged twice
-        ("is missing", lemma(2, [2, 1, 1, *CONFLICT])),
+        ("ends before", lemma(2, [2, 1, 1, *CONFLICT])),
+        ("has no rows", lemma(2, [2, 1, 0, 0])),
         ("already wrong", lemma(2, [2, 1, 1, *CONFLICT, *[2, 1, 0, *CONFLICT] * 3])),
         ("can all be right", lemma(1, [1, 1, 0, 2, 0, 1, *shares(1, 1)])),
         ("not positive", lemma(1, [1, 1, 0, 1, 0, *shares(0)])),
