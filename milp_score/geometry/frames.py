@@ -70,7 +70,7 @@ class Frame:
         values = (vector / (np.abs(vector).max() or 1.0)) @ self.source.entries / self.lengths
         ridge = np.eye(self.rank) * (1e-15 * len(values) + 1e-300)
         target = self.rows @ values / (abs(values).max(initial=0) or 1)
-        return np.linalg.solve(self.gram + ridge, target)
+        return np.asarray(np.linalg.solve(self.gram + ridge, target), float)
 
     def turned(self, matrix: Floats) -> "Frame":
         """Return the frame whose rows are `matrix @ rows`."""

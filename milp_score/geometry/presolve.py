@@ -45,10 +45,6 @@ class Cone:
         cutoff = (half_counts - self.offset + 1) // 2
         return Count(min(cutoff, self.space.problem.heavy) if self.constraints else cutoff)
 
-    def point(self, coefficients: Floats) -> Floats:
-        """Project a coefficient vector into the frame."""
-        return self.frame.point(self.space.vector(coefficients))
-
     def coefficients(self, point: Floats) -> Floats:
         """Return the coefficient vector of a point of the frame that meets the constraints."""
         return self.space.coefficients(self.frame.vector(point))

@@ -64,8 +64,7 @@ class Stumps:
             covariance += shares[rows] @ (centred * cast)
             mean_vote += shares[rows] @ cast
         slopes = covariance / np.where(variance > 0, variance, np.inf)
-        by_column = np.zeros(X.shape[1])
-        np.add.at(by_column, self.columns, slopes)
+        by_column = np.bincount(self.columns, slopes, X.shape[1]).astype(float)
         return by_column, float(mean_vote.sum() - slopes @ mean)
 
     def _blocks(self, X: Array) -> Iterator[tuple[slice, Array, Floats]]:

@@ -184,11 +184,8 @@ def _sort(order: Integers, keys: Floats, first: int, last: int) -> None:
         gap = _SHELL_GAPS[step]
         for place in range(first + gap, last):
             row = order[place]
-            key = keys[row]
-            while place >= first + gap and (keys[order[place - gap]], order[place - gap]) > (
-                key,
-                row,
-            ):
+            rank = keys[row], row
+            while place >= first + gap and (keys[order[place - gap]], order[place - gap]) > rank:
                 order[place] = order[place - gap]
                 place, allowance = place - gap, allowance - 1
             order[place] = row

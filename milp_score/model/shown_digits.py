@@ -62,6 +62,5 @@ def decimals_for(values: Floats, digits: int) -> Integers:
 
 def rounded(values: Floats, decimals: Iterable[int]) -> Floats:
     """Return the numbers that a reader would type. NumPy's rounding misses their last bit."""
-    return np.array(
-        [round(v, int(d)) + 0.0 for v, d in zip(values.tolist(), decimals, strict=True)]
-    )
+    pairs = zip(values.tolist(), decimals, strict=True)
+    return np.array([round(value, int(places)) + 0.0 for value, places in pairs])

@@ -38,9 +38,8 @@ class Run:
         """Return a run that reports a finished fit's errors and bound while other work goes on."""
         assert result.problem is not None
         run, unit = cls(result.problem, options, deadline), result.problem.unit / 2
-        run.errors, run.dual_bound = (
-            HalfCounts(round(weight / unit)) for weight in (result.errors, result.lower_bound)
-        )
+        run.errors = HalfCounts(round(result.errors / unit))
+        run.dual_bound = HalfCounts(round(result.lower_bound / unit))
         return run
 
     @property

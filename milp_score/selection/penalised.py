@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -67,7 +68,7 @@ def _penalised(budget: Budget, penalty: float) -> PenalisedFit:
     with budget.walk("penalised", _SEARCH_SHARE) as workers:
         sizes.warm_start(budget)
         if budget.options.method != "heuristic":
-            sizes.prove(budget, workers)
+            sizes.prove(budget.run, workers)
     fit = budget.solve(problem.with_spec(sparsity=sizes.size), 1.0, sizes.coefficients)
     size = len(problem.spec.groups_of(fit.coefficients))
     objective = fit.errors + penalty * size
@@ -120,27 +121,24 @@ class _BestOfAllSizes:
                     self.offer(run.incumbent, run.errors)
             previous = run.incumbent
 
-    def prove(self, budget: Budget, workers: Workers) -> None:
+    def prove(self, run: Run, workers: Workers) -> None:
         """Search each size only for fits that would win, which is far less than solving it."""
-        for size in self.sizes:
-            self.open_size = size
-            if self.cutoff(size) <= 0:
-                break
-            if not self._rule_out(size, budget.run, workers):
-                return
-        self.open_size = None
 
-    def _rule_out(self, size: int, run: Run, workers: Workers) -> bool:
         def report(coefficients: Floats, errors: HalfCounts) -> None:
             self.offer(coefficients, errors)
             run.offer(coefficients)
 
-        if self.coefficients is not None:
-            run.offer(self.coefficients)
-        run.begin(f"size {size}")
-        enumerator = Enumerator(self.problem.with_spec(sparsity=size), workers)
-        found = enumerator.best_anywhere(lambda: self.cutoff(size), self.coefficients, report)
-        return found.dual_bound >= self.cutoff(size)
+        for size in self.sizes:
+            self.open_size, cutoff = size, partial(self.cutoff, size)
+            if cutoff() <= 0:
+                break
+            if self.coefficients is not None:
+                run.offer(self.coefficients)
+            run.begin(f"size {size}")
+            enumerator = Enumerator(self.problem.with_spec(sparsity=size), workers)
+            if enumerator.best_anywhere(cutoff, self.coefficients, report).dual_bound < cutoff():
+                return
+        self.open_size = None
 
     def lower_bound(self) -> float:
         best = self.problem.weight_of(HalfCounts(self.errors)) + self.penalty * self.size

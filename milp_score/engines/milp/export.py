@@ -124,10 +124,8 @@ def recount_solution(
     whole = whole_of(model)
     problem, data, spec = whole.problem, whole.data, whole.problem.spec
     named = solution if solution is None or isinstance(solution, Mapping) else _read(solution)
-    b, wrong, tied, selected = (
-        _values(variables, named)
-        for variables in (model.b, model.wrong, model.tied, model.selected)
-    )
+    variables = model.b, model.wrong, model.tied, model.selected
+    b, wrong, tied, selected = (_values(each, named) for each in variables)
     coefficients = whole.coefficients(b, selected > 0.5)
     if not b.any() or not spec.admits(coefficients):
         raise InputError(
