@@ -184,8 +184,8 @@ class MultiStart:
         return list(islice(filter(partial(self._has_fits, columns), ranked), _FIRST_CHOICES))
 
     def _sphere(self, columns: Sequence[int], fixed: Mapping[int, float]) -> Sphere:
-        pinned = self.spec.pins(columns, fixed)
-        sphere = Sphere(Space(self.run.problem, columns, pinned), self.rng, self.run.poll)
+        space = Space(self.run.problem, columns, self.spec.pins(columns, fixed))
+        sphere = Sphere(space, self.rng, self.run.poll)
         self.spent += sphere.work
         return sphere
 

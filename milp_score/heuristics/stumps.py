@@ -92,9 +92,8 @@ def make_bins(X: Floats, count: int) -> Bins:
     top = np.zeros(p, np.int64)
     step = max(1, _BLOCK_ENTRIES // p)
     for start in range(0, n, step):
-        _encode(
-            np.require(X[start : start + step], float, ["C", "W"]), thresholds, start, codes, top
-        )
+        block = np.require(X[start : start + step], float, ["C", "W"])
+        _encode(block, thresholds, start, codes, top)
     return Bins(codes, thresholds, top)
 
 

@@ -79,8 +79,6 @@ class Specification:
     @cached_property
     def ancestors(self) -> dict[int, frozenset[int]]:
         """For each group that has any, those that `hierarchy` selects with it."""
-        if not self.hierarchy:
-            return {}
         parents: dict[int, set[int]] = {}
         for j, own in self.hierarchy.items():
             group, others = int(self.group_index[j]), self.group_index[list(own)].tolist()

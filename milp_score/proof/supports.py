@@ -35,10 +35,9 @@ def unrefuted(
     signed[: len(centre), :n] = (problem.whole.values - centre).T * problem.signs
     signed[len(centre) :, :n] = problem.signs
     nonpositive = np.packbits(signed <= 0, axis=1, bitorder="little").view("<u8")
-    with np.errstate(all="ignore"):
-        signed[: len(centre)] *= scale[:, None]
-        largest = np.maximum(np.maximum(signed.max(axis=0), -signed.min(axis=0)), 1e-150)
-        signed *= RANGE / _MAX_DIMENSION / largest
+    signed[: len(centre)] *= scale[:, None]
+    largest = np.maximum(np.maximum(signed.max(axis=0), -signed.min(axis=0)), 1e-150)
+    signed *= RANGE / _MAX_DIMENSION / largest
     if not np.isfinite(largest).all():
         raise ProofRejected("the proof scales the columns out of range")
     counts, heavy = np.zeros(width, np.int32), np.zeros(width, np.int32)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from milp_score.model import Column, Result, Status, blurred_ties, whole_number
 from milp_score.selection import text
-from milp_score.selection.models import Model, Scored, model_of, selected_names
+from milp_score.selection.models import Model, model_of, selected_names
 from milp_score.selection.ranking import Ranking
 from milp_score.selection.restricted import RestrictedFits
 from milp_score.selection.theorem import TheoremCheck, decide
@@ -105,7 +105,7 @@ def _selection(
     theorem = None
     if truth is not None:
         theorem = decide(fits, truth, later=len(set(chosen) - set(truth.support)))
-    omissions = [fits.without(g, 1 / (len(chosen) - k)) for k, g in enumerate(chosen)]
+    without = tuple(_omission(fits, g, 1 / (len(chosen) - k)) for k, g in enumerate(chosen))
 
     others = tuple(model_of(problem, scored) for scored in ranking.others)
     complete = complete and fit.status is Status.OPTIMAL and all(model.exact for model in others)
@@ -113,7 +113,6 @@ def _selection(
     if complete:
         margin = others[0].errors - fit.errors if others else math.inf
     tied = tuple(model_of(problem, scored) for scored in ranking.tied)
-    without = tuple(_omission(fits, *both) for both in zip(chosen, omissions, strict=True))
     proved = complete and not blurred_ties(problem, fit.errors)
     proved &= all(model.exact for model in (*tied, *(each.best for each in without)))
     proved &= theorem is None or theorem.status is Status.OPTIMAL
@@ -131,6 +130,6 @@ def _selection(
     )
 
 
-def _omission(fits: RestrictedFits, group: int, without: Scored) -> Omission:
-    needed = fits.best.beats(without, fits.slack)
-    return Omission(selected_names(fits.spec, [group]), model_of(fits.problem, without), needed)
+def _omission(fits: RestrictedFits, group: int, share: float) -> Omission:
+    without, names = fits.without(group, share), selected_names(fits.spec, [group])
+    return Omission(names, model_of(fits.problem, without), fits.best.beats(without, fits.slack))

@@ -73,13 +73,11 @@ def trace(budget: Budget) -> SparsityPath:
     fits: dict[int, Result] = {}
     for size in range(least_size(problem, 1), last + 1):
         sized, previous = problem.with_spec(sparsity=size), fits.get(size - 1)
-        if previous is not None and previous.errors == 0:
+        if previous is not None and (previous.errors == 0 or budget.deadline.left <= 0):
+            if previous.errors:  # its bound does not hold for larger models
+                budget.deadline.timed_out = True
+                previous = replace(previous, lower_bound=0.0, status=budget.ending(proved=False)[0])
             fits[size] = replace(previous, spec=sized.spec, problem=sized)
-            continue
-        if previous is not None and budget.deadline.left <= 0:
-            budget.deadline.timed_out = True
-            unproved = replace(previous, lower_bound=0.0, status=budget.ending(proved=False)[0])
-            fits[size] = replace(unproved, spec=sized.spec, problem=sized)
             continue
         share = 1.0 if size == last else _SHARE_BEFORE_LAST
         if budget.options.method == "heuristic":

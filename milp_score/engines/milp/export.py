@@ -123,8 +123,10 @@ def recount_solution(
     """
     whole = whole_of(model)
     problem, data, spec = whole.problem, whole.data, whole.problem.spec
-    named = solution if solution is None or isinstance(solution, Mapping) else _read(solution)
     variables = model.b, model.wrong, model.tied, model.selected
+    if solution is None:
+        solution = {v.name: v.value or 0.0 for each in variables for v in each.values()}
+    named = solution if isinstance(solution, Mapping) else _read(solution)
     b, wrong, tied, selected = (_values(each, named) for each in variables)
     coefficients = whole.coefficients(b, selected > 0.5)
     if not b.any() or not spec.admits(coefficients):
@@ -145,13 +147,10 @@ def recount_solution(
     )
 
 
-def _values(variables: Any, solution: Mapping[str, Any] | None) -> Floats:
+def _values(variables: Any, solution: Mapping[str, Any]) -> Floats:
     values = []
     for variable in variables.values():
-        if solution is None:
-            value = variable.value or 0.0
-        else:
-            value = solution.get(file_name(variable), solution.get(variable.name, 0.0))
+        value = solution.get(file_name(variable), solution.get(variable.name, 0.0))
         try:
             number = float(value)
         except (TypeError, ValueError):

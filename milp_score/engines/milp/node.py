@@ -76,9 +76,10 @@ class BoxedModel:
             if answer.bound - previous < _STALL * (self._limit - answer.bound):
                 return
             previous = answer.bound
-            if not self._separate(self._relaxed):
+            if not (cuts := self._separator.violated(self._relaxed)):
                 self._recount(self._relaxed < 0.5)
                 return
+            self._add(cuts)
 
     def branch(self, nodes: int) -> None:
         """Let HiGHS branch, and start it again after each answer that it gives."""
@@ -89,7 +90,8 @@ class BoxedModel:
                 return
             right = answer.values[self._wrong] < 0.5
             before = self.errors
-            if self._separate(1.0 * ~right):
+            if cuts := self._separator.violated((~right).astype(float)):
+                self._add(cuts)
                 self.tighten()
             elif not self._recount(right):
                 self.undecided = True
@@ -115,11 +117,6 @@ class BoxedModel:
     def _add(self, cuts: list[Integers]) -> None:
         self._cuts += cuts
         self._solver.require([self._wrong[cut] for cut in cuts])
-
-    def _separate(self, wrong: np.ndarray) -> bool:
-        cuts = self._separator.violated(wrong)
-        self._add(cuts)
-        return bool(cuts)
 
     def _claimed(self, right: Booleans) -> int:
         return self.signs.errors + 2 * int(self.counts[self.open[~right]].sum())

@@ -51,9 +51,8 @@ class SparsePiece(Piece):
             # Its subsets go too, except where a bound keeps a coefficient from being 0.
             inside = np.isin(np.arange(len(selected)), support)
             solver.forbid(selected[inside & nonzero], selected[~inside])
-        answer = solver.search(
-            brief.units.limit(brief.errors), self.nodes, self._start(data, brief)
-        )
+        limit = brief.units.limit(brief.errors)
+        answer = solver.search(limit, self.nodes, self._start(data, brief))
         if answer.failed or answer.bound == np.inf:
             return Finding(self.bound if answer.failed else brief.errors)
         rest = replace(self, bound=max(self.bound, brief.units.bound(answer.bound)))
