@@ -122,12 +122,15 @@ DESIGNS: dict[str, partial[Drawn]] = {
     "panel-towns": partial(panel, people=600, periods=3, towns=40),
     "choice-3": partial(choice, cases=500, alternatives=3, constant=-1.0),
     "choice-8": partial(choice, cases=150, alternatives=8),
+    "choice-rare": partial(choice, cases=1500, alternatives=2, constant=-2.8),
     "rank": partial(rank, n=100),
     "rank-binary": partial(rank, n=200, ones=0.25, dummy=True),
+    "rank-rare": partial(rank, n=300, ones=0.06),
     "rank-towns": partial(rank, n=210, ones=0.5, towns=70),
     "matching-100": partial(matching, markets=100, agents=4),
     "matching-16": partial(matching, markets=16, agents=15, traits=True),
     "policy": partial(policy, n=1000, size=1.5),
+    "policy-weak": partial(policy, n=1000, size=0.4),
     "policy-skewed": partial(policy, n=2000, size=1.5, skewed=True),
 }
 TRIALS = {

@@ -27,6 +27,7 @@ from milp_score.inference.workspace import (
 )
 
 CAUTIONS = (0.5, 1.0, 1.3, 1.6)  # of successive passes; a proof replaces the last
+_UNEVEN_CAUTION = 2.2  # of one more pass, where a few heavy planes can outweigh many light ones
 _HALVINGS = 32
 _SMALL_BOX = 1 / 64
 _FEW_PLANES = 2  # beyond the dimension
@@ -38,8 +39,9 @@ _LEAST_TILT = 1e-13  # given to a plane that is parallel to the swept axis
 class BoxSearch:
     """Searches one set of planes with many sets of gains. Not to be shared between threads."""
 
-    def __init__(self, normals: Floats, offsets: Floats) -> None:
+    def __init__(self, normals: Floats, offsets: Floats, is_uneven: bool = False) -> None:
         """Take (d, n) unit normals and their offsets, in order of absolute offset."""
+        self._cautions = (*CAUTIONS, _UNEVEN_CAUTION) if is_uneven else CAUTIONS
         # Sweep the direction that crosses the planes most squarely.
         self._rotation = np.linalg.eigh(normals @ normals.T)[1][:, ::-1].copy()
         turned = self._rotation.T @ normals
@@ -64,8 +66,8 @@ class BoxSearch:
         # Turning a plane over negates its gain, up to a constant.
         np.multiply(gains[: len(self._sides)], self._sides, out=space.gains)
         state["best"] = -np.inf  # the origin is not the incumbent, so it wins no ties
-        early = [(caution, np.inf) for caution in CAUTIONS[:-1] if len(space.best) > 2]
-        for caution, left in (*early, (np.inf if prove else CAUTIONS[-1], work)):
+        early = [(caution, np.inf) for caution in self._cautions[:-1] if len(space.best) > 2]
+        for caution, left in (*early, (np.inf if prove else self._cautions[-1], work)):
             state["caution"], state["pending"] = caution, -1
             while state["pending"]:
                 left -= _advance(space, int(min(left, _CHUNK_WORK)))

@@ -106,8 +106,8 @@ class Intervals(Printable):
     def description(self) -> str:
         """The level, the method and what was taken as independent, in words."""
         return (
-            f"{100 * self.level:g}% intervals: {RANK_METHODS[self.method]}, {self.resamples} resamples, "
-            f"taking {self.independent} as independent"
+            f"{100 * self.level:g}% intervals: {RANK_METHODS[self.method]}, "
+            f"{self.resamples} resamples, taking {self.independent} as independent"
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -31,6 +31,7 @@ class ReshapedBootstrap:
         self._plane_of_row = np.argsort(order)[group.ravel()]
         order = order[: np.count_nonzero(lengths)]  # no step moves the other rows
         self._planes = (normals[order] / lengths[order, None]).T, distances[order]
+        self._is_uneven = 2 * len(first) < sample.rows  # most rows share their plane
         self._stakes = sample.stakes
         self._axes, self._clusters = curvature.axes, sample.clusters
         self._must_prove = prove
@@ -38,7 +39,7 @@ class ReshapedBootstrap:
         BoxSearch(*self._planes).maximise(np.zeros(len(order)))  # compile off the clock
 
     def __call__(self) -> Draw:
-        search = BoxSearch(*self._planes)
+        search = BoxSearch(*self._planes, self._is_uneven)
 
         def draw(rng: np.random.Generator, seconds: float) -> tuple[Floats, bool]:
             extra_copies = self._clusters.copies(rng) - 1
