@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import milp_score
-from milp_score.model import ESTIMATORS
+from milp_score.model.reduction import ESTIMATORS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

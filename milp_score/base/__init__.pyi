@@ -29,7 +29,12 @@ from .files import (
     write_json as write_json,
     write_text as write_text,
 )
-from .jit import kernel as kernel, on_compile as on_compile, subroutine as subroutine
+from .jit import (
+    compile_clock as compile_clock,
+    kernel as kernel,
+    on_compile as on_compile,
+    subroutine as subroutine,
+)
 from .precise import (
     accumulate as accumulate,
     divide as divide,

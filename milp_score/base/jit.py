@@ -27,8 +27,12 @@ class _CompileClock(event.Listener):
     def __init__(self) -> None:
         self._depth, self._since, self._total = 0, 0.0, 0.0
 
+    @property
+    def is_running(self) -> bool:
+        return self._depth > 0
+
     def seconds(self) -> float:
-        return self._total + (time.perf_counter() - self._since if self._depth else 0.0)
+        return self._total + (time.perf_counter() - self._since if self.is_running else 0.0)
 
     def on_start(self, _: event.Event) -> None:
         if (announce := on_compile.get()) is not None:

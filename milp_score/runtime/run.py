@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from milp_score.base import Deadline, Floats, HalfCounts, OutOfTime, on_compile
+from milp_score.base import Deadline, Floats, HalfCounts, OutOfTime, compile_clock, on_compile
 from milp_score.model import Options, Problem, Progress, Result, half_counts
 
 _REPORT_SECONDS = 0.1
@@ -76,6 +76,8 @@ class Run:
 
     def poll(self) -> None:
         """Report progress when it is due, and raise `OutOfTime` at the limit or after Ctrl-C."""
+        if compile_clock.is_running:  # in another thread, which must not report
+            self.report("compiling")
         if (seconds := self.deadline.seconds) >= self._next_report:
             self._next_report = seconds + _REPORT_SECONDS
             self.report()

@@ -21,7 +21,7 @@ from tests.proof.cases import claiming, middle_case, noisy, prove
 
 FIXTURES = Path(__file__).parent / "version_1"
 # Reading data, stating the model and printing. Nothing that searches, scales or presolves.
-TRUSTED_BY_THE_CHECKER = {"base", "model", "proof", "io", "report", "solving", "cli"}
+TRUSTED_BY_THE_CHECKER = {"base", "model", "proof", "io", "reductions", "report", "solving", "cli"}
 # Where a dense proof with no merged rows and one lemma keeps its floor and its records.
 FLOOR, RECORDS = 5, 11
 # The example of docs/proof-format.md: three rows that cannot all be right.
