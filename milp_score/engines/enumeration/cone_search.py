@@ -197,11 +197,8 @@ class ConeSearch:
         frame = levelled(
             part.frame, part.counts < self.cone.space.problem.heavy, 2 * part.frame.rank
         )
-        pole, errors = (
-            None if hint is None else frame.point(hint),
-            incumbent.cutoff / part.counts.min(),
-        )
-        return frame.turned(box_axes(frame.rows, pole, errors))
+        pole = None if hint is None else frame.point(hint)
+        return frame.turned(box_axes(frame.rows, pole, incumbent.cutoff / part.counts.min()))
 
     def _grounds(self, part: Subset, frame: Frame) -> Grounds:
         """Return a frame's grounds, indexed by the rows' numbers in the cone."""
