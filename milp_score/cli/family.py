@@ -54,6 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
     reading = shared.reading(arguments)
     if "clusters" in roles:
         arguments.clusters = None  # the rows themselves now say it
+    elif arguments.clusters and arguments.drop_missing:
+        reading["groupings"] = {"clusters": arguments.clusters}
     elif arguments.clusters and not (arguments.formula or arguments.columns):
         reading["drop"] = [*(arguments.drop or ()), arguments.clusters]
     instance = read_rows(arguments.command, arguments.file, **reading, **roles)

@@ -1,4 +1,9 @@
-from .columns import cell as cell, numbers as numbers
+from .columns import (
+    as_typed as as_typed,
+    cell as cell,
+    level_text as level_text,
+    numbers as numbers,
+)
 from .design import index_values as index_values, per_row as per_row, predictions as predictions
 from .flags import (
     DATA_FLAGS as DATA_FLAGS,

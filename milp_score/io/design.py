@@ -15,6 +15,7 @@ from milp_score.io.table import UNNAMED, Table
 from milp_score.model import DIFFERENCED, Origin, Result, design_matrix
 
 _FIRST = UNNAMED.format(0)  # as R and pandas write row labels
+_MAX_LISTED = 20  # labels of an outcome
 
 
 def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any) -> Instance:
@@ -40,10 +41,13 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
         notes.append("The first column has no name and labels the rows, so it is left out.")
     used = [variable.values for term in (*terms, [outcome]) for variable in term if variable]
     used += groupings if weights is None else [weights, *groupings]
+    used += choices.needed
     rows = complete_rows(table, used, bool(choices.drop_missing))
     if dropped := int(np.count_nonzero(~rows)):
         notes.append(f"Dropped {dropped:,} of {len(rows):,} rows for missing values.")
-    y, positive = _outcomes(table, outcome, rows, choices.outcome) if outcome else (None, None)
+    y, positive = (
+        _outcomes(table, outcome, rows, choices.outcome, notes) if outcome else (None, None)
+    )
     matrix = Matrix(table, terms, bool(intercept), rows)
     if not matrix.covariates:
         raise InputError(
@@ -78,18 +82,45 @@ def table_instance(table: Table, choices: Choices, weights: Any, intercept: Any)
         positive=positive,
         notes=tuple(notes),
         origin=origin,
+        used_columns=tuple(
+            sorted(formula.columns if formula else {v.name for t in terms for v in t})
+        ),
+        dropped_outcomes=table.kept(outcome.values, ~rows) if outcome and dropped else None,
     )
 
 
-def _outcomes(table: Table, outcome: Variable, rows: Booleans, kind: str) -> tuple[Array, Any]:
+def _outcomes(
+    table: Table, outcome: Variable, rows: Booleans, kind: str, notes: list[str]
+) -> tuple[Array, Any]:
     """Return the outcomes of these rows and, if they are two labels, the one that is positive."""
     values = table.kept(outcome.values, rows)
     if kind == "binary" or (kind == "ordered" and values.nunique() == 2):
         return columns.outcome(values, int(np.count_nonzero(~rows)))
     if kind == "ordered" and getattr(outcome.values.dtype, "ordered", False):
         return outcome.values.cat.codes.to_numpy(float)[rows], None
-    if outcome.values.dtype.kind in "biuf":  # a labelled column stands for its codes
-        values = outcome.values[rows]
+    is_coded = isinstance(values.dtype, pd.CategoricalDtype)
+    if is_coded and outcome.values.dtype.kind in "biuf":  # a labelled column
+        codes, named = outcome.values[rows], table.value_labels[outcome.values.name]
+        present = np.unique(codes).tolist()
+        if len(present) == 2 and named.keys() >= set(present):
+            labels, positive = columns.outcome(values)
+            notes.append(f"The outcome {outcome.name!r} is 1 for {positive!r}, and otherwise 0.")
+            return (labels == positive).astype(float), None
+        listed = some(
+            (f"{code:g} = {named[code]}" for code in present if code in named), _MAX_LISTED
+        )
+        notes.append(
+            f"The outcome {outcome.name!r} is taken by its codes, of which higher is more "
+            f"({listed}); recode any that are out of order or mean no answer."
+        )
+        values = codes
+    elif kind == "ordered" and values.dtype.kind == "O":
+        is_word = is_coded | ~values.astype(str).str.contains(r"\d")
+        if is_word.any():
+            raise InputError(
+                f"{columns.cell(values, is_word)}, which has no order; give plain numbers, or an "
+                "ordered pandas categorical."
+            )
     return columns.as_typed(columns.numbers(values)), None
 
 
@@ -166,7 +197,10 @@ def per_row(table: Table, given: Any, argument: str) -> pd.Series:
             f"`{argument}` has shape {np.shape(given)} but the data have {len(table.frame)} rows; "
             "give one value per row, or a column's name."
         )
-    return columns.inferred(pd.Series(np.asarray(given), table.frame.index, name=f"({argument})"))
+    values = np.asarray(given)
+    if values.dtype.kind == "U":  # NumPy would make text of the numbers among it
+        values = np.asarray(given, object)
+    return columns.inferred(pd.Series(values, table.frame.index, name=f"({argument})"))
 
 
 def _rises_like_an_id(values: Array) -> bool:

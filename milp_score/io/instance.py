@@ -38,6 +38,8 @@ class Instance:
     positive: Any = None
     notes: tuple[str, ...] = ()
     origin: Origin = field(default_factory=Origin)
+    used_columns: tuple[str, ...] = ()  # those of a table that the covariates are made of
+    dropped_outcomes: Any = None  # of a table's incomplete rows
 
     def arguments(self, **model: Any) -> dict[str, Any]:
         """Return the keyword arguments of `solve`, with `model` overriding the file's.
@@ -93,6 +95,7 @@ class Choices(NamedTuple):
     recipes: Any
     groupings: Mapping[str, str]
     outcome: str
+    needed: Sequence[Any]
 
 
 def read_instance(
@@ -112,6 +115,7 @@ def read_instance(
     recipes: Any = None,
     groupings: Mapping[str, Any] | None = None,
     outcome: str = "binary",
+    needed: Sequence[Any] = (),
     **layout_fields: Any,
 ) -> Instance:
     """Read an `.npz` instance, a table file, or a pandas or polars frame.
@@ -136,10 +140,11 @@ def read_instance(
         groupings: Arguments that will group the rows, such as `{"clusters": "firm"}`. A column
             that one names is no default covariate, and its gaps count as missing values.
         outcome: What a table's outcome is: "binary", "ordered", a "number" or "optional".
+        needed: Further series with a value for each row, whose gaps count as missing values.
     """
     named = _names(columns), _names(drop), _names(categorical)
     by_column = {key: name for key, name in (groupings or {}).items() if isinstance(name, str)}
-    choices = Choices(target, formula, *named, drop_missing, recipes, by_column, outcome)
+    choices = Choices(target, formula, *named, drop_missing, recipes, by_column, outcome, needed)
     source = read_data(data, layout, **layout_fields)
     if isinstance(source, dict):
         given = (

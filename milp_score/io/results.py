@@ -153,6 +153,7 @@ def _loaded_standing(document: Mapping[str, Any]) -> Standing:
         _finite(stored["share"]) if estimator in ("choice", "policy") else None,
         str(stored["case"]) if estimator == "choice" else None,
         tuple((str(label), str(fact)) for label, fact in stored["facts"]),
+        _finite(stored["tied"]),
     )
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 from milp_score.base import Booleans, InputError, some
-from milp_score.io.columns import cell, inferred
+from milp_score.io.columns import cell, inferred, level_text
 from milp_score.io.layout import Layout
 
 UNNAMED = "Unnamed: {}"  # a column without a name, as pandas spells it
@@ -58,17 +58,7 @@ class Table:
 
     def column(self, name: str, argument: str = "The model") -> pd.Series:
         """Return a column that the model uses, unless its cells could mean something else."""
-        self.require([name], argument)
-        column, layout = self.frame[name], self.layout
-        # Among codes like EU and US, NA may be North America or Namibia.
-        if layout and layout.missing is None and column.dtype.kind == "O" and column.hasnans:
-            codes = spellings(column)
-            is_abbreviated = codes and all(map(_ABBREVIATION.fullmatch, codes))
-            if is_abbreviated and "NA" in spellings(self._written(name)):
-                raise InputError(
-                    f"Column {name!r} has 'NA' among codes like {min(codes)!r}; list it in "
-                    "`missing` if it means missing, and else give `missing` without it."
-                )
+        column, layout = self._cells(name, argument), self.layout
         # Where no cell has shown what a point means, 3.390 may be over three thousand. Text counts
         # too, since it may become numbers once some rows are dropped.
         if layout and layout.decimal is None and column.dtype.kind in "fO":
@@ -83,8 +73,21 @@ class Table:
 
     def labels(self, name: str, argument: str) -> pd.Series:
         """Return a column whose cells only tell groups of rows apart."""
+        return without_blanks(self._cells(name, argument))
+
+    def _cells(self, name: str, argument: str) -> pd.Series:
         self.require([name], argument)
-        return without_blanks(self.frame[name])
+        column, layout = self.frame[name], self.layout
+        # Among codes like EU and US, NA may be North America or Namibia.
+        if layout and layout.missing is None and column.dtype.kind == "O" and column.hasnans:
+            codes = spellings(column)
+            is_abbreviated = codes and all(map(_ABBREVIATION.fullmatch, codes))
+            if is_abbreviated and "NA" in spellings(self._written(name)):
+                raise InputError(
+                    f"Column {name!r} has 'NA' among codes like {min(codes)!r}; list it in "
+                    "`missing` if it means missing, and else give `missing` without it."
+                )
+        return column
 
     def kept(self, column: pd.Series, rows: Booleans) -> pd.Series:
         """Return these rows of a column; they are categories if any has a label."""
@@ -118,8 +121,18 @@ class Table:
 
 
 def without_blanks(labels: pd.Series) -> pd.Series:
-    """Mark as missing the labels that are empty or all blanks."""
-    return labels.mask(labels.astype(str).str.strip() == "") if labels.dtype.kind == "O" else labels
+    """Mark blank labels as missing, and merge those that differ only in padding or in type."""
+    if labels.dtype.kind != "O":
+        return labels
+    try:
+        codes, distinct = pd.factorize(labels)
+    except TypeError:  # these are no labels, as the caller will say
+        return labels
+    texts = pd.Index([level_text(label) for label in distinct], dtype=object)
+    if texts.is_unique and "" not in texts:
+        return labels
+    spelled = pd.Series(texts[codes], labels.index, name=labels.name)
+    return spelled.mask((codes < 0) | (spelled == ""))
 
 
 def missing_spellings(layout: Layout) -> set[str]:

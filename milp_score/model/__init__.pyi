@@ -21,6 +21,7 @@ from .outcomes import (
     default_positive as default_positive,
     matching_label as matching_label,
     quantile_factors as quantile_factors,
+    says_chosen as says_chosen,
 )
 from .pairing import (
     NO_ROW as NO_ROW,

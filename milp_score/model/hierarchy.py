@@ -57,10 +57,10 @@ def _powers(node: ast.expr) -> Powers:
             return _powers(inner)
         case ast.Call(ast.Attribute(attr="square"), [base]):
             return _powers(base) + _powers(base)
-        case ast.BinOp(base, ast.Pow(), ast.Constant(int(power))) | ast.Call(
-            ast.Attribute(attr="power"), [base, ast.Constant(int(power))]
-        ):
-            return Powers({variable: k * power for variable, k in _powers(base).items()})
+        case ast.BinOp(base, ast.Pow(), ast.Constant(int(power) | float(power))) | ast.Call(
+            ast.Attribute(attr="power"), [base, ast.Constant(int(power) | float(power))]
+        ) if power % 1 == 0:
+            return Powers({variable: k * int(power) for variable, k in _powers(base).items()})
         case ast.BinOp(left, ast.Mult(), right):
             return _powers(left) + _powers(right)
         case ast.BinOp(inner, ast.Add() | ast.Sub() | ast.Div(), ast.Constant()) | ast.BinOp(

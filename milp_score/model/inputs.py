@@ -17,6 +17,10 @@ from milp_score.model.reduction import DIFFERENCED
 from milp_score.model.specification import MAX_MAGNITUDE, specify
 
 _SINGLE = re.compile(r"[Ff]loat32|^float\[pyarrow")  # as NumPy, pandas, polars and Arrow spell it
+_NO_PARENTS = (
+    "`hierarchy` is True, but no column is named like an interaction or a power of others, "
+    "such as 'a:b'; pass a dict from each such column to its parents, such as {2: [0, 1]}."
+)
 
 
 def make_problem(
@@ -44,12 +48,10 @@ def make_problem(
     typed = stored if is_typed else typed_design(stored, single_precision, counts)
     spec = specify(names, **model)
     origin = replace(origin, labels=labels)
-    is_unread = model.get("hierarchy") is True and not spec.hierarchy and origin.encoding is None
-    if is_unread and spec.sparsity is not None:
-        raise InputError(
-            "`hierarchy` is True, but no column is named like an interaction or a power of others, "
-            "such as 'a:b'; pass a dict from each such column to its parents, such as {2: [0, 1]}."
-        )
+    if model.get("hierarchy") is True and not spec.hierarchy and spec.sparsity is not None:
+        if origin.encoding is None:
+            raise InputError(_NO_PARENTS)
+        origin = replace(origin, notes=(*origin.notes, _NO_PARENTS))
     if origin.table is None and (indexed := [given for given in (X, y) if hasattr(given, "iloc")]):
         origin = replace(origin, table=indexed[0].index.to_frame().iloc[:, :0])
     return Problem(typed, stored, signs, weights, counts, unit, spec, origin)

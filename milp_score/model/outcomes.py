@@ -11,6 +11,7 @@ from milp_score.base import Floats, InputError
 
 _YES = {"yes", "y", "true", "ja", "oui", "si", "sí", "+1"}
 _NO = {"no", "n", "false", "nein", "nee", "nej", "non", "-1"}
+_CHOSEN = _YES | {"chosen", "selected", "picked", "taken", "bought", "purchased", "accepted"}
 _CODE = re.compile(r"^[\[(]?\d+[\]).:]?\s+")  # as in "1. Yes", which Stata's numlabel writes
 
 
@@ -19,6 +20,11 @@ def default_positive(labels: Sequence[Any]) -> Any:
     first, second = (_CODE.sub("", _folded(label)) for label in labels)
     yes_first = first in _YES and (second in _NO or second.isdigit())
     return labels[0 if yes_first else 1]
+
+
+def says_chosen(label: Any) -> bool:
+    """Say whether a label is a word for the alternative that was chosen."""
+    return _CODE.sub("", _folded(label)) in _CHOSEN
 
 
 def in_order(labels: list[Any], y: Any) -> list[Any]:

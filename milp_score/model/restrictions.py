@@ -83,7 +83,7 @@ def _squeezed(text: str) -> str:
 
 def _pattern(name: str) -> str:
     spelled = r"\s*".join(map(re.escape, _squeezed(name))) if "(" in name else re.escape(name)
-    return spelled + r"(?![\w.])" * name[-1].isalnum()
+    return spelled + "(?!:)" + r"(?![\w.])" * name[-1].isalnum()
 
 
 class _Reader:
@@ -155,5 +155,15 @@ class _Reader:
         if name not in self._names:
             name = self._spellings.get(_squeezed(name), name)
         if name not in self._names:
-            raise self.error(f"{name!r} is no coefficient, so choose from {some(self._names, 12)}")
+            raise self.error(self._unknown(name, token.string[token.start() :]))
         return f" _{self._names.index(name)} "
+
+    def _unknown(self, name: str, rest: str) -> str:
+        """Say what to write for a name that is no coefficient. `rest` is the text from it on."""
+        for own in self._names:
+            if sorted(own.split(":")) == sorted(name.split(":")):
+                return f"write {name!r} as {own!r}"
+        written = call[0] if (call := re.match(r"C\(.*?\)", rest)) else name
+        if dummies := [n for n in self._names if n.startswith((f"{written}[", f"C({written})["))]:
+            return f"{written!r} is no coefficient but has dummies, so name {some(dummies, 12)}"
+        return f"{name!r} is no coefficient, so choose from {some(self._names, 12)}"

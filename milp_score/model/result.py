@@ -128,7 +128,10 @@ class Result:
 
     @property
     def objective_bound(self) -> float:
-        """A value of `objective` that no admissible fit exceeds."""
+        """A value of `objective` that no admissible, reliable fit exceeds.
+
+        Like `lower_bound`, it leaves out a fit on a nonzero end of `bounds` with an index of 0.
+        """
         if self.standing:
             return self.standing.objective_bound
         return 1 - 2 * self.lower_bound / self.total_weight

@@ -36,6 +36,10 @@ def difference(problem: Problem, rows: int, sums: Floats, names: tuple[str, ...]
         return None
     if not differs[:_IN_ORDER].any() and len(changed) > 1:
         return "the same rows in another order; sort them as they were"
+    if changed[0] >= p and (reduction := problem.origin.reduction):
+        if reduction.estimator == "policy":
+            return "other gains; check the outcome, treatment, propensity, cost and weights"
+        return "other weights; give the same weights"
     if changed[0] == p:
         return "another outcome; check its values, and which of them is positive"
     if changed[0] == p + 1:

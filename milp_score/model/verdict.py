@@ -19,6 +19,10 @@ _INEXPRESSIBLE = (
     "Subtract a typical value before taking powers or products, recode a missing-value code to 0 "
     "beside its dummy, drop a nearly collinear column, or round float32 columns to their decimals."
 )
+_MISSED_TIE = (
+    "The best rule ties some rows, where the terms of {} cancel exactly, but floating point misses "
+    "those ties and `errors` may gain or lose by it. Rescale those columns to whole numbers."
+)
 
 
 class Certified(NamedTuple):
@@ -90,7 +94,10 @@ def certify(
             problem, coefficients if inexpressible is None else inexpressible
         )
         names = (*map(repr, problem.spec.names), f"the {INTERCEPT}")
-        notes = [_INEXPRESSIBLE.format(", ".join(names[j] for j in entries))]
+        is_held = (problem.spec.is_constrained | ~problem.spec.is_free)[entries].all()
+        is_tie = is_held and (problem.design(entries) % 1).any()
+        note = _MISSED_TIE if is_tie else _INEXPRESSIBLE
+        notes = [note.format(", ".join(names[j] for j in entries))]
     shown = problem.weight_of(min(bound, counted)) - hidden
     return Certified(errors, min(errors, max(0.0, shown)), status, tuple(notes))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from milp_score.base import CANCELLING_NUDGE, Floats, InputError, Integers
-from milp_score.io import Instance, cell, numbers, per_row, without_blanks
+from milp_score.io import Instance, as_typed, cell, numbers, per_row, without_blanks
 from milp_score.model import outcome_signs, row_weights
 
 
@@ -18,7 +18,7 @@ def column_of(table: Instance, given: Any, argument: str) -> pd.Series:
 
 def numbers_of(table: Instance, given: Any, argument: str) -> Floats:
     """Like `column_of`, for finite numbers."""
-    return np.asarray(numbers(column_of(table, given, argument)), float)
+    return as_typed(numbers(column_of(table, given, argument)))
 
 
 def groups_of(table: Instance, given: Any, argument: str) -> tuple[Integers, Any]:

@@ -1,6 +1,9 @@
 """Pair rows within groups, and subtract them so that rounding does not become data."""
 
+import re
 from dataclasses import replace
+from fractions import Fraction
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,6 +23,10 @@ from milp_score.model import (
 MAX_PAIR_ENTRIES = 200_000_000  # pairs times columns, of which several copies are made
 _MAX_SCALED = MAX_WHOLE / 16  # a decimal times its power of ten still rounds to the right integer
 _MAX_STEPS = 1e7  # on a grid; a finer one would fit any numbers
+_MAX_SINGLE_STEPS = 1e4  # the same in single precision
+_SINGLE_BITS = 2.0**-22  # a few roundings in single precision
+_DOUBT = 1e-4  # the most chance that unrelated numbers would fit a grid as well
+_LEVEL = re.compile(r"\[.*?\]")  # in a dummy's name
 
 
 def check_size(count: int, what: str, columns: int) -> None:
@@ -63,13 +70,12 @@ def differenced(
     """Return the rows `operator @ table.X`. `within` says where a covariate must vary."""
     stored, single_precision, names = design_matrix(table.X, table.feature_names)
     typed = typed_design(stored, single_precision, np.ones(len(stored), np.int64))
-    X, sizes = _differences(operator, typed)
+    X, sizes = _differences(operator, typed, stored)
     if not weights.any():
         raise InputError("Every pair has a weight of 0; give some more rows a positive weight.")
-    if cancelled := [repr(names[j]) for j in np.flatnonzero(weights @ (X != 0) == 0)]:
-        raise InputError(
-            f"Differencing cancels {some(cancelled)}, for lack of variation {within}; leave it "
-            "out, or interact it with a covariate that varies."
+    if not (varies := weights @ (X != 0) > 0).all():
+        return differenced(
+            _without(table, varies.tolist(), within), operator, weights, reduction, within
         )
     origin, roundings = table.origin, {}
     kept = slice(None) if origin.rows is None else origin.rows
@@ -84,7 +90,25 @@ def differenced(
     return replace(table, X=X, y=np.ones(len(X)), weights=weights, intercept=False, origin=origin)
 
 
-def _differences(operator: Any, X: Floats) -> tuple[Floats, dict[int, Floats]]:
+def _without(table: Instance, varies: list[bool], within: str) -> Instance:
+    """Leave out the dummies that cancel where others of their categorical do not, or refuse."""
+    names, origin = tuple(compress(table.feature_names, varies)), table.origin
+    cancelled = [name for name in table.feature_names if name not in names]
+    factors = {_LEVEL.sub("[]", name) for name in names}
+    if whole := [repr(name) for name in cancelled if _LEVEL.sub("[]", name) not in factors]:
+        raise InputError(
+            f"Differencing cancels {some(whole)}, for lack of variation {within}; leave it "
+            "out, or interact it with a covariate that varies."
+        )
+    encoding = replace(origin.encoding, recipes=tuple(compress(origin.encoding.recipes, varies)))
+    terms = {term: tuple(n for n in own if n in names) for term, own in origin.terms.items()}
+    note = f"Left out {some(map(repr, cancelled))}, for lack of variation {within}."
+    origin = replace(origin, encoding=encoding, terms=terms)
+    X, notes = table.X.loc[:, varies], (*table.notes, note)
+    return replace(table, X=X, feature_names=names, notes=notes, origin=origin)
+
+
+def _differences(operator: Any, X: Floats, stored: Floats) -> tuple[Floats, dict[int, Floats]]:
     """Return `operator @ X`, and the sizes of the terms where a column's rounding may remain.
 
     A small difference of large terms has far more rounding than its last bits, which is all that
@@ -95,8 +119,12 @@ def _differences(operator: Any, X: Floats) -> tuple[Floats, dict[int, Floats]]:
     magnitudes = abs(operator)
     for j, (values, scale) in enumerate(zip(whole.values.T, whole.scales, strict=False)):
         exact_below = MAX_WHOLE if scale == 1 else _MAX_SCALED
+        grid = _on_single_grid(stored[:, j]) if whole.computed[j] or scale > 1 else None
         if whole.computed[j]:
-            values, scale, exact_below = _on_grid(values)
+            grid = grid or _on_grid(values, LAST_BITS, 2 * CANCELLING_NUDGE, _MAX_STEPS)
+            values, scale, exact_below = (*grid, MAX_WHOLE) if grid else (values, 1.0, 0.0)
+        elif grid and (grid[0] * np.ptp(values) != (values - values.min()) * grid[0].max()).any():
+            values, scale, exact_below = *grid, MAX_WHOLE  # it passed for decimals by chance
         total, sizes = operator @ values, magnitudes @ np.abs(values)
         if (is_rounded := sizes >= exact_below).any():
             total[is_rounded & (np.abs(total) <= CANCELLING_NUDGE * sizes)] = 0.0
@@ -105,24 +133,43 @@ def _differences(operator: Any, X: Floats) -> tuple[Floats, dict[int, Floats]]:
     return differences, term_sizes
 
 
-def _on_grid(values: Floats) -> tuple[Floats, float, float]:
+def _on_single_grid(values: Floats) -> tuple[Floats, float] | None:
+    """Like `_on_grid`, for single-precision values whose grid is beyond doubt."""
+    with np.errstate(over="ignore"):
+        is_single = (values.astype(np.float32) == values).all()
+    if not (
+        is_single and (grid := _on_grid(values, _SINGLE_BITS, _SINGLE_BITS, _MAX_SINGLE_STEPS))
+    ):
+        return None
+    steps, scale = grid
+    width = 2 * _SINGLE_BITS * np.abs(values).max() * scale  # that counts as a point, in steps
+    if steps.max() * min(width, 1.0) ** (len(np.unique(steps)) - 2) > _DOUBT:
+        return None
+    # Columns in the same units, such as twelfths, must get the same scale.
+    simple = float(Fraction(scale).limit_denominator(100))
+    return steps, simple if abs(simple / scale - 1) * steps.max() <= width else scale
+
+
+def _on_grid(
+    values: Floats, rounding: float, same: float, most_steps: float
+) -> tuple[Floats, float] | None:
     """Undo a change of units and origin, such as z-scoring, of a column of whole numbers.
 
-    Returns those numbers, how many make a unit, and the size below which their sums are exact.
-    Any other column comes back as it is, with no exact sums.
+    Returns those numbers and how many make a unit. As shares of their size, values may be off the
+    grid by `rounding`, and are one point if they are as close as `same`.
     """
     distinct = np.unique(values)
     gaps, span = np.diff(distinct), distinct[-1] - distinct[0]
-    gaps = gaps[gaps > 2 * CANCELLING_NUDGE * np.abs(distinct[1:])]
+    gaps = gaps[gaps > same * np.abs(distinct[1:])]
     step = gaps.min(initial=np.inf)
-    while step < np.inf and span < _MAX_STEPS * step:  # Euclid's algorithm, on all gaps at once
+    while step < np.inf and span < most_steps * step:  # Euclid's algorithm, on all gaps at once
         remainders = np.abs(gaps - np.rint(gaps / step) * step)
-        if (is_left := remainders > step / np.sqrt(_MAX_STEPS)).any():
+        if (is_left := remainders > step / np.sqrt(most_steps)).any():
             step = remainders[is_left].min()
             continue
         scale = np.rint(gaps / step).sum() / span
         steps = (values - distinct[0]) * scale
-        if np.abs(steps - np.rint(steps)).max() <= LAST_BITS * np.abs(distinct).max() * scale:
-            return np.rint(steps), scale, MAX_WHOLE
+        if np.abs(steps - np.rint(steps)).max() <= rounding * np.abs(distinct).max() * scale:
+            return np.rint(steps), scale
         break
-    return values, 1.0, 0.0
+    return None

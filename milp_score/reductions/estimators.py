@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from milp_score.base import Floats, InputError, number, some
-from milp_score.io import Instance, cell
-from milp_score.model import Reduction, outcome_signs, row_weights
+from milp_score.base import Floats, InputError, Integers, number, some
+from milp_score.io import Instance, cell, level_text
+from milp_score.model import Reduction, outcome_signs, row_weights, says_chosen
 from milp_score.reductions.columns import (
     column_of,
     first_repeat,
@@ -70,12 +70,17 @@ def choice_rows(table: Instance, case: Any) -> Instance:
     if not isinstance(case, str):
         raise InputError("`case` must name a column, by which predictions find the choice sets.")
     (cases, names), notes = groups_of(table, case, "case"), table.notes
-    signs, labels = outcome_signs(table.y, len(cases), table.positive)
+    signs, labels = outcome_signs(table.y, len(cases), _chosen_label(table, cases))
     chosen = np.bincount(cases, signs > 0)
     is_lost = np.zeros(len(names), bool)
     if (kept := table.origin.rows) is not None:
-        dropped = np.delete(table.origin.source.frame[case].to_numpy(), kept)
+        dropped = np.delete(table.origin.source.labels(case, "`case`").to_numpy(), kept)
         is_lost = (chosen == 0) & pd.Index(names).isin(dropped)
+        mark = level_text(labels[1]).casefold()
+        was_chosen = [level_text(own).casefold() == mark for own in table.dropped_outcomes]
+        places = pd.Index(names).get_indexer(dropped[was_chosen])
+        is_twice = chosen + np.bincount(places[places >= 0], minlength=len(names)) > 1
+        chosen[is_twice] = 2
     if is_lost.any():
         notes += (f"Left out {is_lost.sum():,} cases with no chosen row among the complete ones.",)
     for wrong, count in (((chosen == 0) & ~is_lost, "no"), (chosen > 1, "more than one")):
@@ -98,6 +103,22 @@ def choice_rows(table: Instance, case: Any) -> Instance:
     table = replace(table, notes=notes, origin=replace(table.origin, labels=labels))
     operator = subtraction(higher, lower, len(cases))
     return differenced(table, operator, weights[units], reduction, "among a case's alternatives")
+
+
+def _chosen_label(table: Instance, cases: Integers) -> Any:
+    """Of two words, return the one that says "chosen", or else that no case has twice."""
+    words = np.unique(table.y).tolist() if table.y.dtype.kind == "U" else []
+    if "positive" in table.origin.flags or all(word.isdigit() for word in words):
+        return table.positive
+    found = [word for word in words if says_chosen(word)]
+    if len(found) != 1:
+        found = [word for word in words if np.bincount(cases, table.y == word).max() == 1]
+    if len(found) != 1:
+        raise InputError(
+            f"The data do not show which of {words[0]!r} and {words[1]!r} marks the chosen "
+            "alternative; name it in `positive`."
+        )
+    return found[0]
 
 
 def rank_rows(table: Instance) -> Instance:
@@ -171,10 +192,8 @@ def policy_rows(
     table: Instance, treatment: Any = None, propensity: Any = None, cost: Any = 0, gains: Any = None
 ) -> Instance:
     """Kitagawa and Tetenov (2018): treat those who gain, with each weighted by the gain's size."""
-    n, encoding = len(table.X), table.origin.encoding
-    weights = row_weights(table.weights, n)
-    if isinstance(treatment, str) and treatment in dict(sum(filter(None, encoding.recipes), ())):
-        raise InputError(f"The rule cannot depend on the treatment {treatment!r}; leave it out.")
+    n = len(table.X)
+    weights, own_gains = row_weights(table.weights, n), gains
     if gains is None:
         gains, facts = _estimated_gains(table, weights, treatment, propensity, cost)
     elif propensity is not None or not np.array_equal(cost, 0):
@@ -185,6 +204,9 @@ def policy_rows(
     else:
         facts = [("Gains", _spelled(gains)), ("People", str(n))]
         gains = numbers_of(table, gains, "gains")
+    for role, given in {"treatment": treatment, "gains": own_gains}.items():
+        if given is not None:
+            _refuse_as_covariate(table, given, role)
     if not (weights * gains).any():
         raise InputError("Every gain is 0, so all rules are equally good; check the outcome.")
     people = np.arange(n)
@@ -194,12 +216,22 @@ def policy_rows(
     return replace(table, y=signs, weights=weights * np.abs(gains), origin=origin)
 
 
+def _refuse_as_covariate(table: Instance, given: Any, role: str) -> None:
+    """The column is known by its values, since an array has no name."""
+    values = column_of(table, given, role).dropna().tolist()
+    for name in table.used_columns:
+        if column_of(table, name, role).dropna().tolist() == values:
+            raise InputError(f"The rule cannot depend on the {role} {name!r}; leave it out.")
+
+
 def _estimated_gains(
     table: Instance, weights: Floats, treatment: Any, propensity: Any, cost: Any
 ) -> tuple[Floats, list[tuple[str, str]]]:
     if treatment is None or propensity is None:
         raise InputError("A policy needs `treatment` and `propensity`, or else `gains`.")
     arms = column_of(table, treatment, "treatment")
+    if isinstance(arms.dtype, pd.CategoricalDtype):
+        arms = pd.Series(np.asarray(arms), arms.index, name=arms.name)
     if arms.dtype.kind not in "biuf" or not np.isin(arms.to_numpy(float), (0, 1)).all():
         raise InputError(f"{cell(arms, ~arms.isin([0, 1]))}; code `treatment` as 1 and 0.")
     treated = arms.to_numpy(bool)

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from milp_score.io import (
     Layout,
     checked_flags,
     file_of,
+    per_row,
     read_data,
     read_instance,
     stored_recipes,
@@ -42,6 +44,9 @@ def read_rows(estimator: str, data: Any, formula: str | None = None, **options: 
     options = {name: value for name, value in options.items() if value is not None}
     _refuse_what_has_no_meaning(estimator, options)
     roles = {name: options.pop(name) for name in ROLES[estimator] if name in options}
+    roles |= {
+        k: float(v) for k, v in roles.items() if k in ("propensity", "cost") and isinstance(v, Real)
+    }
     check_same_index(data=data, weights=options.get("weights"), **roles)
     fields = {name: options.pop(name) for name in vars(Layout()) if name in options}
     layout = replace(options.pop("layout", Layout()), **fields)
@@ -50,14 +55,22 @@ def read_rows(estimator: str, data: Any, formula: str | None = None, **options: 
         roles = _matching_columns(source, roles, formula, options)
     for name in {"entity", "case"}.intersection(ROLES[estimator]) - roles.keys():
         raise InputError(f"`{name}` is missing; name the column that groups the rows.")
-    if "gains" in roles and (formula or options.keys() & {"columns", "recipes"}):
-        outcome = "optional"
+    if "gains" in roles:  # a column named y is then still no default covariate
+        others = set(source.frame.columns) - {own for own in roles.values() if isinstance(own, str)}
+        if formula or options.keys() & {"columns", "recipes"} or not others & {"y", "Y"}:
+            outcome = "optional"
     flags = _flags(options | vars(layout), roles)
+    if groupings := options.pop("groupings", {}):
+        flags["groupings"] = groupings
+    if options.get("drop_missing"):
+        arrays = roles.keys() & flags["per_row"]
+        options["needed"] = [per_row(source, roles[name], name) for name in sorted(arrays)]
     if estimator != "policy":
         options["intercept"] = False
     if estimator in DIFFERENCED:
         options["intercept"] = "cancels"
-    table = read_instance(source, formula=formula, groupings=roles, outcome=outcome, **options)
+    options |= {"groupings": groupings | roles, "outcome": outcome}
+    table = read_instance(source, formula=formula, **options)
     if estimator == "rows" and table.y is not None:
         raise InputError("Signed rows have no outcome; multiply it into them, and leave it out.")
     if formula is not None:
@@ -78,12 +91,13 @@ def reread_rows(
     flags: Mapping[str, Any], data: Any, formula: str | None, **options: Any
 ) -> Instance:
     """Build the rows as a proof's `flags` say, except where `options` say otherwise."""
-    estimator, roles, per_row = flags["estimator"], flags.get("roles"), flags.get("per_row")
+    estimator, roles, arrays = flags["estimator"], flags.get("roles"), flags.get("per_row")
     if not (
         isinstance(estimator, str)
         and estimator in ROLES
-        and isinstance(per_row, list)
+        and isinstance(arrays, list)
         and isinstance(roles, dict)
+        and isinstance(flags.get("groupings", {}), dict)
         and all(
             k in ROLES[estimator] and isinstance(v, str | float | int) for k, v in roles.items()
         )
@@ -91,9 +105,10 @@ def reread_rows(
         raise InputError("The proof holds damaged data flags; write it again.")
     options = {name: value for name, value in options.items() if value is not None}
     for name in ("weights", "entity", "market", "upstream", "downstream", *ROLES["policy"]):
-        if name in per_row and name not in options:
+        if name in arrays and name not in options:
             raise InputError(f"The fit had a value of `{name}` for each row; pass them again.")
     taken = {k: v for k, v in (checked_flags(flags) | roles).items() if k not in options}
+    options.setdefault("groupings", flags.get("groupings"))
     if "recipes" in flags and formula is None:
         options |= {"recipes": stored_recipes(flags)}
     elif "recipes" in flags:
@@ -146,8 +161,15 @@ def _matching_columns(
     given = roles | {"match": options.get("target")}
     for role, place in _MATCHING_LAYOUT.items():
         own = usual.get(role, place) if given.get(role) is None else given[role]
-        found[role] = names[own] if isinstance(own, int) and abs(own) < len(names) else own
-    match = found.pop("match")
+        if isinstance(own, str) and own not in names and own.removeprefix("-").isdecimal():
+            own = int(own)  # as the command gives it
+        if isinstance(own, Integral) and not -len(names) <= int(own) < len(names):
+            raise InputError(
+                f"`{role}` is {own}; name a column, or count from 0 to {len(names) - 1}."
+            )
+        found[role] = names[int(own)] if isinstance(own, Integral) else own
+    if not isinstance(match := found.pop("match"), str):
+        raise InputError("`match` must be a column's name or position; add its values to the data.")
     if given["match"] is not None or "~" not in (formula or "").lstrip(" ~"):
         options["target"] = match
     chosen = [own for own in (*found.values(), options.get("target")) if isinstance(own, str)]
@@ -162,11 +184,12 @@ def _matching_columns(
 def _flags(options: Mapping[str, Any], roles: Mapping[str, Any]) -> dict[str, Any]:
     """Return what a proof keeps of the arguments: all but a formula, and values for each row."""
     given = {**roles, "weights": options.get("weights")}
-    per_row = [name for name, value in given.items() if not (value is None or np.isscalar(value))]
-    flags = {"roles": {k: v for k, v in roles.items() if k not in per_row}, "per_row": per_row}
+    arrays = [name for name, value in given.items() if not (value is None or np.isscalar(value))]
+    flags = {"roles": {k: v for k, v in roles.items() if k not in arrays}, "per_row": arrays}
     for name, kind in DATA_FLAGS.items():
         value = options.get(name)
-        is_default = value is None or value is False or value is getattr(Layout, name, None)
-        if name not in per_row and not is_default:
+        is_off = value is False and name != "positive"
+        is_default = value is None or is_off or value is getattr(Layout, name, None)
+        if name not in arrays and not is_default:
             flags[name] = kind([value] if kind is list and isinstance(value, str) else value)
     return dict(plain(flags))

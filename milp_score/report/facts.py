@@ -28,6 +28,15 @@ _TIES = (
     "This model can leave rows with an index of exactly 0. The proved errors count those half and "
     "the objective does not, so another fit may come closer to the upper bound."
 )
+_BROKEN_TIES = (
+    "Some pairs tie because their terms cancel. Rounding in `decision_function` can break those "
+    "ties, so round its scores before computing an AUC from them."
+)
+_ON_A_BOUND = (
+    "A rule exactly on a nonzero bound of {} could gain from an index of exactly 0. Such rules are "
+    "neither searched nor covered by what is proved; to search them, give the limit in "
+    "`constraints` in place of `bounds`."
+)
 # For each estimator: its title, and its objective's label, format and meaning.
 _TERMS = {
     "panel": ("Panel maximum score estimates", "Ordered rightly", ".2%", " of the pairs"),
@@ -104,21 +113,30 @@ def fit_facts(result: Result) -> list[tuple[str, str]]:
     ]
     if result.standing:
         weighted = ", by weight" if _is_weighted(result) else ""
-        return [*_objective_facts(result.standing), ("Errors", errors + weighted), *proved]
+        return [
+            *_objective_facts(result.standing, result.spec),
+            ("Errors", errors + weighted),
+            *proved,
+        ]
     scored = f"{errors} ({share:.1%}), score {result.score:.4f}"
     return [("Errors", scored), ("Constant rule", _constant_rule(result)), *proved]
 
 
-def _objective_facts(standing: Standing) -> list[tuple[str, str]]:
+def _objective_facts(standing: Standing, spec: Specification) -> list[tuple[str, str]]:
     _, label, form, meaning = _TERMS[standing.estimator]
     objective, bound = (format(v, form) for v in (standing.objective, standing.objective_bound))
     alone = f"with {standing.baseline_column} alone, the best single covariate"
     baseline = "from treating everyone" if standing.estimator == "policy" else alone
+    baseline += " (unrestricted)" if spec.constraints or spec.fixed else ""
     facts = [
         (label, objective + meaning),
         ("Baseline", f"{standing.baseline:{form}} {baseline}"),
         ("Upper bound", bound),
     ]
+    if standing.tied:
+        with_halves = standing.objective + standing.tied / 2
+        halved = f"{with_halves:{form}} is the objective with ties counted half, as in the errors"
+        facts.insert(1, ("Tied", f"{standing.tied:{form}}{meaning}; {halved}"))
     if standing.estimator == "policy":
         facts.insert(1, ("Share treated", f"{standing.share:.1%}, those with a positive index"))
     if standing.estimator == "choice":
@@ -136,9 +154,10 @@ def objective_cells(result: Result) -> dict[str, str]:
     if result.standing is None:
         return {}
     _, label, form, _ = _TERMS[result.estimator]
-    values = result.objective, result.standing.baseline, result.objective_bound
-    lines = zip((label, "Baseline", "Upper bound"), values, strict=True)
-    return {name: format(value, form) for name, value in lines}
+    tied = {"Tied": result.standing.tied} if result.standing.tied else {}
+    beside = {"Baseline": result.standing.baseline, "Upper bound": result.objective_bound}
+    lines = {label: result.objective} | tied | beside
+    return {name: format(value, form) for name, value in lines.items()}
 
 
 def objective_notes(result: Result) -> list[str]:
@@ -146,6 +165,9 @@ def objective_notes(result: Result) -> list[str]:
     notes = [_FLATTERS] if result.estimator == "policy" else []
     if result.status is Status.OPTIMAL and result.objective < result.objective_bound:
         notes.append(_TIES)
+    if result.estimator == "rank" and (problem := result.problem) is not None:
+        ties = problem.X[problem.index(result.coefficients) == 0]
+        notes += [_BROKEN_TIES] * bool(ties[:, result.support].any())
     return notes
 
 
@@ -215,11 +237,13 @@ def cautions(result: Result, entries: list[int]) -> list[str]:
     if len(entries) > _MAX_EXAMINED:
         return notes
     notes += binding(result)
-    checks = {
-        "Not identified, as constant or collinear: {}.": geometry.collinear_entries,
-        "A bound is active for {}: the fit's cell reaches it.": geometry.entries_at_bound,
+    spec, at_bound = result.spec, geometry.entries_at_bound(problem, result.coefficients, entries)
+    collinear = geometry.collinear_entries(problem, result.coefficients, entries)
+    found = {
+        "Not identified, as constant or collinear: {}.": collinear,
+        "A bound is active for {}: the fit's cell reaches it.": at_bound,
+        _ON_A_BOUND: sorted({j for j, _, end in spec.inequalities(at_bound) if end}),
     }
-    found = {note: check(problem, result.coefficients, entries) for note, check in checks.items()}
     return notes + [
         note.format(some(names[j] for j in which)) for note, which in found.items() if which
     ]

@@ -8,14 +8,14 @@ from typing import Any
 
 from milp_score import reductions
 from milp_score.model import Result
-from milp_score.solving.fit import solve
+from milp_score.solving.fit import check_known, solve
 
 _OF_THE_DATA = {"weights", "intercept", "positive", "feature_names"}
 _OF_THE_FIT = inspect.signature(solve).parameters.keys() - _OF_THE_DATA
 
 
 def solve_rows(A: Any, weights: Any = None, clusters: Any = None, **options: Any) -> Result:
-    """Find the `b` with the least weight on the rows where `A @ b <= 0`.
+    """Find the `b` with the least weight on the rows where `A @ b < 0`, a tie costing half.
 
     Args:
         A: An array, a data frame or a file.
@@ -100,5 +100,6 @@ def solve_policy(
 
 
 def _solve(estimator: str, data: Any, formula: str | None = None, **options: Any) -> Result:
+    check_known(options, *(name for own in reductions.ROLES.values() for name in own))
     fit = {name: options.pop(name) for name in _OF_THE_FIT & options.keys()}
     return solve(**reductions.read_rows(estimator, data, formula, **options).arguments(**fit))

@@ -1,5 +1,6 @@
 """The one path from data to result: validate, warm-start, prove, centre and recount."""
 
+import difflib
 import inspect
 import os
 import warnings
@@ -160,7 +161,17 @@ def solve_table(data: Any, formula: str | None = None, **options: Any) -> Result
     `solve`. Columns go by name in `keep`, `groups`, `fix`, `bounds` and `weights`, and a
     categorical's dummies are selected together. The result predicts from tables like `data`.
     """
+    check_known(options)
     return solve(**table_arguments(data, formula, options))
+
+
+def check_known(options: Iterable[str], *own: str) -> None:
+    """Refuse an option that neither reads a table, nor fits it, nor is among a function's `own`."""
+    known = {*own}.union(*(inspect.signature(f).parameters for f in (read_instance, Layout, solve)))
+    for name in (name for name in options if name not in known):
+        close = difflib.get_close_matches(name, known, n=1)
+        remedy = f"did you mean `{close[0]}`?" if close else "leave it out."
+        raise InputError(f"`{name}` is no option; {remedy}")
 
 
 def table_arguments(data: Any, formula: str | None, options: Mapping[str, Any]) -> dict[str, Any]:
