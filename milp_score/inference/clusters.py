@@ -28,6 +28,7 @@ class Clusters:
     given: bool = False  # whether a cluster may have several rows
     name: str | None = None  # of the column that labels them
     kind: str = "observations"
+    units: "Clusters | None" = None  # what would count as independent without the user's labels
 
     @cached_property
     def count(self) -> int:
@@ -48,7 +49,8 @@ class Clusters:
         if not self.given:
             return replace(self, of_row=np.arange(len(rows)))
         taken = self.of_row[rows]
-        return replace(self, of_row=np.unique(taken, return_inverse=True)[1].reshape(taken.shape))
+        of_row = np.unique(taken, return_inverse=True)[1].reshape(taken.shape)
+        return replace(self, of_row=of_row, units=self.units and self.units.take(rows))
 
     def totals(self, values: Array) -> Floats:
         """Add up a value per row within each cluster."""
@@ -58,6 +60,13 @@ class Clusters:
         """Kish's count: as many equal, unpaired clusters would give as precise a mean."""
         totals = self.totals(weights)
         return float(weights.sum() ** 2 / (totals @ totals)) if weights.any() else 0.0
+
+    def design_effect(self, terms: Floats) -> float:
+        """Return the factor, at least 1, by which the user's labels raise the variance of a sum."""
+        if self.units is None or self.are_paired:
+            return 1.0
+        clustered, independent = (np.sum(own.totals(terms) ** 2) for own in (self, self.units))
+        return float(clustered / independent) if clustered > independent > 0 else 1.0
 
     def informing(self, rows: Booleans) -> int:
         """Count the clusters that these rows depend on.
@@ -103,8 +112,11 @@ def clusters_of(problem: Problem, given: Any) -> Clusters:
         )
     units = reduction.units if reduction.estimator == "rank" else reduction.units[:, 0]
     kind = _UNITS[reduction.estimator]
+    own = Clusters(units, reduction.estimator != "policy", kind=kind)
+    if reduction.estimator == "rows":  # whose units are the user's labels already
+        own = replace(own, units=Clusters(np.arange(len(units))))
     if given is None:
-        return Clusters(units, reduction.estimator != "policy", kind=kind)
+        return own
     assert reduction.source is not None
     origin, unit_of_row = reduction.source
     coarser = _labelled(origin, len(unit_of_row), given)
@@ -115,7 +127,7 @@ def clusters_of(problem: Problem, given: Any) -> Clusters:
             f"`clusters` divides some of the fit's {kind}, whose rows are not independent; give "
             "all rows of each the same label."
         )
-    return replace(coarser, of_row=of_unit[units])
+    return replace(coarser, of_row=of_unit[units], units=own.units or own)
 
 
 def _labelled(origin: Origin, n: int, given: Any) -> Clusters:
@@ -128,7 +140,8 @@ def _labelled(origin: Origin, n: int, given: Any) -> Clusters:
     if len(distinct) < 2:
         raise InputError("`clusters` puts all rows in one cluster; label independent groups.")
     name = given if isinstance(given, str) else getattr(given, "name", None)
-    return Clusters(of_row, True, None if name is None else str(name), "clusters")
+    rows = Clusters(np.arange(n))
+    return Clusters(of_row, True, None if name is None else str(name), "clusters", rows)
 
 
 def labels_of(problem: Problem, given: Any, argument: str) -> Array:

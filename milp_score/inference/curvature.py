@@ -45,14 +45,18 @@ def reference_bandwidth(sample: Sample, poll: Callable[[], object] = bool) -> fl
     The reference model is `E[y | index] = tanh(slope * index + bend * index³)`. The relative bias
     of H is then `h² (slope² - 3 bend / slope)`, and its relative variance is
     `roughness * kurtosis / (n * density * slope² * h³)`. The model is fitted near the boundary,
-    in a window that follows the bandwidth until the two agree.
+    in a window that follows the bandwidth until the two agree. Clusters divide n by their design
+    effect on H.
     """
     index, weights, d = sample.index, sample.weights, sample.dimension
     quartiles = np.quantile(index, [0.25, 0.75])
     spread = float(min(index.std(), (quartiles[1] - quartiles[0]) / 1.349 or np.inf))
-    nearest = min(_FEWEST_NEAR * (d + 1), sample.rows // 2)
-    narrowest = max(float(np.partition(np.abs(index), nearest)[nearest]), 1e-6 * spread)
-    bandwidth = max(spread * sample.rows ** (-1 / 7), narrowest)
+
+    def narrowest(design_effect: float) -> float:
+        nearest = min(int(_FEWEST_NEAR * (d + 1) * design_effect), sample.rows // 2)
+        return max(float(np.partition(np.abs(index), nearest)[nearest]), 1e-6 * spread)
+
+    bandwidth = max(spread * sample.rows ** (-1 / 7), narrowest(1))
     for _ in range(8):
         poll()
         window = _PILOT_WIDTH * bandwidth
@@ -62,12 +66,15 @@ def reference_bandwidth(sample: Sample, poll: Callable[[], object] = bool) -> fl
         slope = max(slope, 0.25)  # flatter than this, the window would take in all the rows
         whitened = sample.covariates @ _whitening(sample.covariates, near)
         leverage = np.einsum("ij,ij->i", whitened, whitened)
+        scaled = index / spread
+        residuals = sample.signs - np.tanh(scaled * (slope + bend * scaled**2))
+        design_effect = sample.clusters.design_effect(near * scaled * leverage * residuals)
         # kurtosis / (n * density), with lengths in units of `spread`
-        noise = (near * weights) @ leverage**2 / d * window / spread
+        noise = (near * weights) @ leverage**2 / d * window / spread * design_effect
         # The floors stand for the density's own curvature, and for terms that cancel by chance.
         bias = max(slope**2 - 3 * bend / slope, slope**2 / 2, 1.5)
         optimal = spread * (3 * _ROUGHNESS * noise / (4 * slope**2 * bias**2)) ** (1 / 7)
-        bandwidth = max(float(optimal), narrowest)
+        bandwidth = max(float(optimal), narrowest(design_effect))
     # The estimate sits on a peak of the score's noise, the sharper the more coefficients are free.
     # That inflates H at narrow bandwidths, which the asymptotic formula omits.
     # It also counts rows, of which a person's or a market's raise that peak together.

@@ -116,3 +116,14 @@ def test_a_files_codes_are_checked_as_typed(tmp_path):
     path.unlink()
     with pytest.raises(InputError, match="moved or changed"):
         second.conf_int(clusters="person")
+
+
+def test_dependent_clusters_widen_the_bandwidth_as_fewer_rows_would():
+    X, y = logit_sample()
+    result = fit(X, y)
+    copied = dataclasses.replace(fit(X.repeat(8, axis=0), y.repeat(8)), coef=result.coef)
+    alone, naive = (conf_int(each, resamples=19).bandwidth for each in (result, copied))
+    clustered = conf_int(copied, clusters=np.arange(3200) // 8, resamples=19).bandwidth
+    assert clustered == pytest.approx(alone, rel=0.05)
+    assert naive < 0.9 * clustered
+    assert conf_int(result, clusters=np.arange(400), resamples=19).bandwidth == alone
