@@ -62,12 +62,18 @@ class Admissible:
         """The least and the greatest value of each coefficient."""
         ends = np.array(self._bounds)
         for j in np.flatnonzero(self.free & self.spec.is_constrained):
-            for end, way in enumerate((1, -1)):
-                if (step := self._lowest(way * np.eye(self.spec.size)[j])) is not None:
-                    reached = self.estimate[j] + step[j]
-                    # The linear program's rounding should not hide a limit of 0.
-                    ends[end, j] = reached * (abs(reached) > 1e-12 * abs(self.estimate[j]))
+            ends[:, j] = self.limits_of(np.eye(self.spec.size)[j])
         return np.minimum(ends[0], self.estimate), np.maximum(ends[1], self.estimate)
+
+    def limits_of(self, combination: Floats, constant: float = 0.0) -> Floats:
+        """Return the least and the greatest value of `combination @ coefficients + constant`."""
+        ends, size = np.array([-np.inf, np.inf]), np.abs(combination) @ np.abs(self.estimate)
+        for end, way in enumerate((1, -1)):
+            if (step := self._lowest(way * combination)) is not None:
+                reached = combination @ (self.estimate + step) + constant
+                # The linear program's rounding should not hide a limit of 0.
+                ends[end] = reached if abs(reached) > 1e-12 * size else 0.0
+        return ends
 
     def allows(self, matrix: Floats, values: Floats) -> bool:
         """Say whether some admissible coefficients have `matrix @ coefficients = values`."""
@@ -105,5 +111,6 @@ class Admissible:
             return rows * units / sizes[:, None], sides / sizes
 
         rows = *scaled(*self.walls), *scaled(matrix, changes)
-        found = linprog(costs, *rows, bounds=room / units[:, None])
+        costs = costs * self.free * units
+        found = linprog(costs / (np.abs(costs).max() or 1), *rows, bounds=room / units[:, None])
         return found.status, found.x * units if found.success else None

@@ -241,12 +241,11 @@ class Intervals(Printable):
         return self.errors @ matrix.T + np.outer(self.scale_errors, estimates)
 
     def _ratio_bounds(self, matrix: Floats, constants: Floats) -> tuple[float, float]:
-        """Return limits that `bounds` put on the ratio of two linear combinations."""
-        with np.errstate(invalid="ignore"):  # 0 * inf and inf / inf limit nothing
-            terms = np.where(matrix == 0, 0, [matrix * side for side in self.bounds])
-            top, bottom = (np.sort(terms, axis=0).sum(axis=2) + constants).T
-            if bottom[0] <= 0 <= bottom[1]:
-                return -np.inf, np.inf
+        """Return limits that `bounds` and `constraints` put on a ratio of linear combinations."""
+        top, bottom = map(self._admissible.limits_of, matrix, constants)
+        if bottom[0] <= 0 <= bottom[1]:
+            return -np.inf, np.inf
+        with np.errstate(invalid="ignore"):  # inf / inf limits nothing
             corners = np.divide.outer(top, bottom)
         return float(np.nanmin(corners)), float(np.nanmax(corners))
 

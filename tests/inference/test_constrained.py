@@ -64,3 +64,11 @@ def test_the_smoothed_estimator_meets_the_constraints():
     assert estimate[1] + estimate[2] >= 0.5 - 1e-9
     estimate = smoothed_maximum_score(fit(constraints="x1 + 3 * x2 = -2")).estimate
     assert estimate[1] + 3 * estimate[2] == pytest.approx(-2)
+
+
+def test_a_constraint_on_several_coefficients_cuts_their_combination():
+    free = fit().conf_int(**FEW).ratio("x1 + 0.1 * x2")
+    limit = round((free.low + free.estimate) / 2, 3)
+    found = fit(constraints=f"x1 + 0.1 * x2 >= {limit}").conf_int(**FEW).ratio("x1 + 0.1 * x2")
+    assert found.low == pytest.approx(limit)
+    assert "`constraints` cut" in found.notes[-1]
