@@ -173,6 +173,7 @@ def coverage(name: str, given: argparse.Namespace) -> bool:
 def welfare(name: str, given: argparse.Namespace) -> bool:
     """Print the mean true, in-sample and cross-fitted gains, and both kinds of coverage.
 
+    Between them stand the share of infinite intervals and the mean length of the others.
     The cross-fitted value, give or take 1.96 standard errors, should hold the fitted rule's gain.
     """
     population = people(np.random.default_rng(0), POPULATION, TRIALS[name].keywords["size"])
@@ -183,8 +184,10 @@ def welfare(name: str, given: argparse.Namespace) -> bool:
         true = np.mean(effects * (X @ fit.coef + fit.intercept > 0))
         near = abs(own.cross_fitted - true) <= 1.96 * own.standard_error
         covers = own.low <= true and best <= own.high
-        found.append([true, own.in_sample, own.cross_fitted, own.high - own.low, covers, near])
-    means = np.mean(found, axis=0)
+        is_open = np.isinf(own.high - own.low)
+        length = np.nan if is_open else own.high - own.low
+        found.append([true, own.in_sample, own.cross_fitted, is_open, length, covers, near])
+    means = np.nanmean(found, axis=0)
     row(name, len(found), *(f"{value:.3f}" for value in means))
     return is_covered(means[-2:], len(found))
 

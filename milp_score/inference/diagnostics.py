@@ -3,6 +3,7 @@
 The thresholds were chosen on the tuning half of benchmarks/inference_designs.py.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -12,12 +13,14 @@ from milp_score.base import Booleans, Floats
 from milp_score.inference.cell import CellExtent
 from milp_score.inference.clusters import Clusters
 from milp_score.inference.sample import Sample
-from milp_score.inference.scale import Scale
+from milp_score.inference.scale import CLEAR_EFFECT, Scale
 
 _FEWEST_ON_A_SIDE = 30
 _FEWEST_CLUSTERS = 15
 _FEWEST_IN_A_GROUP = 5
 _FEWEST_ACROSS = 3  # rows of a dummy's group on each side of the boundary
+_HEAVIEST_TAIL = 0.5  # a heavier one has no variance
+_SLIGHT_SKEW = 0.1  # of the mean gain
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,25 @@ def few_gains(sizes: Floats) -> str | None:
     )
 
 
+def heavy_tail(gains: Floats) -> str | None:
+    """Return the reason, if gains larger than any in the sample may carry much of their mean."""
+    largest = np.sort(gains[gains > 0])[-math.isqrt(len(gains)) - 1 :]
+    if len(largest) < 2 or skewness_of_sum(gains - gains.mean()) < _SLIGHT_SKEW:
+        return None
+    # Hill's estimate of 1 / a, for a tail that falls with the power a.
+    if np.log(largest[1:] / largest[0]).mean() < _HEAVIEST_TAIL:
+        return None
+    return (
+        "The largest gains thin out too slowly to rule out much larger ones; use more data, or "
+        "cap the outcome."
+    )
+
+
+def skewness_of_sum(terms: Floats) -> float:
+    """Estimate the skewness of a sum of independent, centred terms."""
+    return float(np.sum((terms / (np.linalg.norm(terms) or 1)) ** 3))
+
+
 def _thin_side(sample: Sample) -> str | None:
     """Near a constant rule the score is flat, and nothing like the quadratic of the theory."""
     clusters = sample.clusters
@@ -71,7 +93,7 @@ def _thin_side(sample: Sample) -> str | None:
     ):
         rows, effective = side.sum(), round(_effective_count(sample.weights[side]))
         groups = np.count_nonzero(clusters.totals(side))
-        fewest_groups = min(_FEWEST_ON_A_SIDE, clusters.count // 2)
+        fewest_groups = min(_FEWEST_ON_A_SIDE, clusters.count // 4)
         if effective < _FEWEST_ON_A_SIDE:
             weighted = f" ({effective} of equal weight)" if effective != rows else ""
             shortage = f"{rows} rows{weighted}, and intervals need {_FEWEST_ON_A_SIDE}"
@@ -79,7 +101,10 @@ def _thin_side(sample: Sample) -> str | None:
             shortage = f"{groups} {clusters.kind}, and intervals need {fewest_groups}"
         else:
             continue
-        if sample.problem.origin.reduction:
+        if reduction := sample.problem.origin.reduction:
+            if reduction.estimator == "policy" and not rows:
+                whom = "everyone" if (sample.index > 0).all() else "nobody"
+                return f"The rule treats {whom}, so the data do not locate its boundary."
             return f"One side of the fit's boundary has {shortage} on each; use more data."
         return (
             f"The fit predicts {label!r} in {shortage} on each side of its boundary; use more "
@@ -134,9 +159,9 @@ def with_endless_cell(ends: OpenEnds, cell: CellExtent, sample: Sample) -> OpenE
     return OpenEnds(ends.below | cell.below, ends.above | cell.above, (*ends.reasons, reason))
 
 
-def with_weak_scale(ends: OpenEnds, scale: Scale) -> OpenEnds:
+def with_weak_scale(ends: OpenEnds, scale: Scale, scale_errors: Floats) -> OpenEnds:
     """Add the reason for the ends that the draws open, which depend on the level."""
-    if scale.largest_fall < 1:
+    if scale.t > CLEAR_EFFECT and (np.abs(scale_errors) < 1).all():
         return ends
     reason = scale.objection(", so an interval may have no end")
     return replace(ends, reasons=(*ends.reasons, reason))

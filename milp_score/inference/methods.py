@@ -110,7 +110,7 @@ def conf_int(
         if method in _SMALLER_SAMPLES:
             subsample_size = _subsample_size(sample, subsample_size)
             share_drawn = subsample_size / sample.clusters.count
-        unlimited = with_weak_scale(open_ends(sample, share_drawn), scale)
+        unlimited = open_ends(sample, share_drawn)
         new_draw: Callable[[], Draw]
         try:
             cell = cell_extent(sample, clock.check)
@@ -130,6 +130,7 @@ def conf_int(
             draws = resample(new_draw, resamples, run)
             errors = cell.widen(np.reshape(draws.errors, (-1, len(sample.names))), seed)
             scale_errors = scale.errors(errors) if draws_scale else np.zeros(len(errors))
+            unlimited = with_weak_scale(unlimited, scale, scale_errors)
         except OutOfTime:
             draws = Draws([], 0, TIME_LIMIT)
         except UnmeasuredCell as failure:

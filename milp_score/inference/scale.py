@@ -13,9 +13,10 @@ from milp_score.base import Floats
 from milp_score.inference.curvature import normal_density
 from milp_score.inference.sample import Sample, is_continuous
 
-# Both are in standard errors.
+# All are in standard errors.
 CLEAR_EFFECT = 3.5  # a wide margin, since the linear model only approximates the direction
 CREDIBLE_SIGN = 1.645  # a one-sided test at 5%
+_CHANGING_SLOPE = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +37,22 @@ class Scale:
         return self._t_ratio(np.eye(len(self.effects))[0])
 
     @cached_property
+    def drives_noise(self) -> bool:
+        """Whether the outcome's slope in the index varies with the fixed part.
+
+        The linear model would mistake that for a shift of the boundary.
+        """
+        sample, fixed = self.sample, self.regressors[:, 0]
+        index = sample.index / sample.index.std()
+        interaction = index * (fixed - np.average(fixed, weights=_window(sample)))
+        wider = _fitted(sample, np.column_stack([interaction, self.regressors, index**2, index**3]))
+        return abs(wider.t) > _CHANGING_SLOPE
+
+    @cached_property
     def largest_fall(self) -> float:
         """The share of itself that the fixed coefficient can lose; 1 unless its effect is clear."""
         whole = float(self.sample.along_index(self.regressors @ self.effects))
-        if self.t <= CLEAR_EFFECT or whole <= 0:
+        if self.t <= CLEAR_EFFECT or whole <= 0 or self.drives_noise:
             return 1.0
         least = self.effects[0] / self.sample.offset.std() * (1 - CLEAR_EFFECT / self.t)
         return max(1 - float(least) / whole, 0.0)
@@ -58,9 +71,11 @@ class Scale:
         """Say that the effect is not clear, and what to fix instead."""
         sample = self.sample
         other_sign = ", or try both signs" if sample.sign_imposed and self.t < CREDIBLE_SIGN else ""
+        misleads = self.t > CLEAR_EFFECT and self.drives_noise
+        evidence = "it also seems to change the noise" if misleads else f"t = {self.t:.1f}"
         return (
             f"The scale is fixed on {sample.named(~sample.free & (sample.estimate != 0))}, whose "
-            f"effect in the fixed direction is not clear (t = {self.t:.1f}){consequence}; "
+            f"effect in the fixed direction is not clear ({evidence}){consequence}; "
             f"{self._remedy()}{other_sign}."
         )
 
@@ -83,8 +98,16 @@ class Scale:
 
 def scale_of(sample: Sample) -> Scale:
     """Fit the linear probability model."""
-    regressors = np.column_stack([sample.offset / sample.offset.std(), sample.covariates])
-    root = np.sqrt(sample.weights * normal_density(sample.index / sample.index.std()))
+    fixed = sample.offset / sample.offset.std()
+    return _fitted(sample, np.column_stack([fixed, sample.covariates]))
+
+
+def _window(sample: Sample) -> Floats:
+    return sample.weights * normal_density(sample.index / sample.index.std())
+
+
+def _fitted(sample: Sample, regressors: Floats) -> Scale:
+    root = np.sqrt(_window(sample))
     solution = np.linalg.pinv(regressors * root[:, None]) * root
     effects = solution @ sample.signs
     return Scale(sample, regressors, effects, solution * (sample.signs - regressors @ effects))

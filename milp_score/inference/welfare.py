@@ -18,7 +18,7 @@ from milp_score.base import (
     printable,
 )
 from milp_score.inference.clusters import Clusters, clusters_of
-from milp_score.inference.diagnostics import few_clusters, few_gains
+from milp_score.inference.diagnostics import few_clusters, few_gains, heavy_tail, skewness_of_sum
 from milp_score.inference.hypotheses import fewest_exceeding
 from milp_score.inference.intervals import check_share
 from milp_score.inference.methods import DEFAULT_RESAMPLES, check_request, shortfalls_of
@@ -108,18 +108,26 @@ def welfare_of(
     check_welfare_request(trial.clusters, level, resamples, folds)
     treated, notes = _cross_fit(trial, folds, options)
     draws, low, high, standard_error = Draws([], 0, None), -np.inf, np.inf, np.inf
-    stakes = problem.weights
+    stakes, chosen = problem.weights, problem.index(result.coefficients) > 0
     if reason := few_clusters(trial.clusters, stakes) or few_gains(stakes):
         notes.append(f"The interval and the standard error are infinite. {reason}")
     else:
         standard_error = trial.standard_error(treated)
         draws = resample(_Optimism(trial, prove), resamples, Run.beside(result, options, clock))
         tail = (1 + level) / 2
-        if rank := fewest_exceeding(len(draws.errors), tail):
+        if not chosen.any():
+            low = 0.0
+            notes.append(
+                "The rule treats nobody in the sample. The interval takes it to treat nobody at "
+                "all, which gains exactly 0."
+            )
+        elif rank := fewest_exceeding(len(draws.errors), tail):
             low = result.objective - max(float(np.sort(np.ravel(draws.errors))[-rank]), 0.0)
-        # The best rule does not depend on the sample, and does no better on it than the bound.
-        spread = trial.standard_error(problem.index(result.coefficients) > 0)
-        high = result.objective_bound + NormalDist().inv_cdf(tail) * spread
+        if reason := heavy_tail(trial.stakes):
+            notes.append(f"The interval has no upper end. {reason}")
+        else:
+            # The best rule does not depend on the sample, and does no better on it than the bound.
+            high = result.objective_bound + trial.upper_margin(chosen, tail)
         if shortfalls := shortfalls_of(draws, resamples, tail, prove):
             notes += shortfalls
             warnings.warn(" ".join(shortfalls), UnprovedWarning, stacklevel=2)
@@ -174,13 +182,27 @@ class _Trial:
         return float(self.stakes @ treated)
 
     def standard_error(self, treated: Booleans) -> float:
-        """Return the error of a fixed rule's value, or that of treating everyone if it is larger.
+        """Return the error of a fixed rule's value, or that of treating everyone if larger."""
+        return float(max(map(np.linalg.norm, self._influences(treated))))
+
+    def upper_margin(self, treated: Booleans, level: float) -> float:
+        """Return how much the sample may understate a fixed rule's value, at a one-sided level.
+
+        A sample that lacks the largest gains has a low mean and a low standard error at once. The
+        Cornish-Fisher expansion of the t-ratio allows for that.
+        """
+        z = NormalDist().inv_cdf(level)
+        skewness = max(0, *map(skewness_of_sum, self._influences(treated)))
+        return (z + skewness * (2 * z**2 + 1) / 6) * self.standard_error(treated)
+
+    def _influences(self, treated: Booleans) -> list[Floats]:
+        """Return each cluster's part in the error of this rule's value, and of treating everyone.
 
         The latter allows for a rule that another sample would have chosen differently.
         """
         rules = treated, np.ones_like(treated)
         influences = (self.stakes * rule - self.shares * self.value(rule) for rule in rules)
-        return float(max(np.linalg.norm(self.clusters.totals(own)) for own in influences))
+        return [self.clusters.totals(own) for own in influences]
 
 
 def _cross_fit(trial: _Trial, folds: int, options: Options) -> tuple[Booleans, list[str]]:

@@ -67,6 +67,28 @@ def test_a_clear_scale_skews_an_interval_away_from_zero_but_bounds_it():
     assert intervals.notes == ()
 
 
+def test_a_fixed_covariate_that_drives_the_noise_does_not_pass_for_a_clear_one():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2))
+    noise = 0.8 * np.exp(0.9 * X[:, 0]) * rng.normal(size=3000)
+    intervals = conf_int(fit(X, X @ [0.05, 1] - 1.2 + noise > 0, intercept=True), resamples=59)
+    assert -np.inf < intervals.low[1] < 20 < intervals.high[1] == np.inf
+    assert "change the noise" in intervals.notes[0]
+
+
+def test_a_side_needs_a_quarter_of_few_clusters():
+    result = fit()
+    positive = result.predict(logit_sample()[0]).astype(bool)
+
+    def intervals(on_that_side):
+        rows = np.arange(400)
+        labels = np.where(positive, rows % on_that_side, 100 + rows % (60 - on_that_side))
+        return conf_int(result, clusters=labels, resamples=19)
+
+    assert intervals(20).resamples == 19
+    assert_refused(intervals(12), "12 clusters, and intervals need 15")
+
+
 def test_too_few_clusters_bound_nothing():
     assert_refused(conf_int(fit(), clusters=np.arange(400) % 8), "8 clusters count as 8")
     assert_refused(conf_int(fit(), clusters=np.minimum(np.arange(400), 99)), "count as 2 of")

@@ -177,6 +177,28 @@ def test_welfare_allows_for_the_choice_of_the_rule():
     assert 0 < real.low < best < real.high
 
 
+def test_welfare_allows_for_skewed_gains():
+    def welfare(gains):
+        fit = milp_score.solve_policy(covariates(800)[1].assign(g=gains), "~ a", gains="g")
+        return fit.welfare(folds=2, **FEW)
+
+    rng = np.random.default_rng(1)
+    gains = rng.exponential(size=800)
+    skewed = welfare(gains)
+    assert 2 < (skewed.high - skewed.in_sample) / (gains.std() / np.sqrt(800)) < 2.2
+    heavy = welfare(rng.lognormal(0, 1.5, 800))
+    assert 0 < heavy.low < heavy.high == np.inf
+    assert "no upper end" in heavy.notes[0]
+
+
+def test_a_rule_that_treats_nobody_says_so():
+    fit = solved(policy, cost=50)
+    found = fit.welfare(folds=2, **FEW)
+    assert found.low == found.in_sample == 0 < found.high
+    assert "treats nobody" in found.notes[0]
+    assert "treats nobody" in fit.conf_int(**FEW).notes[0]
+
+
 def test_welfare_is_infinite_for_few_clusters_and_checks_its_options():
     fit = solved(policy, fix=None)
     found = fit.welfare(clusters=np.arange(800) % 8)
