@@ -171,12 +171,13 @@ def _labels(origin: Origin, n: int, given: Any, argument: str) -> Array:
             f"{argument} has shape {labels.shape} but the fit has {n:,} rows; give one label per "
             "row, or the name of one column."
         )
-    if (missing := without_blanks(pd.Series(labels)).isna().to_numpy()).any():
+    tidied = without_blanks(pd.Series(labels))
+    if (missing := tidied.isna().to_numpy()).any():
         raise InputError(
             f"{argument} has no label for {missing.sum():,} of the fit's {n:,} rows "
             f"({some(index[missing])}); label them, or drop them and fit again."
         )
-    return labels
+    return np.asarray(tidied)
 
 
 def _column(source: Any, name: str, rows: Integers, argument: str) -> Array:

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from milp_score import InputError, conf_int, cross_validate, solve_table
+from milp_score.inference.clusters import clusters_of
 from tests.inference.designs import fit, logit_sample
 
 
@@ -127,3 +128,9 @@ def test_dependent_clusters_widen_the_bandwidth_as_fewer_rows_would():
     assert clustered == pytest.approx(alone, rel=0.05)
     assert naive < 0.9 * clustered
     assert conf_int(result, clusters=np.arange(400), resamples=19).bandwidth == alone
+
+
+def test_padded_labels_name_one_cluster():
+    table = panel()
+    labels = [f"p{person}" + " " * (row % 2) for row, person in enumerate(table["person"])]
+    assert clusters_of(table_fit(table).problem, labels).count == 100
