@@ -27,6 +27,7 @@ MAX_SIZE = 2e10
 _SIDE_SHARE = 1 / 24
 _HEURISTIC_STEP = 10_000_000
 _SETTLING_WORK = 500_000_000
+_COPYING_WORK = 100  # for each entry
 _SHORTCUT_WORK = 10_000_000_000
 _RESTARTS, _RESTART_WORK = 8, 40_000_000
 _DISTANT = 100  # times the work done so far
@@ -101,9 +102,11 @@ class Scheduler:
         if self._too_large:
             return [improving]
         bounding = (1 / 2, 1.0) if self.search.supports == 1 else (_SIDE_SHARE, _SIDE_SHARE)
+        # A second search copies the rows, which a short proof of many rows should be spared.
+        late = max(5e7, _COPYING_WORK * len(self.run.problem.X) * self._dimension / _SIDE_SHARE)
         return [
             Strand(self._prove(), share(1.0, 1.0, 4 * _SIDE_SHARE)),
-            Strand(self._raise_bound(), share(_SIDE_SHARE, *bounding), 5e7),
+            Strand(self._raise_bound(), share(_SIDE_SHARE, *bounding), late),
             improving,
             Strand(self._restart(), share(1 / 40, 1 / 8, 1 / 4), _SETTLING_WORK),
         ]
