@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from milp_score.base import Array, Floats, Integers, kernel
+from milp_score.base import Array, Floats, Integers, highest_bit, kernel
 from milp_score.proof.bisection import DEPTH, RANGE, bisects, shorten
 
 _MAX_SWEEP_NODES = 1 << 26
@@ -47,17 +47,9 @@ def read_sweep(record: Integers, levels: int, box: Floats, stack: Floats) -> tup
 
 
 @kernel
-def _bits_for(rows: int) -> int:
-    bits = 1
-    while rows >> bits:
-        bits += 1
-    return bits
-
-
-@kernel
 def packed_length(numbers: int, rows: int) -> int:
     """Return how many entries hold that many row numbers."""
-    return -(-numbers // (63 // _bits_for(rows)))
+    return -(-numbers // (63 // (highest_bit(rows) + 1)))
 
 
 @kernel
@@ -70,7 +62,7 @@ def with_pairs(
     first rows, with those shares. A pair is ignored unless both rows are undecided and differ.
     `unused` has two rows of zeros, and is left so.
     """
-    bits, (taken, uncounted) = _bits_for(len(counts)), (unused[0], unused[1])
+    bits, taken, uncounted = highest_bit(len(counts)) + 1, unused[0], unused[1]
     for row in undecided:
         uncounted[row] = counts[row]
     named = np.zeros(2 * pairs, np.int64)
@@ -80,9 +72,8 @@ def with_pairs(
     rows, own = np.zeros((2, 3 * pairs + len(undecided)), np.int64)
     for k in range(pairs):
         first, second = named[2 * k], named[2 * k + 1]
-        share = min(counts[first] - taken[first], counts[second] - taken[second]) * (
-            first != second
-        )
+        left = min(counts[first] - taken[first], counts[second] - taken[second])
+        share = left * (first != second)
         taken[first] += share
         taken[second] += share
         rows[k], rows[pairs + k], rows[2 * pairs + k] = first, second, first
