@@ -119,9 +119,14 @@ def test_the_time_limit_keeps_what_is_finished(method):
 
 def test_horowitz_data_with_a_discrete_covariate():
     X, y = real_data("horowitz")
-    intervals = conf_int(fit(X, y, intercept=True, fix={"DCOST": 1}), resamples=19)
-    assert (intervals.resamples, intervals.unproved) == (19, 0)
-    assert np.isfinite(ends(intervals)).all()
+    by_time = conf_int(fit(X, y, intercept=True, fix={"DOVTT": 1}), resamples=19)
+    assert (by_time.resamples, by_time.unproved) == (19, 0)
+    assert np.isfinite(ends(by_time)).all()
+    # The cost's coefficient may be 0, so ratios to it cannot all be bounded.
+    assert by_time.low[0] < 0 < by_time.high[0]
+    by_cost = conf_int(fit(X, y, intercept=True, fix={"DCOST": 1}), resamples=19)
+    assert 0 < by_cost.low[1] < by_cost.high[1] == np.inf
+    assert noted(by_cost, "fix DOVTT at 1 instead")
 
 
 @pytest.mark.parametrize(
