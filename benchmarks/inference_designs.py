@@ -55,10 +55,11 @@ class Design:
     share: float  # of outcomes that are 1
     noise: float  # the scale of its law
     law: str = "logistic"
-    spread: str = ""  # what the noise's scale follows: the "index" or the second "covariate"
+    spread: str = ""  # what the noise's scale follows: "index", second "covariate" or "fixed" one
     weighted: bool = False
     quantile: float = 0.5  # of the noise, that is 0
     clusters: int = 0
+    shared: int = 0  # how many of the first covariates are constant within a cluster
     fixed_slope: float = 1.0  # like the next, a factor on its entry of _SLOPES
     second_slope: float = 1.0
 
@@ -70,6 +71,7 @@ class Design:
             "weights": self.weighted,
             f"quantile {self.quantile:g}": self.quantile != 0.5,
             f"{self.clusters} clusters": self.clusters,
+            f"{self.shared} at their level": self.shared,
             f"fixed slope x {self.fixed_slope:g}": self.fixed_slope < 1,
             f"second slope x {self.second_slope:g}": self.second_slope != 1,
         }
@@ -121,7 +123,10 @@ class Design:
             return table[rng.integers(len(table), size=len(clusters))]
         common = self._normal(rng, clusters)
         latent = (0.5 * common + 0.75**0.5 * self._normal(rng, clusters) for _ in self.covariates)
-        return np.column_stack(list(map(_column, self.covariates, latent)))
+        X = np.column_stack(list(map(_column, self.covariates, latent)))
+        _, first, cluster = np.unique(clusters, return_index=True, return_inverse=True)
+        X[:, : self.shared] = X[first[cluster], : self.shared]
+        return X
 
     def _noise(self, rng: np.random.Generator, clusters: Any, index: Floats, Z: Floats) -> Floats:
         law = {"logistic": stats.logistic, "t3": stats.t(3), "skewed": stats.gumbel_r}[self.law]
@@ -131,6 +136,7 @@ class Design:
             "": 1.0,
             "index": (1 + np.minimum(index**2, 4)) / 1.5,
             "covariate": np.exp(0.5 * np.clip(Z[:, min(1, Z.shape[1] - 1)], -2.5, 2.5)),
+            "fixed": np.exp(-0.6 * np.clip(Z[:, 0], -2.5, 2.5)),
         }[self.spread]
         return self.noise * spread * np.interp(self._normal(rng, clusters), levels, values)
 
@@ -250,6 +256,9 @@ TUNING = (
     Awkward("lattice, scale 1", _lattice, 2.2, -12.1, 1),
     Awkward("noisy group", _small_group, 0.5, 0, 0.2, group_noise=2.2),
     Awkward("experience and its square", _experience_and_square, -0.0175, -5.5, 5),
+    Design("NN", 2400, 0.17, 0.7, clusters=40, shared=1),
+    Design("NN", 1000, 0.25, 0.4, clusters=100, shared=2),
+    Design("NN", 1500, 0.25, 0.6, spread="fixed", fixed_slope=0.3),
 )
 HELD_OUT = (
     OneSlope("CJN 1", 1, published_length=0.508),
@@ -273,4 +282,8 @@ HELD_OUT = (
     Design("mroz, squared", 750, 0.55, 0.7),
     Design("cps91", 1000, 0.4, 0.6),
     Design("smoke", 800, 0.25, 0.5, spread="covariate"),
+    Design("NS", 2000, 0.25, 0.6, clusters=50, shared=1),
+    Design("NDN", 1200, 0.4, 0.5, clusters=30, shared=2),
+    Design("SN", 900, 0.3, 0.4, clusters=60, shared=2),
+    Design("RN", 1200, 0.35, 0.5, spread="fixed", fixed_slope=0.5),
 )

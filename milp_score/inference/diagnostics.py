@@ -35,7 +35,7 @@ class OpenEnds:
 def refusal(sample: Sample, scale: Scale, least_t: float) -> str | None:
     """Return the reason, if there is one, why no coefficient can have a finite interval."""
     thin = few_clusters(sample.clusters, sample.weights) or _thin_side(sample)
-    return thin or (scale.objection() if scale.t < least_t else None)
+    return thin or (scale.objection() if scale.evidence < least_t else None)
 
 
 def _effective_count(weights: Floats) -> float:
@@ -87,20 +87,14 @@ def skewness_of_sum(terms: Floats) -> float:
 
 def _thin_side(sample: Sample) -> str | None:
     """Near a constant rule the score is flat, and nothing like the quadratic of the theory."""
-    clusters = sample.clusters
     for label, side in zip(
         sample.problem.origin.labels, (sample.index <= 0, sample.index > 0), strict=True
     ):
         rows, effective = side.sum(), round(_effective_count(sample.weights[side]))
-        groups = np.count_nonzero(clusters.totals(side))
-        fewest_groups = min(_FEWEST_ON_A_SIDE, clusters.count // 4)
-        if effective < _FEWEST_ON_A_SIDE:
-            weighted = f" ({effective} of equal weight)" if effective != rows else ""
-            shortage = f"{rows} rows{weighted}, and intervals need {_FEWEST_ON_A_SIDE}"
-        elif groups < fewest_groups:
-            shortage = f"{groups} {clusters.kind}, and intervals need {fewest_groups}"
-        else:
+        if effective >= _FEWEST_ON_A_SIDE:
             continue
+        weighted = f" ({effective} of equal weight)" if effective != rows else ""
+        shortage = f"{rows} rows{weighted}, and intervals need {_FEWEST_ON_A_SIDE}"
         if reduction := sample.problem.origin.reduction:
             if reduction.estimator == "policy" and not rows:
                 whom = "everyone" if (sample.index > 0).all() else "nobody"
@@ -111,6 +105,15 @@ def _thin_side(sample: Sample) -> str | None:
             "data, or a `quantile` that divides the rows more evenly."
         )
     return None
+
+
+def rests_on_few_clusters(sample: Sample) -> bool:
+    """Say whether one side of the boundary has so few clusters that the fit may follow their noise.
+
+    Such a fit cuts between whole clusters, on a peak so sharp that no resample leaves it.
+    """
+    sides = (sample.index <= 0, sample.index > 0)
+    return min(np.count_nonzero(sample.clusters.totals(side)) for side in sides) < _FEWEST_ON_A_SIDE
 
 
 def open_ends(sample: Sample, share_drawn: float) -> OpenEnds:

@@ -14,6 +14,7 @@ from milp_score.inference.diagnostics import (
     OpenEnds,
     open_ends,
     refusal,
+    rests_on_few_clusters,
     with_endless_cell,
     with_weak_scale,
 )
@@ -129,6 +130,8 @@ def conf_int(
                     new_draw = ReshapedBootstrap(sample, curvature, prove)
             draws = resample(new_draw, resamples, run)
             errors = cell.widen(np.reshape(draws.errors, (-1, len(sample.names))), seed)
+            if rests_on_few_clusters(sample):
+                errors = errors + scale.departures(len(errors), np.random.default_rng([seed, 1]))
             scale_errors = scale.errors(errors) if draws_scale else np.zeros(len(errors))
             unlimited = with_weak_scale(unlimited, scale, scale_errors)
         except OutOfTime:

@@ -42,11 +42,14 @@ class Scale:
 
         The linear model would mistake that for a shift of the boundary.
         """
-        sample, fixed = self.sample, self.regressors[:, 0]
-        index = sample.index / sample.index.std()
-        interaction = index * (fixed - np.average(fixed, weights=_window(sample)))
-        wider = _fitted(sample, np.column_stack([interaction, self.regressors, index**2, index**3]))
-        return abs(wider.t) > _CHANGING_SLOPE
+        return abs(self._interacted.t) > _CHANGING_SLOPE
+
+    @cached_property
+    def evidence(self) -> float:
+        """The t-ratio for the fixed part's sign. Noise that it drives can hide its effect."""
+        if not self.drives_noise:
+            return self.t
+        return max(self.t, self._interacted._t_ratio(np.eye(len(self._interacted.effects))[1]))
 
     @cached_property
     def largest_fall(self) -> float:
@@ -67,17 +70,39 @@ class Scale:
         changes = -errors @ self.sample.along_index(columns)
         return np.clip(changes, -self.largest_fall, self.largest_fall)
 
+    def departures(self, count: int, rng: np.random.Generator) -> Floats:
+        """Draw from the linear model's law how far its coefficients are from the fit's, either way.
+
+        Each draw is scaled to follow the fit's index one for one, as the errors are.
+        """
+        sample, admissible = self.sample, self.sample.admissible
+        influences = np.array([sample.clusters.totals(row) for row in self.influences])
+        root = np.linalg.qr(influences.T, mode="r")
+        effects = self.effects + rng.normal(size=(count, len(root))) @ root
+        steps = effects[:, 1:] / (effects @ sample.along_index(self.regressors))[:, None]
+        fitted = sample.estimate[admissible.parameters] @ admissible.moves
+        return rng.choice([-1, 1], (count, 1)) * (steps @ sample.axes.T - fitted)
+
     def objection(self, consequence: str = "") -> str:
         """Say that the effect is not clear, and what to fix instead."""
         sample = self.sample
-        other_sign = ", or try both signs" if sample.sign_imposed and self.t < CREDIBLE_SIGN else ""
-        misleads = self.t > CLEAR_EFFECT and self.drives_noise
+        is_unsigned = sample.sign_imposed and self.evidence < CREDIBLE_SIGN
+        other_sign = ", or try both signs" if is_unsigned else ""
+        misleads = self.drives_noise and self.evidence > CLEAR_EFFECT
         evidence = "it also seems to change the noise" if misleads else f"t = {self.t:.1f}"
         return (
             f"The scale is fixed on {sample.named(~sample.free & (sample.estimate != 0))}, whose "
             f"effect in the fixed direction is not clear ({evidence}){consequence}; "
             f"{self._remedy()}{other_sign}."
         )
+
+    @cached_property
+    def _interacted(self) -> "Scale":
+        """The model with a cubic in the index, and first the index times the fixed part."""
+        sample, fixed = self.sample, self.regressors[:, 0]
+        index = sample.index / sample.index.std()
+        interaction = index * (fixed - np.average(fixed, weights=_window(sample)))
+        return _fitted(sample, np.column_stack([interaction, self.regressors, index**2, index**3]))
 
     def _remedy(self) -> str:
         sample = self.sample

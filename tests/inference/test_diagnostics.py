@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from milp_score import conf_int
+from milp_score.inference.sample import sample_of
+from milp_score.inference.scale import scale_of
 from tests.inference.designs import fit, logit_sample
 
 
@@ -76,17 +78,28 @@ def test_a_fixed_covariate_that_drives_the_noise_does_not_pass_for_a_clear_one()
     assert "change the noise" in intervals.notes[0]
 
 
-def test_a_side_needs_a_quarter_of_few_clusters():
-    result = fit()
-    positive = result.predict(logit_sample()[0]).astype(bool)
+def test_noise_that_hides_the_fixed_covariate_is_no_reason_to_refuse():
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(1500, 2))
+    noise = 0.8 * np.exp(-0.9 * X[:, 0]) * rng.normal(size=1500)
+    result = fit(X, X @ [0.3, 1] - 1.2 + noise > 0, intercept=True)
+    assert scale_of(sample_of(result)).t < 1
+    assert 0 < conf_int(result, resamples=59).low[1] < 1 / 0.3
 
-    def intervals(on_that_side):
-        rows = np.arange(400)
-        labels = np.where(positive, rows % on_that_side, 100 + rows % (60 - on_that_side))
-        return conf_int(result, clusters=labels, resamples=19)
 
-    assert intervals(20).resamples == 19
-    assert_refused(intervals(12), "12 clusters, and intervals need 15")
+def test_a_fit_that_follows_the_noise_of_a_few_clusters_is_still_covered():
+    followed = 0
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        region = np.arange(1200) % 30
+        X = np.c_[rng.normal(size=30)[region], rng.normal(size=1200)]
+        noise = rng.normal(size=30)[region] + rng.normal(size=1200)
+        result = fit(X, X @ [1, 0.7] - 1.8 + noise > 0, intercept=True)
+        if result.coef[1] < 0.2:  # the boundary passes between whole regions
+            intervals = conf_int(result, clusters=region, resamples=59)
+            assert intervals.high[1] > 0.7
+            followed += np.isfinite(intervals.high[1])
+    assert followed >= 2
 
 
 def test_too_few_clusters_bound_nothing():
