@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks.inference_designs import HELD_OUT, TUNING, AnyDesign, replicate
 from milp_score import Result, solve, solve_table
 from milp_score.base.arrays import Floats
-from milp_score.inference import Intervals, boxes
+from milp_score.inference import Intervals, annealing
 from milp_score.inference.intervals import METHODS
 from milp_score.inference.methods import DEFAULT_METHOD, DEFAULT_RESAMPLES
 
@@ -29,7 +29,7 @@ MROZ = {
     "inlf ~ educ + exper + expersq + age + kidslt6": 10,
     "inlf ~ nwifeinc + educ + exper + expersq + age + kidslt6 + kidsge6": 120,
 }
-MOST_PROVED, THOROUGH_CAUTION = 5, 1.95  # free coefficients; beyond them a proof takes too long
+MOST_PROVED = 5  # free coefficients; beyond them a proof takes too long
 HEADER = (
     "| Design | Runs | Smaller side | Refused | Open end | Coverage by coefficient | Length "
     "| Ratio | Single test | Joint test |\n" + "|---" * 10 + "|"
@@ -128,8 +128,10 @@ def proofs(formula: str, given: argparse.Namespace) -> bool:
     if searched.free.sum() <= MOST_PROVED:
         better, how = fit.conf_int(**settings, time_limit=None, prove=True), "Proofs move"
     else:
-        with mock.patch.object(boxes, "CAUTIONS", (*boxes.CAUTIONS, THOROUGH_CAUTION)):
-            better, how = fit.conf_int(**settings, time_limit=None), "A more thorough search moves"
+        efforts = ("AGREEING", "MOST_CHAINS", "MOST_WORK")
+        tenfold = {name: 10 * getattr(annealing, name) for name in efforts}
+        with mock.patch.multiple(annealing, **tenfold):
+            better, how = fit.conf_int(**settings, time_limit=None), "Ten times the search moves"
     ends = np.array([[found.low, found.high] for found in (searched, better)])[..., better.free]
     moved = np.abs(ends[0] - ends[1]) / (ends[1, 1] - ends[1, 0])
     print(f"{how} the ends by {moved.mean():.2%} of the length, and by {moved.max():.2%} at most.")

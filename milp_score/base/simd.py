@@ -222,7 +222,7 @@ def total(_: Any, values: Vector) -> Typed:
             terms = [builder.extract_element(value, ir.IntType(32)(k)) for k in range(values.lanes)]
             while len(terms) > 1:
                 terms = [builder.fadd(a, b) for a, b in zip(terms[::2], terms[1::2], strict=True)]
-            return terms[0]
+            return context.cast(builder, terms[0], values.scalar, types.float64)
         wide = ir.IntType(max(32, values.scalar.bitwidth))
         value = builder.sext(value, ir.VectorType(wide, values.lanes))
         return builder.sext(_llvm(builder, "llvm.vector.reduce.add", wide, value), ir.IntType(64))

@@ -4,11 +4,6 @@ The objective is `sum(gains[i] for i if normals[i] @ u > offsets[i]) - |u|² / 2
 are bisected. Along that one a histogram of the planes bounds the objective bin by bin, so gains
 and losses cancel there instead of adding to the bound. A box that few planes meet, or a small
 one, is solved exactly by `branch_on_planes`.
-
-A proof must allow that all m planes undecided at a point fall the best way. Gains are random, so
-far fewer do. A search of finite *caution* allows that many times m^(2/3): it proves nothing, but
-finds the same point or one nearly as good far sooner. The power exceeds the 1/2 of a random sum
-because a box with more planes also has more cells to choose from.
 """
 
 from collections.abc import Callable
@@ -26,8 +21,6 @@ from milp_score.inference.workspace import (
     workspace,
 )
 
-CAUTIONS = (0.5, 1.0, 1.3, 1.6)  # of successive passes; a proof replaces the last
-_UNEVEN_CAUTION = 2.2  # of one more pass, where a few heavy planes can outweigh many light ones
 _HALVINGS = 32
 _SMALL_BOX = 1 / 64
 _FEW_PLANES = 2  # beyond the dimension
@@ -39,9 +32,8 @@ _LEAST_TILT = 1e-13  # given to a plane that is parallel to the swept axis
 class BoxSearch:
     """Searches one set of planes with many sets of gains. Not to be shared between threads."""
 
-    def __init__(self, normals: Floats, offsets: Floats, is_uneven: bool = False) -> None:
+    def __init__(self, normals: Floats, offsets: Floats) -> None:
         """Take (d, n) unit normals and their offsets, in order of absolute offset."""
-        self._cautions = (*CAUTIONS, _UNEVEN_CAUTION) if is_uneven else CAUTIONS
         # Sweep the direction that crosses the planes most squarely.
         self._rotation = np.linalg.eigh(normals @ normals.T)[1][:, ::-1].copy()
         turned = self._rotation.T @ normals
@@ -51,29 +43,19 @@ class BoxSearch:
         self._space = workspace(turned, offsets * self._sides, _HALVINGS)
 
     def maximise(
-        self,
-        gains: Floats,
-        prove: bool = True,
-        work: float = np.inf,
-        stopped: Callable[[], bool] = bool,
+        self, gains: Floats, work: float = np.inf, stopped: Callable[[], bool] = bool
     ) -> tuple[Floats, bool]:
-        """Return the best point found, and whether it is proved to `TOLERANCE`.
-
-        Each pass gives the next a point to prune with. `work` limits the last pass only, since the
-        points of a more hasty search lie too near the origin.
-        """
+        """Return the best point found, and whether it is proved to `TOLERANCE`."""
         space, state = self._space, self._space.state
         # Turning a plane over negates its gain, up to a constant.
         np.multiply(gains[: len(self._sides)], self._sides, out=space.gains)
         state["best"] = -np.inf  # the origin is not the incumbent, so it wins no ties
-        early = [(caution, np.inf) for caution in self._cautions[:-1] if len(space.best) > 2]
-        for caution, left in (*early, (np.inf if prove else self._cautions[-1], work)):
-            state["caution"], state["pending"] = caution, -1
-            while state["pending"]:
-                left -= _advance(space, int(min(left, _CHUNK_WORK)))
-                if state["pending"] and (left <= 0 or stopped()):
-                    return self._rotation @ space.best, False
-        return self._rotation @ space.best, prove and not state["doubt"]
+        state["pending"] = -1
+        while state["pending"] and work > 0:
+            work -= _advance(space, int(min(work, _CHUNK_WORK)))
+            if stopped():
+                break
+        return self._rotation @ space.best, not (state["pending"] or state["doubt"])
 
 
 @kernel
@@ -91,10 +73,10 @@ def _search(s: Workspace, allowance: int) -> int:
         box = s.boxes[top]
         if box.bound > s.state.best + TOLERANCE:
             spent += box.count + _BOX_WORK
-            nearest, optimism = _enter(s, top)
+            nearest = _enter(s, top)
             thin = s.shares[box.depth, s.axes[box.depth]] * s.state.radius < _SMALL_BOX
             small = thin and box.high - box.low < 8 * _SMALL_BOX
-            bins = _sweep(s, top, nearest, optimism)
+            bins = _sweep(s, top, nearest)
             if bins == 0:
                 pass
             elif box.count <= d + _FEW_PLANES or (small and box.count <= LEAF_PLANES):
@@ -140,11 +122,10 @@ def _begin(s: Workspace) -> None:
 
 
 @subroutine
-def _enter(s: Workspace, top: int) -> tuple[float, float]:
+def _enter(s: Workspace, top: int) -> float:
     """List the planes that meet the top box, and try its probe point.
 
-    Returns the least quadratic on the box, without the swept axis, and the share of each plane's
-    movement that the box's bound must allow for.
+    Returns the least quadratic on the box, without the swept axis.
     """
     box = s.boxes[top]
     # Unsigned indices skip Numba's test for negative ones.
@@ -153,7 +134,6 @@ def _enter(s: Workspace, top: int) -> tuple[float, float]:
     low, high, probe = box.low, box.high, box.probe
     shift, slopes = box.shift, s.slopes[s.axes[depth]]
     passed = value = box.passed
-    undecided = 0.0  # planes, summed along the swept axis
     for entry in range(start, end):
         i = s.planes[entry]
         gain, change = s.gains[i], slopes[i] * shift
@@ -162,7 +142,6 @@ def _enter(s: Workspace, top: int) -> tuple[float, float]:
         below = threshold + wobble < low
         meets = ~below & (threshold - wobble <= high)
         kept += np.uint64(meets)
-        undecided += meets * min(2 * wobble, high - low)
         passed += gain * below
         value += gain * (threshold <= probe)
     box.start, box.count, box.passed = end, kept - end, passed
@@ -175,11 +154,11 @@ def _enter(s: Workspace, top: int) -> tuple[float, float]:
         s.state.best = value
         for j in range(len(s.best)):
             s.best[j] = s.centres[top, j]
-    return nearest, min(1.0, s.state.caution * np.cbrt((high - low) / max(undecided, 0.0)))
+    return nearest
 
 
 @subroutine
-def _sweep(s: Workspace, top: int, nearest: float, optimism: float) -> int:
+def _sweep(s: Workspace, top: int, nearest: float) -> int:
     """Bound the objective in bins along the top box; return their number, or 0 if none can win.
 
     A gain counts from the bin of its earliest threshold, and a loss from the bin after its latest.
@@ -191,7 +170,7 @@ def _sweep(s: Workspace, top: int, nearest: float, optimism: float) -> int:
     per_unit = 1 / width
     for entry in range(start, start + np.uint64(box.count)):
         gain = s.gains[s.planes[entry]]
-        threshold = s.thresholds[entry] - np.copysign(optimism * s.wobbles[entry], gain)
+        threshold = s.thresholds[entry] - np.copysign(s.wobbles[entry], gain)
         position = (threshold - low) * per_unit + (gain < 0)
         s.bins[np.uint32(min(max(position, 0.0), bins))] += gain
     score, highest = box.passed - nearest, -np.inf

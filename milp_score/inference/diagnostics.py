@@ -113,7 +113,7 @@ def rests_on_few_clusters(sample: Sample) -> bool:
     Such a fit cuts between whole clusters, on a peak so sharp that no resample leaves it.
     """
     sides = (sample.index <= 0, sample.index > 0)
-    return min(np.count_nonzero(sample.clusters.totals(side)) for side in sides) < _FEWEST_ON_A_SIDE
+    return any(np.count_nonzero(sample.clusters.totals(side)) < _FEWEST_ON_A_SIDE for side in sides)
 
 
 def open_ends(sample: Sample, share_drawn: float) -> OpenEnds:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from milp_score.base import Floats
+from milp_score.inference.annealing import Annealer
 from milp_score.inference.boxes import BoxSearch
 from milp_score.inference.curvature import Curvature
 from milp_score.inference.resampling import Draw
@@ -10,8 +11,9 @@ from milp_score.inference.sample import Sample
 from milp_score.runtime import is_dropped
 
 # Limiting work, not time, gives the same answer on a busy machine.
-_WORK_PER_SECOND = 2e8
+_WORK_OF_A_PROOF = 1e8  # about half a second
 _CHEAP_PROOF = 10**12  # rows to the power of the free coefficients, at most
+_REACH_ROUNDS = 8
 
 
 class ReshapedBootstrap:
@@ -31,21 +33,35 @@ class ReshapedBootstrap:
         self._plane_of_row = np.argsort(order)[group.ravel()]
         order = order[: np.count_nonzero(lengths)]  # no step moves the other rows
         self._planes = (normals[order] / lengths[order, None]).T, distances[order]
-        self._is_uneven = 2 * len(first) < sample.rows  # most rows share their plane
+        reach = _reach(sample, np.abs(distances)[group.ravel()])
+        self._annealer = Annealer(*self._planes, reach)
         self._stakes = sample.stakes
         self._axes, self._clusters = curvature.axes, sample.clusters
-        self._must_prove = prove
-        self._may_prove = prove or sample.rows**sample.dimension <= _CHEAP_PROOF
-        BoxSearch(*self._planes).maximise(np.zeros(len(order)))  # compile off the clock
+        self._work = np.inf if prove else _WORK_OF_A_PROOF
+        self._tries_proof = prove or sample.rows**sample.dimension <= _CHEAP_PROOF
 
     def __call__(self) -> Draw:
-        search = BoxSearch(*self._planes, self._is_uneven)
+        boxes = BoxSearch(*self._planes) if self._tries_proof else None
 
-        def draw(rng: np.random.Generator, seconds: float) -> tuple[Floats, bool]:
+        def draw(rng: np.random.Generator, _: float) -> tuple[Floats, bool]:
             extra_copies = self._clusters.copies(rng) - 1
             gains = np.asarray(np.bincount(self._plane_of_row, extra_copies * self._stakes), float)
-            work = np.inf if self._must_prove else seconds * _WORK_PER_SECOND
-            point, proved = search.maximise(gains, self._may_prove, work, is_dropped)
-            return self._axes @ point, proved
+            if boxes is not None:
+                point, proved = boxes.maximise(gains, self._work, is_dropped)
+                if proved:
+                    return self._axes @ point, True
+            return self._axes @ self._annealer.maximise(gains, is_dropped), False
 
         return draw
+
+
+def _reach(sample: Sample, distances: Floats) -> float:
+    """Return the distance beyond which the quadratic outweighs the noise of all the nearer rows.
+
+    The noise is taken at its largest, as if the rows of a cluster all pulled the same way.
+    """
+    reach = float(np.finfo(float).max)
+    for _ in range(_REACH_ROUNDS):
+        stakes = sample.clusters.totals(sample.weights * (distances <= reach))
+        reach = (8 * sample.dimension * float(stakes @ stakes)) ** 0.25
+    return reach

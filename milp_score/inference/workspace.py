@@ -13,9 +13,7 @@ MAX_BINS = 4096
 _SPARE_ENTRIES = 50_000_000
 
 # Kernels read the fields of these records as attributes.
-_STATE = np.dtype(
-    [("best", "f8"), ("caution", "f8"), ("radius", "f8"), ("pending", "i8"), ("doubt", "?")]
-)
+_STATE = np.dtype([("best", "f8"), ("radius", "f8"), ("pending", "i8"), ("doubt", "?")])
 _BOX = np.dtype(
     [(name, "i8") for name in ("start", "count", "depth")]
     + [(name, "f8") for name in ("low", "high", "probe", "shift", "passed", "bound")]

@@ -64,7 +64,7 @@ def test_a_search_cut_short_is_not_proved():
     rng = np.random.default_rng(0)
     normals, offsets = planes(rng, 6, 300, discrete=False)
     search, gains = BoxSearch(normals, offsets), rng.normal(size=300)
-    for limit in ({"work": 1000}, {"stopped": lambda: True}, {"prove": False}):
+    for limit in ({"work": 1000}, {"stopped": lambda: True}):
         point, proved = search.maximise(gains, **limit)
         assert not proved
         assert np.isfinite(point).all()

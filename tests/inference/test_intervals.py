@@ -106,7 +106,7 @@ def test_a_search_stands_in_for_a_costly_proof():
     result = fit(np.c_[X, np.random.default_rng(1).normal(size=(300, 2))], y, intercept=True)
     searched, proved = (conf_int(result, resamples=19, prove=prove) for prove in (False, True))
     assert (searched.unproved, proved.unproved) == (19, 0)
-    assert np.isclose(searched.draws, proved.draws, atol=0.02).all(axis=1).mean() > 0.6
+    assert np.isclose(searched.draws, proved.draws, atol=0.02).all(axis=1).mean() > 0.9
 
 
 @pytest.mark.parametrize("method", ["reshaped", "smoothed"])
