@@ -97,7 +97,9 @@ class Summary:
         """Return a `table` environment, which needs the booktabs package."""
         wide = _spare_characters(self.blocks, *_NORMAL) < 0
         too_wide = _spare_characters(self.blocks, *_SMALL) < 0
-        header, *blocks = _folded(self.blocks) if too_wide else self.blocks
+        shown = _folded(self.blocks) if too_wide else self.blocks
+        size = "scriptsize" if _spare_characters(shown, *_SMALL) < 0 else "footnotesize"
+        header, *blocks = shown
         body = [" & ".join(map(_latex, row)) + r" \\" for row in header]
         for block in blocks:
             rows = (" & ".join([_latex(name), *map(_math, cells)]) for name, *cells in block)
@@ -109,7 +111,7 @@ class Summary:
             rf"\caption{{{_latex(self.caption)}}}",
             *([rf"\label{{{self.label}}}"] if self.label else []),
             r"\smallskip",
-            *([r"\footnotesize\setlength{\tabcolsep}{3pt}"] if wide else []),
+            *([rf"\{size}\setlength{{\tabcolsep}}{{3pt}}"] if wide else []),
             rf"\begin{{tabular}}{{l{self.alignment * (len(header[0]) - 1)}}}",
             r"\toprule",
             *body,
@@ -117,7 +119,8 @@ class Summary:
             r"\end{tabular}",
             r"\par\smallskip",
             r"\begin{minipage}{0.9\linewidth}\footnotesize",
-            *map(_latex, [*about, *self.notes]),
+            *map(_latex, about),
+            *(r"\par " + _latex_note(note) for note in self.notes),
             r"\end{minipage}",
             r"\end{table}",
         ]
@@ -190,6 +193,12 @@ def _folded(blocks: Sequence[Rows]) -> list[Rows]:
 
 def _latex(text: str) -> str:
     return re.sub("-(?=-)", "-{}", printable(text).translate(str.maketrans(_LATEX)))
+
+
+def _latex_note(note: str) -> str:
+    """Set the options that a note names between backticks in typewriter type."""
+    parts = re.split(r"`([^`]+)`", note)
+    return "".join(rf"\texttt{{{_latex(p)}}}" if k % 2 else _latex(p) for k, p in enumerate(parts))
 
 
 def _math(cell: str) -> str:

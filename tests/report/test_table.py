@@ -119,6 +119,13 @@ def test_a_wide_latex_table_folds_its_intervals_and_names(fit):
     assert rf"${high}$ \\" + "\n\\midrule" in latex
     assert "\nAge of the woman" in latex
     assert "woman in years at interview" not in latex
+    assert r"\scriptsize" not in latex
+    assert r"\scriptsize" in table([fit, *["probit"] * 8]).as_latex()
+
+
+def test_latex_notes_are_paragraphs_that_set_options_as_code(fit):
+    latex = replace(table([fit]), notes=["First.", "Pass `a_b`, not `."]).as_latex()
+    assert "\\par First.\n" + r"\par Pass \texttt{a\_b}, not \textasciigrave{}." in latex
 
 
 def test_what_cannot_be_compared_is_refused(fit):
