@@ -128,7 +128,7 @@ def proofs(formula: str, given: argparse.Namespace) -> bool:
     if searched.free.sum() <= MOST_PROVED:
         better, how = fit.conf_int(**settings, time_limit=None, prove=True), "Proofs move"
     else:
-        efforts = ("AGREEING", "MOST_CHAINS", "MOST_WORK")
+        efforts = ("FEWEST_CHAINS", "AGREEING", "MOST_WORK")
         tenfold = {name: 10 * getattr(annealing, name) for name in efforts}
         with mock.patch.multiple(annealing, **tenfold):
             better, how = fit.conf_int(**settings, time_limit=None), "Ten times the search moves"

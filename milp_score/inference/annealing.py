@@ -8,9 +8,9 @@ from milp_score.base import Array, Floats
 from milp_score.inference.chain import BLOCK, DRAWS, MOST_STOPS, Chain, anneal
 from milp_score.inference.workspace import CLEARANCE, TOLERANCE
 
-AGREEING = 10  # chains that must reach the best value
-MOST_CHAINS = 400
-MOST_WORK = 5_000_000  # chains times planes times dimensions, which is about half a second
+# Per dimension: the chains to run at least, and those that must reach the best value.
+FEWEST_CHAINS, AGREEING = 12, 3
+MOST_WORK = 4_000_000  # chains times planes times dimensions, which is about half a second
 _STEPS, _SLIDES = 256, 100  # of one chain, per dimension
 _OBLIQUE_DIRECTIONS = 32
 _STRAY = 0.28  # how far a chain strays at first, as a share of the reach
@@ -50,12 +50,12 @@ class Annealer:
         chain = self._chain(self._walls[planes], gains[planes])
         coldest = _COLDEST * np.abs(gains[planes]).mean()
         schedule = max(self._hottest, coldest), coldest, _STEPS * d, _SLIDES * d
-        for number in range(np.clip(MOST_WORK // (len(planes) * d), AGREEING, MOST_CHAINS)):
+        for number in range(1, max(MOST_WORK // (chain.stakes.size * d), FEWEST_CHAINS) + 1):
             cost = anneal(chain, number * _TABLE_STRIDE, *schedule)
             if cost < least - TOLERANCE:
                 best, least, agreeing = chain.point.copy(), cost, 0
             agreeing += cost < least + TOLERANCE
-            if agreeing == AGREEING or stopped():
+            if (number >= FEWEST_CHAINS * d and agreeing >= AGREEING * d) or stopped():
                 break
         return best
 
