@@ -163,7 +163,7 @@ class Scheduler:
         incumbent = Incumbent(lambda: int(min(ceiling, run.errors)), lambda fit, _: run.offer(fit))
         search = self.search
         if state is not None or recorder is not None or not search.screens:
-            search = Search(run.problem, search.workers, lambda: run.incumbent, state, recorder)
+            search = search.beside(state, recorder)
         if ceiling == math.inf:
             self._proving = search
         yield from search.everything(incumbent, tally)

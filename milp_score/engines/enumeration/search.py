@@ -2,8 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import cached_property, partial
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -22,13 +23,15 @@ from milp_score.engines.enumeration.screen_data import Screen
 from milp_score.engines.enumeration.shortcuts import Branching, shortcut_for
 from milp_score.engines.enumeration.supersets import FAMILY, over_supersets
 from milp_score.engines.enumeration.supports import Support, over_supports
-from milp_score.geometry import Cell, Cone, cones_of, express
-from milp_score.model import Problem
+from milp_score.geometry import Cell, Cone, express, make_cone
+from milp_score.model import Problem, spaces_of
 from milp_score.runtime import Shared, Steps, Strand, Workers, interleave, is_dropped
 
 _SETUP_WORK = 300_000
 _WALK_SHARE = 0.25
 _BESIDE_SHORTCUT, _FRAME_WORK = 1 / 8, 2
+
+Recorder = Callable[[Support, Cone, ConeSearch], None]
 
 
 def no_tally(supports: int) -> None:
@@ -48,7 +51,7 @@ class Search:
         workers: Workers,
         hint: Callable[[], Floats | None] = lambda: None,
         state: ResumeState | None = None,
-        recorder: Callable[[Support, Cone, ConeSearch], None] | None = None,
+        recorder: Recorder | None = None,
     ) -> None:
         self._state, self._recorder = state, recorder
         self.problem, self.workers, self._hint = problem, workers, hint
@@ -61,6 +64,13 @@ class Search:
         # Of the latest cone: whether it has a shortcut, and its search if boxes lead the rest.
         self.has_shortcut = False
         self.led_by_boxes: ConeSearch | None = None
+        self._cones = WeakValueDictionary[tuple[Support, int], Cone]()
+
+    def beside(self, state: ResumeState | None, recorder: Recorder | None) -> "Search":
+        """Return another search, which shares with this one any cone that both are on."""
+        other = Search(self.problem, self.workers, self._hint, state, recorder)
+        other._cones = self._cones
+        return other
 
     @cached_property
     def screen(self) -> Screen:
@@ -137,7 +147,7 @@ class Search:
         spec, hint = self.problem.spec, self._hint()
         inside = hint is not None and set(spec.groups_of(hint)) <= set(support)
         keys, recording = [], self._recorder is not None
-        for cone in cones_of(self.problem, spec.columns_of(support)):
+        for cone in self._cones_of(tuple(support)):
             # A cone's key names its columns and rows, which two faces can share.
             face = _face_name(cone)
             state = self._state and self._state.section(face)
@@ -149,6 +159,12 @@ class Search:
             keys.append(face + cone_search.key)
             yield _SETUP_WORK + 20 * cone.rows.entries.size
         return keys
+
+    def _cones_of(self, support: Support) -> Iterator[Cone]:
+        spaces = spaces_of(self.problem, self.problem.spec.columns_of(support))
+        for number, space in enumerate(spaces):
+            cone = self._cones.get((support, number)) or make_cone(space)
+            yield self._cones.setdefault((support, number), cone)
 
     def cone(
         self,

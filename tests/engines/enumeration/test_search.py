@@ -1,6 +1,7 @@
 """Each branching and each pruning rule against the others, at sizes beyond the brute force."""
 
 import itertools
+import weakref
 
 import numba
 import numpy as np
@@ -143,3 +144,17 @@ def test_heavy_rows_do_not_choose_the_sides_of_a_stalled_box(is_stalled, side):
     call = numba.njit(lambda a, b, stalled, c: sweep_box(a, b, 10, 10_002, 0, stalled, 1, c, None))
     call(table, box, is_stalled, room)
     assert room.plan[SIDE] == side
+
+
+def test_searches_side_by_side_share_a_cone_until_both_have_left_it():
+    rng = np.random.default_rng(0)
+    first = Search(
+        make_problem(rng.normal(size=(60, 3)), rng.random(60) < 0.5, sparsity=3), WORKERS
+    )
+    second = first.beside(None, None)
+    cone = next(first._cones_of((0, 1, 2)))
+    assert next(second._cones_of((0, 1, 2))) is cone
+    assert next(second._cones_of((0, 1))) is not cone
+    kept = weakref.ref(cone)
+    del cone
+    assert kept() is None
