@@ -148,6 +148,8 @@ def plot_quantiles(
         raise InputError("`fits` must be a list of results or intervals, one for each quantile.")
     for fit in (fit for fit in fits if isinstance(fit, Result)):
         fit.require_binary("Quantiles are fitted")
+    if beside not in (None, "probit", "logit"):
+        raise InputError(f"`beside` is {beside!r}; choose 'probit' or 'logit'.")
     step = 1 if beside is None else 2
     compared = report.on_one_scale(
         [each for fit in fits for each in (fit, beside)[:step]], scale, level
@@ -165,16 +167,19 @@ def plot_quantiles(
         _whiskers(panel, quantiles, found[::step], BLUE)
         panel.set_xlabel("quantile")
     if beside is not None:
-        next(iter(panels.values())).legend(fontsize="small")
+        first = next(iter(panels.values()))
+        low, high = first.get_ylim()
+        first.set_ylim(low, high + 0.3 * (high - low))  # room for the legend above the intervals
+        first.legend(fontsize="small", loc="upper left")
     return list(panels.values())
 
 
-def save(plot: Callable[..., Any], subject: Any, path: FilePath) -> None:
+def save(plot: Callable[..., Any], subject: Any, path: FilePath, **options: Any) -> None:
     """Write `plot(subject)` to a file, without opening a window."""
     from matplotlib.figure import Figure  # slow to import, and the workers of a study do not draw
 
     figure = Figure(layout="constrained")
-    plot(subject, ax=figure.add_subplot())
+    plot(subject, ax=figure.add_subplot(), **options)
     with atomic(path) as temporary:
         figure.savefig(temporary, dpi=150)
 

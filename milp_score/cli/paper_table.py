@@ -22,31 +22,41 @@ def add_arguments(parser: argparse.ArgumentParser, is_binary: bool = True) -> No
     add("--plot-coefficients", metavar="OUT", help="the same estimates as .png, .pdf or .svg")
 
 
-def check(arguments: argparse.Namespace) -> None:
+def check(arguments: argparse.Namespace, is_printed: bool) -> None:
     """Refuse before the fit what is sure to fail after it."""
     check_plot(arguments.plot_coefficients, "--plot-coefficients")
     if arguments.table:
         table_form(arguments.table)
     for name in _STYLE:
-        if getattr(arguments, name) is not None and not (arguments.table or arguments.beside):
+        if getattr(arguments, name) is not None and not (arguments.table or is_printed):
             raise InputError(f"`{name}` needs --table or --beside; add one.")
     if style := _style(arguments):
         report.check_style(**style)
 
 
-def deliver(fit: Any, arguments: argparse.Namespace) -> Summary | None:
+def deliver(
+    fits: dict[str, Any], arguments: argparse.Namespace, is_printed: bool, **scaling: Any
+) -> Summary | None:
     """Write the files that the flags ask for, and return the table if it is to be printed."""
-    fits = {"Maximum score": fit} | {link.title(): link for link in arguments.beside or ()}
     made = None
-    if arguments.table or arguments.beside:
-        made = report.table(fits, labels=arguments.labels, **_style(arguments))
+    if arguments.table or is_printed:
+        made = report.table(fits, labels=arguments.labels, **_style(arguments), **scaling)
         if arguments.table:
             made.save(arguments.table)
     if arguments.plot_coefficients:
         from milp_score import plots
 
-        plots.save(plots.plot_coefficients, fits, arguments.plot_coefficients)
-    return made if arguments.beside else None
+        plots.save(plots.plot_coefficients, fits, arguments.plot_coefficients, **scaling)
+    return made if is_printed else None
+
+
+def document(made: Summary) -> dict[str, Any]:
+    """Return a table's unrounded numbers, its totals and its notes, for JSON."""
+    fits: dict[str, dict[str, Any]] = {}
+    for (title, part), values in made.columns.items():
+        fits.setdefault(title, {})[part] = values.tolist()
+    totals = {name: cells for name, *cells in made.blocks[-1]}
+    return {"names": made.names, "fits": fits, "totals": totals, "notes": made.notes}
 
 
 def _style(arguments: argparse.Namespace) -> dict[str, Any]:

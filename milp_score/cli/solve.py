@@ -33,6 +33,8 @@ class _Findings:
             document["intervals"] = self.intervals.with_draws() | self.derived
         if self.welfare is not None:
             document["welfare"] = self.welfare.to_dict()
+        if self.table is not None:
+            document["table"] = paper_table.document(self.table)
         return document
 
 
@@ -83,7 +85,7 @@ def check(arguments: argparse.Namespace) -> None:
         arguments.checkpoint,
     )
     shared.check_files(arguments, *outputs, arguments.table, arguments.plot_coefficients)
-    paper_table.check(arguments)
+    paper_table.check(arguments, is_printed=bool(arguments.beside))
     if arguments.ranges and arguments.method == "heuristic":
         raise InputError("--ranges needs a proved fit; choose another --method than heuristic.")
 
@@ -103,7 +105,9 @@ def fit(problem: dict[str, Any], arguments: argparse.Namespace) -> int:
                 with live_progress(arguments.quiet) as progress:
                     _examine(fits, arguments, settings, progress=progress, client=client)
                 last = fits[-1]
-                last.table = paper_table.deliver(last.intervals or last.result, arguments)
+                beside = {link.title(): link for link in arguments.beside or ()}
+                columns = {"Maximum score": last.intervals or last.result} | beside
+                last.table = paper_table.deliver(columns, arguments, is_printed=bool(beside))
         finally:
             _deliver(fits, arguments)
     return INTERRUPTED if result.status is Status.INTERRUPTED else 0

@@ -9,7 +9,7 @@ from .intervals import (
 from .methods import check_request as check_request, conf_int as conf_int
 from .sample import observations as observations, own_weights as own_weights
 from .splitting import SplitInference as SplitInference, split_conf_int as split_conf_int
-from .stored import load_intervals as load_intervals
+from .stored import load_fit as load_fit, load_intervals as load_intervals
 from .welfare import (
     Welfare as Welfare,
     check_welfare_request as check_welfare_request,

@@ -17,14 +17,20 @@ def load_intervals(path: FilePath) -> Intervals:
 
     After `--split`, the intervals and their fit are those of the held-out rows.
     """
+    if not isinstance(found := load_fit(path), Intervals):
+        raise InputError(
+            f"{path} holds no draws; open it with `load_result`, or save it again with "
+            "`Intervals.save` or `milp-score solve --ci --output`."
+        )
+    return found
+
+
+def load_fit(path: FilePath) -> Intervals | Result:
+    """Read a saved fit, with its intervals if the file holds their draws."""
     with saved_document(path) as whole:
         document = whole.get("held_out", whole)
-        if "resampling" not in document.get("intervals", ()):
-            raise InputError(
-                f"{path} holds no draws; open it with `load_result`, or save it again with "
-                "`Intervals.save` or `milp-score solve --ci --output`."
-            )
-        return _intervals(document["intervals"], result_of(document))
+        fit, stored = result_of(document), document.get("intervals", ())
+        return _intervals(stored, fit) if "resampling" in stored else fit
 
 
 def _intervals(stored: Mapping[str, Any], fit: Result) -> Intervals:

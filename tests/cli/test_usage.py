@@ -1,5 +1,6 @@
 import json
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,7 @@ def survey(tmp_path, monkeypatch):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_the_example_in_the_help_runs(command, capsys):
     assert main(["solve", "survey.csv", "--output", "fit.json", "--proof", "fit.proof"]) == 0
+    Path("larger.json").write_bytes(Path("fit.json").read_bytes())
     with pytest.raises(SystemExit):
         main([command, "--help"])
     program, *example = shlex.split(capsys.readouterr().out.splitlines()[-1])
