@@ -161,3 +161,7 @@ def test_a_baseline_that_breaks_a_constraint_is_flagged():
     methods = {"inside": lambda X, y: [-1.0, 2.0], "outside": lambda X, y: [1.0, 1.0]}
     notes = compare(X, y, methods, constraints="x0 <= 0")["note"]
     assert list(notes) == ["", "", "breaks the constraints"]
+
+
+def test_the_constant_rule_is_given():
+    assert compare(X, y, ["logistic"]).attrs["constant_rule"] == min(np.sum(y > 0), np.sum(y < 0))

@@ -30,6 +30,9 @@ def test_the_code_prints_what_the_tutorial_shows(capsys):
     assert set(blocks("tutorial.md", "text").splitlines()) <= set(printed)
     assert r"\label{tab:participation}" in Path("participation.tex").read_text("utf-8")
     assert Path("quantiles.pdf").read_bytes().startswith(b"%PDF")
+    intervals = names["intervals"]
+    assert (intervals.low * intervals.high > 0).tolist() == [True, False, True, False, False]
+    assert [round(fit.coef[1], 1) for fit in names["fits"][::2]] == [1.7, 0.3]
     assert names["quick"].status == "heuristic"
 
 

@@ -66,12 +66,14 @@ from .text import (
     NO_MATHEMATICS as NO_MATHEMATICS,
     Printable as Printable,
     aligned as aligned,
+    as_named as as_named,
     described_table as described_table,
     duration as duration,
     named_table as named_table,
     number as number,
     printable as printable,
     some as some,
+    squeezed as squeezed,
     wrapped as wrapped,
 )
 from .tolerances import (

@@ -47,6 +47,17 @@ def some(names: Iterable[Any], most: int = NAMED, separator: str = ", ") -> str:
     return separator.join(shown[:most]) + more
 
 
+def squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def as_named(name: Any, names: Sequence[str]) -> Any:
+    """Return the one of `names` that a term stands for. A formula respaces `I(x**2)`."""
+    if isinstance(name, str) and "(" in name and name not in names:
+        return next((own for own in names if squeezed(own) == squeezed(name)), name)
+    return name
+
+
 def wrapped(text: str, label: str = "", indent: int = 2) -> str:
     """Break a paragraph into lines for a terminal, with all but the first indented."""
     margins: dict[str, Any] = {"initial_indent": label, "subsequent_indent": " " * indent}

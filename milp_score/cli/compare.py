@@ -92,7 +92,8 @@ def _readable(table: pd.DataFrame) -> str:
         None if pd.isna(low) else number(low) if low == high else f"{number(low)} to {number(high)}"
         for low, high in zip(table["gap_low"], table["gap_high"], strict=True)
     ]
-    notes = [f"{row.method}: {row.note}" for row in table.itertuples() if row.note]
+    notes = [f"The constant rule makes {number(table.attrs['constant_rule'])} errors."]
+    notes += [f"{row.method}: {row.note}" for row in table.itertuples() if row.note]
     if table["gap"].isna().all():
         notes.append("The optimum is not proved, so each gap is a range; raise --time-limit.")
     used = coefficients.set_index(table["method"]).T[coefficients.abs().max() > 0]

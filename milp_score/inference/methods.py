@@ -179,7 +179,11 @@ def check_request(
         reason = _UNAVAILABLE.get(str(method), "")
         raise InputError(f"`method` is {method!r}{reason}; choose from {', '.join(methods)}.")
     fewest = math.ceil(level / (1 - level) - 1e-9)
-    if whole_number(resamples, "resamples", minimum=fewest) > MAX_RESAMPLES:
+    if whole_number(resamples, "resamples", minimum=1) < fewest:
+        raise InputError(
+            f"`resamples` is {resamples}, too few for `level` {level:g}; choose at least {fewest}."
+        )
+    if resamples > MAX_RESAMPLES:
         raise InputError(f"`resamples` is {resamples:,}; choose at most {MAX_RESAMPLES:,}.")
     tunings = {
         "bandwidth": (bandwidth, ("reshaped", "smoothed")),

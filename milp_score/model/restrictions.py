@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from milp_score.base import Floats, InputError, some
+from milp_score.base import Floats, InputError, some, squeezed
 from milp_score.model.polyhedra import CONSTANT, Linear, combined
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -38,18 +38,20 @@ def parse_restrictions(
     `argument` is what the caller called them, for the message of an `InputError`.
     """
     texts = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
-    found = [pair for text in texts or [""] for pair in comparisons(text, names, argument)]
+    found = [pair for text in texts or [""] for pair in comparisons(text, names, argument, "=")]
     terms = np.array([RELATIONS[relation][0] * _dense(own, names) for own, relation in found])
     equal = tuple(relation == "=" for _, relation in found)
     return Restrictions(", ".join(texts), terms[:, :-1], -terms[:, -1], equal)
 
 
-def comparisons(text: str, names: Sequence[str], argument: str) -> Iterator[tuple[Linear, str]]:
+def comparisons(
+    text: str, names: Sequence[str], argument: str, signs: str = "=, >= or <="
+) -> Iterator[tuple[Linear, str]]:
     """Yield exactly the left side less the right of each comparison, and one of `RELATIONS`."""
     reader = _Reader(text, names, argument)
     for node in reader.tree.elts if isinstance(reader.tree, ast.Tuple) else [reader.tree]:
         if not isinstance(node, ast.Compare) or any(type(op) not in _SPELLED for op in node.ops):
-            raise reader.error(f"write a comparison, such as '{names[0]} = 0', with =, >= or <=")
+            raise reader.error(f"write a comparison, such as '{names[0]} = 0', with {signs}")
         sides = [node.left, *node.comparators]
         for relation, (left, right) in zip(node.ops, pairwise(sides), strict=True):
             difference = reader.terms(ast.BinOp(left, ast.Sub(), right))
@@ -77,12 +79,8 @@ def quoted(name: str) -> str:
     return f"`{name}`" if re.fullmatch(_NUMBER, name) else name
 
 
-def _squeezed(text: str) -> str:
-    return "".join(text.split())
-
-
 def _pattern(name: str) -> str:
-    spelled = r"\s*".join(map(re.escape, _squeezed(name))) if "(" in name else re.escape(name)
+    spelled = r"\s*".join(map(re.escape, squeezed(name))) if "(" in name else re.escape(name)
     return spelled + "(?!:)" + r"(?![\w.])" * name[-1].isalnum()
 
 
@@ -97,8 +95,8 @@ class _Reader:
         if not isinstance(text, str):
             raise self.error("give text that names the coefficients")
         # A name that is a number needs its backticks, and one with brackets may be spaced anyhow.
-        squeezed = _squeezed(text)
-        self._spellings = {_squeezed(n): n for n in names if "(" in n and _squeezed(n) in squeezed}
+        compact = squeezed(text)
+        self._spellings = {squeezed(n): n for n in names if "(" in n and squeezed(n) in compact}
         typed = {n for n in names if n and n in text and quoted(n) == n}
         known = "|".join(map(_pattern, sorted({*typed, *self._spellings.values()}, key=len)[::-1]))
         tokens = rf"(?P<known>{known or '(?!)'})|{_NUMBER}|`[^`]*`|\w[\w.:]*(\[.*?\])?|[<>=!]=?"
@@ -153,7 +151,7 @@ class _Reader:
                 return f" {min(float(token[0]), 1e308)!r} "
             name = token[0].strip("`")
         if name not in self._names:
-            name = self._spellings.get(_squeezed(name), name)
+            name = self._spellings.get(squeezed(name), name)
         if name not in self._names:
             raise self.error(self._unknown(name, token.string[token.start() :]))
         return f" _{self._names.index(name)} "

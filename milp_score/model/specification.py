@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Booleans, Floats, InputError, Integers, some
+from milp_score.base import Booleans, Floats, InputError, Integers, as_named, some
 from milp_score.model.constraints import Constraint, read_constraints, side_of, stored_constraint
 from milp_score.model.decimals import SHORT_DIGITS
 from milp_score.model.hierarchy import parents_by_name
@@ -414,7 +414,7 @@ def whole_number(value: Any, argument: str, minimum: int) -> int:
 
 def _index(column: Any, names: tuple[str, ...], argument: str) -> int:
     if isinstance(column, str):
-        if column in names:
+        if (column := as_named(column, names)) in names:
             return names.index(column)
         shown = some(names, 12)
         raise InputError(f"`{argument}` names {column!r}, which is no column; choose from {shown}.")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Floats, InputError, some
+from milp_score.base import Floats, InputError, as_named, some
 from milp_score.inference import Intervals, SplitInference, check_share, observations
 from milp_score.model import ConstantRule, Problem, Result, entry_names, quoted
 from milp_score.report import facts
@@ -29,6 +29,7 @@ class Estimates:
     errors: float
     constant_rule: ConstantRule | None
     rows: int
+    total_weight: float
     problem: Problem | None
     notes: list[str] = field(default_factory=list)
     result: Result | None = None  # for maximum score
@@ -121,6 +122,7 @@ def _common_scale(results: list[Result], scale: str | None) -> tuple[str, float]
     """Return the coefficient that sets the scale, and its absolute value."""
     if not isinstance(scale, str | None):
         raise InputError(f"`scale` is {scale!r}; name a column.")
+    scale = as_named(scale, [name for result in results for name in result.feature_names])
     for result in results:
         for j in result.spec.fixed:
             if result.coef[j] and scale in (None, result.feature_names[j]):
@@ -173,7 +175,7 @@ def _maximum_score(
     ]
     if isinstance(fit, Intervals):
         fit = fit.at_level(level)
-        notes += [f"{fit.description}.", *fit.notes]
+        notes += [*[f"{fit.description}."] * bool(fit.resamples), *fit.notes]
         if fit.free[entries[scale]]:
             for name in filter(scale.__ne__, entries):
                 ratio = fit.ratio(quoted(name), quoted(scale))
@@ -184,7 +186,7 @@ def _maximum_score(
             notes.append("The intervals are Fieller's, for ratios of the fitted coefficients.")
         else:
             ends[fit.free] = np.column_stack([fit.low, fit.high])[fit.free] * (size / abs(divisor))
-    values = values * (size / abs(divisor))
+    values = values / abs(divisor) * size
     return Estimates(
         title,
         _outcome(result),
@@ -194,6 +196,7 @@ def _maximum_score(
         result.errors,
         result.constant_rule,
         result.rows,
+        result.total_weight,
         result.problem,
         notes,
         result,
@@ -251,11 +254,12 @@ def _parametric(
         title,
         fit.outcome or outcome,
         entries,
-        values * (size / abs(divisor)),
+        values / abs(divisor) * size,
         ends,
         problem.errors(values),
         rule,
         len(problem.X),
+        float(problem.weights.sum()),
         problem,
         notes,
     )

@@ -79,20 +79,17 @@ def from_statsmodels(
     )
     if beside is not None and np.array_equal(signs, -beside.signs):
         raise InputError(
-            f"{title!r} codes {beside.origin.labels[0]} as 1, but the maximum score fit "
-            f"codes {beside.origin.labels[1]} so; recode one of them."
+            f"The outcome of {title!r} is the reverse of the maximum score fit's, which counts "
+            f"{beside.origin.labels[1]} as positive; recode one of them."
         )
     same_rows = beside if beside is not None and _has_rows_of(model, signs, beside) else None
     covariance, kind = np.asarray(fitted.cov_params()), f"statsmodels' {fitted.cov_type} covariance"
-    if (
-        same_rows
-        and clusters
-        and clusters.given
-        and fitted.cov_type == "nonrobust"
-        and len(clusters.of_row) == len(X)
-    ):
-        inverse = np.linalg.inv(-model.hessian(parameters))
-        covariance, kind = _sandwich(model.score_obs(parameters), inverse, clusters)
+    if clusters and clusters.given and fitted.cov_type == "nonrobust":
+        if same_rows and len(clusters.of_row) == len(X):
+            inverse = np.linalg.inv(-model.hessian(parameters))
+            covariance, kind = _sandwich(model.score_obs(parameters), inverse, clusters)
+        else:
+            kind += ", without clusters, since its rows or their order differ from the fit's"
     constant = np.flatnonzero((X == 1).all(axis=0))[:1].tolist()
     columns = [j for j in range(X.shape[1]) if j not in constant]
     names = _names(model, same_rows)

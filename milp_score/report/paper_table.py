@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import InputError, number, some
+from milp_score.base import InputError, as_named, number, some
 from milp_score.model import (
     ALL_DIGITS,
     UNCHECKED,
@@ -96,12 +96,14 @@ def _row_names(compared: SideBySide, labels: Mapping[str, str] | bool) -> dict[s
     names = compared.names
     if isinstance(labels, bool):
         results = [column.result for column in compared.columns if column.result and labels]
-        labels = {k: v for result in results for k, v in facts.variable_labels(result).items()}
+        known = {k: v for result in results for k, v in facts.variable_labels(result).items()}
+        labels = {name: known[name] for name in names if name in known}
     elif not isinstance(labels, Mapping):
         raise InputError(
             f"`labels` is {labels!r}; pass True, or a dict such as {{'educ': 'Schooling'}}."
         )
-    elif unknown := [repr(key) for key in labels if key not in names]:
+    labels = {as_named(key, names): label for key, label in labels.items()}
+    if unknown := [repr(key) for key in labels if key not in names]:
         raise InputError(
             f"`labels` names {some(unknown)}, which no fit uses; choose from {some(names)}."
         )
@@ -146,6 +148,10 @@ def _totals(columns: list[Estimates]) -> list[list[str]]:
             "" if lines else str(c.rows) for c, lines in zip(columns, own, strict=True)
         ],
         **{name: [each.get(name, "") for each in own] for lines in own for name in lines},
+        "Total weight": [
+            number(c.total_weight) if c.total_weight != c.rows and not lines else ""
+            for c, lines in zip(columns, own, strict=True)
+        ],
         "Errors": [number(column.errors) for column in columns],
         "Errors of the constant rule": [
             number(c.constant_rule.errors) if c.constant_rule else "" for c in columns

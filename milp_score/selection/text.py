@@ -105,8 +105,10 @@ def path_text(path: SparsityPath) -> str:
         for size, fit in path.fits.items()
     ]
     header = "at most", "errors", "status", "columns"
-    problem = next(iter(path.fits.values())).problem
-    notes = map(printable, problem.origin.notes if problem else ())
+    first = next(iter(path.fits.values()))
+    notes = list(map(printable, first.problem.origin.notes if first.problem else ()))
+    if first.constant_rule:
+        notes.insert(0, f"The constant rule makes {number(first.constant_rule.errors)} errors.")
     return _report(path, "\n".join([_table("The best model of each size", header, rows), *notes]))
 
 
@@ -123,6 +125,7 @@ def validation_text(found: CrossValidation) -> str:
     ]
     header = "at most", "error rate", "standard error", "unproved fits"
     choice = (
+        f"The constant rule's held-out error rate is {found.constant_rate:.4f}.\n"
         f"Chosen size: {found.sparsity}. The smallest within one standard error of it is "
         f"{found.sparsity_one_se}."
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Floats, InputError, some
+from milp_score.base import Floats, InputError, as_named, some
 from milp_score.engines.enumeration import Support
 from milp_score.model import INTERCEPT, Problem, Specification, entry_names
 
@@ -72,7 +72,7 @@ def true_coefficients(spec: Specification, given: Any) -> Floats:
     """Read `beta_true`: in the columns' order, or by name. What it leaves out is 0."""
     names = entry_names(spec)
     if isinstance(given, Mapping) or (hasattr(given, "iloc") and given.index.isin(names).any()):
-        named = dict(given)
+        named = {as_named(name, names): value for name, value in dict(given).items()}
         if not spec.intercept and INTERCEPT in named.keys() - set(names):
             raise InputError(f"`beta_true` has an intercept, but {_NO_INTERCEPT}.")
         for name in named.keys() - set(names):

@@ -29,6 +29,7 @@ class CrossValidation(Analysis):
     sizes: tuple[int, ...]
     error_rate: Floats  # the weighted share of held-out rows that are wrong
     standard_error: Floats
+    constant_rate: float  # the error rate of predicting each training set's weightier outcome
     unproved: Integers  # how many of the folds' fits have no proof
     folds_done: int  # fewer than asked for only after Ctrl-C
     fold_of_row: Integers = field(repr=False)
@@ -48,7 +49,7 @@ class CrossValidation(Analysis):
 
     def to_dict(self) -> dict[str, Any]:
         keys = "status", "sparsity", "sparsity_one_se", "folds_done", "independent", "seconds"
-        facts = {key: getattr(self, key) for key in keys}
+        facts = {key: getattr(self, key) for key in (*keys, "constant_rate")}
         return facts | {"sizes": self.rows(), "fit": self.fit.to_dict()}
 
     def plot(self, ax: Any = None) -> Any:
@@ -97,6 +98,7 @@ def cross_validate(
 def _validated(budget: Budget, fold_of_row: Integers, clusters: "Clusters") -> CrossValidation:
     problem, count = budget.problem, int(fold_of_row.max()) + 1
     errors, weights, proofs, starts = [], [], [], []
+    constant_errors = 0.0
     for fold in range(count):
         training = problem.take_rows(np.flatnonzero(fold_of_row != fold))
         part = Budget(budget.run_of(training, 1 / (1 + count - fold)))
@@ -107,6 +109,8 @@ def _validated(budget: Budget, fold_of_row: Integers, clusters: "Clusters") -> C
         sizes, starts = tuple(fits), [fit.coefficients for fit in fits.values()]
         held_out = problem.weights * (fold_of_row == fold)
         errors.append([held_out @ problem.losses(start) for start in starts])
+        majority = 1 if training.weights @ training.signs > 0 else -1
+        constant_errors += held_out @ (problem.signs != majority)
         weights.append(held_out.sum())
         proofs.append([fit.status is Status.OPTIMAL for fit in fits.values()])
     if not errors:
@@ -123,6 +127,7 @@ def _validated(budget: Budget, fold_of_row: Integers, clusters: "Clusters") -> C
         sizes=sizes,
         error_rate=rate,
         standard_error=standard_error,
+        constant_rate=float(constant_errors / sum(weights)),
         unproved=(~np.array(proofs)).sum(axis=0),
         folds_done=len(errors),
         fold_of_row=fold_of_row,

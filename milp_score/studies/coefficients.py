@@ -149,16 +149,16 @@ def _intervals(
     except InputError as error:
         absent = dict.fromkeys(["low", "high", "length", "cut_short"], np.nan)
         return absent | {"covered": 1.0, "refused": 1.0, "infinite": 0.0, "note": str(error)}
-    infinite = np.isinf(found.high - found.low)
+    refused, endless = not found.resamples, np.isinf(found.high - found.low)
     return {
         "low": found.low,
         "high": found.high,
         "covered": ((found.low <= truth) & (truth <= found.high)).astype(float),
-        "refused": 0.0,
-        "infinite": infinite.astype(float),
-        "length": np.where(infinite, np.nan, found.high - found.low),
+        "refused": float(refused),
+        "infinite": endless * float(not refused),
+        "length": np.where(endless | refused, np.nan, found.high - found.low),
         "cut_short": float(0 < found.resamples < options["resamples"]),
-        "note": np.where(infinite, " ".join(found.notes), ""),
+        "note": np.where(endless | refused, " ".join(found.notes), ""),
     }
 
 

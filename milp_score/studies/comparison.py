@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from milp_score.base import Floats, is_interrupt
-from milp_score.model import Options, Problem, Progress, Specification, Status, entry_names
+from milp_score.model import (
+    ConstantRule,
+    Options,
+    Problem,
+    Progress,
+    Specification,
+    Status,
+    entry_names,
+)
 from milp_score.paper import on_sphere
 from milp_score.selection import true_coefficients
 from milp_score.solving import problem_of
@@ -45,6 +53,7 @@ def compare(
 
     `gap` is empty unless the optimum was proved; it always lies from `gap_low` to `gap_high`.
     The columns `coef_NAME` are on the scale that `fix` sets, or else at unit length.
+    `attrs["constant_rule"]` holds the errors of always predicting the weightier outcome.
     A method that raises gets the status "failed", and Ctrl-C returns the rows so far.
 
     Args:
@@ -68,7 +77,9 @@ def compare(
     counts = [name for name in columns if name == "nonzeros" or name.endswith("discoveries")]
     table = pd.DataFrame(records, columns=columns).astype(dict.fromkeys(counts, "Int64"))
     names = [COEFFICIENT + name for name in entry_names(problem.spec)]
-    return table.join(pd.DataFrame(scaled, columns=names))
+    table = table.join(pd.DataFrame(scaled, columns=names))
+    table.attrs["constant_rule"] = ConstantRule.beside(problem, np.zeros(problem.spec.size)).errors
+    return table
 
 
 def compare_problem(

@@ -215,3 +215,21 @@ def test_a_forecast_for_one_of_two_signs_is_a_minimum():
     both = solve_table(WOMEN, "inlf ~ exper + educ", fix={"exper": [-1, 1]})
     stopped = replace(both, status=Status.TIME_LIMIT, forecast=43.0)
     assert "needs at least 43.0 s;" in " ".join(str(stopped.summary()).split())
+
+
+def test_a_term_may_be_spaced_as_it_was_typed():
+    square = "I(exper**2)"
+    fit = solve_table(WOMEN, f"inlf ~ exper + {square}", fix={"exper": 1}, bounds={square: (-1, 0)})
+    made = table([fit], scale=square, labels={square: "Squared"})
+    assert (made.names[0], made.columns["(1)", "coef"][0]) == ("Squared", -1)
+
+
+def test_weighted_errors_stand_beside_their_total(fit):
+    weighted = solve_table(WOMEN, FORMULA, fix={"exper": 1}, weights=np.full(len(WOMEN), 2))
+    assert ["Total weight", "", "1506", "1506"] in table([fit, weighted, "probit"]).blocks[-1]
+
+
+def test_a_probit_on_shuffled_rows_says_that_it_is_not_clustered(fit):
+    intervals = fit.conf_int(clusters=np.arange(len(WOMEN)) // 3, resamples=19)
+    probit = smf.probit(FORMULA, WOMEN.sample(frac=1, random_state=0)).fit(disp=0)
+    assert "without clusters, since its rows" in table([intervals, probit]).notes[-1]

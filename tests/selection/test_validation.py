@@ -71,3 +71,11 @@ def test_ctrl_c_keeps_the_finished_folds(data, monkeypatch):
 def test_refuses_bad_folds(data, folds, message):
     with pytest.raises(InputError, match=message):
         cross_validate(*data, 2, folds)
+
+
+def test_the_constant_rule_is_held_out_too():
+    X, y = np.arange(12.0)[:, None], np.array([1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 1, 1])
+    found = cross_validate(X, y, 1, np.arange(12) // 6)  # each half has the other majority
+    assert found.constant_rate == 9 / 12
+    assert "constant rule's held-out error rate is 0.7500" in str(found)
+    assert "The constant rule makes 5 errors." in str(sparsity_path(X, y, 1))

@@ -67,16 +67,26 @@ def test_the_tables_agree_with_fits_made_by_hand(tmp_path):
     assert found.plot.exists()
 
 
-def test_refusals_and_infinite_intervals_are_counted_and_explained(tmp_path):
+def test_refusals_are_counted_and_explained(tmp_path):
     study = coefficient_study(labour, [25, 50, 300], intervals=QUICK, **MODEL)
     found = run_here(study, tmp_path, 3)
     table = found.tables["coverage"].query("coefficient == 'educ'").set_index("n")
-    assert (list(table["refused"]), list(table["infinite"])) == ([3, 0, 0], [0, 3, 0])
-    assert list(table["coverage"].isna()) == [True, False, False]
-    assert table.loc[50, "coverage"] == 1
+    assert (list(table["refused"]), list(table["infinite"])) == ([3, 3, 0], [0, 0, 0])
+    assert list(table["coverage"].isna()) == [True, True, False]
     assert list(table["finite_coverage"].isna()) == list(table["length"].isna()) == [1, 1, 0]
-    assert "3 fit(s) have no intervals. The first: 25 observations are too few" in str(found)
-    assert "3 fit(s) have an infinite interval. The first: The intervals are inf" in str(found)
+    assert "6 fit(s) have no intervals. The first: 25 observations are too few" in str(found)
+
+
+def test_an_open_end_is_no_refusal(tmp_path):
+    def rare_dummy(rng):
+        X = np.c_[rng.normal(size=300), np.arange(300) < 3]
+        return X, X[:, 0] + 0.3 * rng.logistic(size=300) > 0, [1, 0, 0]
+
+    study = coefficient_study(rare_dummy, intervals=QUICK, fix={0: 1}, intercept=True)
+    found = run_here(study, tmp_path, 3)
+    table = found.tables["coverage"]
+    assert (list(table["refused"]), list(table["infinite"])) == ([0, 0], [3, 0])
+    assert "3 fit(s) have an infinite interval. The first: Too few rows" in str(found)
 
 
 def test_other_methods_are_put_on_the_same_scale(tmp_path):
