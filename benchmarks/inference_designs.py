@@ -55,10 +55,11 @@ class Design:
     share: float  # of outcomes that are 1
     noise: float  # the scale of its law
     law: str = "logistic"
-    spread: str = ""  # what the noise's scale follows: "index", second "covariate" or "fixed" one
+    spread: str = ""  # how the noise's scale varies; a key in `_noise`
     weighted: bool = False
     quantile: float = 0.5  # of the noise, that is 0
     clusters: int = 0
+    large: int = 0  # how many of the clusters hold half of the rows
     shared: int = 0  # how many of the first covariates are constant within a cluster
     fixed_slope: float = 1.0  # like the next, a factor on its entry of _SLOPES
     second_slope: float = 1.0
@@ -71,6 +72,7 @@ class Design:
             "weights": self.weighted,
             f"quantile {self.quantile:g}": self.quantile != 0.5,
             f"{self.clusters} clusters": self.clusters,
+            f"{self.large} large": self.large,
             f"{self.shared} at their level": self.shared,
             f"fixed slope x {self.fixed_slope:g}": self.fixed_slope < 1,
             f"second slope x {self.second_slope:g}": self.second_slope != 1,
@@ -82,6 +84,7 @@ class Design:
         slopes, intercept, centre, deviation = self._population
         # Clusters differ in size, and share half the variance of the covariates and of the noise.
         sizes = rng.uniform(1, 3, self.clusters or 1)
+        sizes[: self.large] *= sizes[self.large :].sum() / (sizes[: self.large].sum() or 1)
         clusters = rng.choice(len(sizes), self.rows, p=sizes / sizes.sum())
         X = self._covariates(rng, clusters)
         index = X @ slopes + intercept
@@ -137,6 +140,7 @@ class Design:
             "index": (1 + np.minimum(index**2, 4)) / 1.5,
             "covariate": np.exp(0.5 * np.clip(Z[:, min(1, Z.shape[1] - 1)], -2.5, 2.5)),
             "fixed": np.exp(-0.6 * np.clip(Z[:, 0], -2.5, 2.5)),
+            "fixed, rising": np.exp(0.6 * np.clip(Z[:, 0], -2.5, 2.5)),
         }[self.spread]
         return self.noise * spread * np.interp(self._normal(rng, clusters), levels, values)
 
@@ -172,10 +176,12 @@ class Awkward:
     intercept: float
     noise: float  # the scale of its logistic law
     group_noise: float | None = None  # the scale where X2 is 1, if that differs
+    proportional: bool = False  # whether the scale is multiplied by X1
 
     def draw(self, rng: np.random.Generator) -> Replication:
         X, truth = self.covariates(rng), np.array([1, self.slope, self.intercept])
         scale = np.where(X[:, 1] == 1, self.group_noise or self.noise, self.noise)
+        scale = scale * (X[:, 0] if self.proportional else 1)
         y = X @ truth[:2] + self.intercept + scale * rng.logistic(size=len(X)) > 0
         return Replication(X, y, truth)
 
@@ -190,6 +196,10 @@ def _lattice(rng: np.random.Generator) -> Floats:
 
 def _small_group(rng: np.random.Generator) -> Floats:
     return np.column_stack([rng.normal(size=1000), rng.random(1000) < 0.2])
+
+
+def _skewed(rng: np.random.Generator) -> Floats:
+    return np.column_stack([rng.lognormal(0, 0.7, 2000), rng.normal(size=2000)])
 
 
 def _experience_and_square(_: np.random.Generator) -> Floats:
@@ -259,6 +269,8 @@ TUNING = (
     Design("NN", 2400, 0.17, 0.7, clusters=40, shared=1),
     Design("NN", 1000, 0.25, 0.4, clusters=100, shared=2),
     Design("NN", 1500, 0.25, 0.6, spread="fixed", fixed_slope=0.3),
+    Awkward("noise in proportion to a skewed covariate", _skewed, 0.3, -2, 0.9, proportional=True),
+    Design("N", 900, 0.5, 0.5, clusters=400, large=5, shared=1),
 )
 HELD_OUT = (
     OneSlope("CJN 1", 1, published_length=0.508),
@@ -286,4 +298,6 @@ HELD_OUT = (
     Design("NDN", 1200, 0.4, 0.5, clusters=30, shared=2),
     Design("SN", 900, 0.3, 0.4, clusters=60, shared=2),
     Design("RN", 1200, 0.35, 0.5, spread="fixed", fixed_slope=0.5),
+    Design("SN", 1500, 0.3, 0.9, spread="fixed, rising"),
+    Design("NN", 1200, 0.4, 0.4, clusters=200, large=8, shared=2),
 )

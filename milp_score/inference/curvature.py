@@ -15,6 +15,7 @@ _EVEN_SHARE = 1 / 3  # a side of the boundary with less of the nearby rows is th
 _RIPPLE = 0.25  # in bandwidths
 _WIDE_WINDOW = 4.0  # in bandwidths
 _FLATTEST = 0.05  # a direction's slope as a share of the overall one, at least
+_FLATTEST_SIDE = 0.25  # and a side's as a share of the other's
 _SIGNED_WIDENING = 1.4  # chosen on the tuning samples of benchmarks/inference_family.py
 _FEWEST_NEAR = 10  # rows within one bandwidth of the boundary, per coefficient
 
@@ -138,7 +139,8 @@ def curvature_of(sample: Sample, bandwidth: float) -> Curvature:
     errors = np.maximum(errors, np.sqrt(terms @ terms) / near.sum())
     ceilings = _ceilings(sample, whitened @ vectors, bandwidth)
     axes = whitening @ vectors / np.sqrt(np.minimum(np.maximum(values, errors), ceilings))
-    axes = axes @ _imbalance(covariates @ axes, near * scaled**2, scaled > 0)
+    masses = near * scaled**2 * _steepness(sample, scaled / _PILOT_WIDTH)
+    axes = axes @ _imbalance(covariates @ axes, masses, scaled > 0)
     # Noise hides a shallow valley from the narrow window, and the wide one spans a deep valley.
     for width in (1, _PILOT_WIDTH):
         axes /= np.sqrt(_valley(sample.weights, scaled / width))
@@ -176,6 +178,17 @@ def _valley(weights: Floats, scaled: Floats) -> float:
     flanks = near * scaled**2
     thinner = 2 * min(flanks[scaled > 0].sum(), flanks[scaled <= 0].sum())
     return float((near.sum() / max(thinner, near.sum())) ** 1.5)
+
+
+def _steepness(sample: Sample, scaled: Floats) -> Floats:
+    """Return for each row how fast the outcome rises on its side, as a share of the faster side.
+
+    Where noise grows across the boundary, the score flattens just as where the rows thin out.
+    """
+    pull, side = sample.weights * normal_density(scaled) * scaled, (scaled > 0).astype(np.int64)
+    rises, runs = (np.bincount(side, pull * values, 2) for values in (sample.signs, scaled))
+    slopes = np.maximum(rises / np.maximum(runs, 1e-9), 1e-9)  # a side may have no rows nearby
+    return np.asarray(np.maximum(slopes / slopes.max(), _FLATTEST_SIDE)[side])
 
 
 def _imbalance(covariates: Floats, masses: Floats, positive: Booleans) -> Floats:

@@ -110,10 +110,12 @@ def _thin_side(sample: Sample) -> str | None:
 def rests_on_few_clusters(sample: Sample) -> bool:
     """Say whether one side of the boundary has so few clusters that the fit may follow their noise.
 
-    Such a fit cuts between whole clusters, on a peak so sharp that no resample leaves it.
+    Such a fit cuts between whole clusters, on a peak so sharp that no resample leaves it. A score
+    of pairs is smooth, and has no such peak.
     """
-    sides = (sample.index <= 0, sample.index > 0)
-    return any(np.count_nonzero(sample.clusters.totals(side)) < _FEWEST_ON_A_SIDE for side in sides)
+    sides = (sample.weights * (sample.index <= 0), sample.weights * (sample.index > 0))
+    fewest = round(min(map(sample.clusters.effective_count, sides)))
+    return fewest < _FEWEST_ON_A_SIDE and not sample.clusters.are_paired
 
 
 def open_ends(sample: Sample, share_drawn: float) -> OpenEnds:

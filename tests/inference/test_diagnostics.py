@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from milp_score import conf_int
+from milp_score.inference.diagnostics import rests_on_few_clusters
 from milp_score.inference.sample import sample_of
 from milp_score.inference.scale import scale_of
 from tests.inference.designs import fit, logit_sample
@@ -100,6 +101,25 @@ def test_a_fit_that_follows_the_noise_of_a_few_clusters_is_still_covered():
             assert intervals.high[1] > 0.7
             followed += np.isfinite(intervals.high[1])
     assert followed >= 2
+
+
+def test_many_small_clusters_do_not_hide_a_few_large_ones():
+    result, rows = fit(), np.arange(400)
+    assert rests_on_few_clusters(
+        sample_of(result, clusters=np.where(rows < 200, -rows // 25, rows))
+    )
+    assert not rests_on_few_clusters(sample_of(result, clusters=rows // 2))
+
+
+def test_noise_that_grows_across_the_boundary_is_covered():
+    covered = 0
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        x = rng.lognormal(0, 0.7, 500)
+        result = fit(x[:, None], x - 1.2 + 2 * x * rng.normal(size=500) > 0, intercept=True)
+        intervals = conf_int(result, resamples=59, n_jobs=1)
+        covered += intervals.low[1] <= -1.2 <= intervals.high[1]
+    assert covered >= 93
 
 
 def test_too_few_clusters_bound_nothing():
