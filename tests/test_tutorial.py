@@ -39,6 +39,7 @@ def test_the_code_prints_what_the_tutorial_shows(capsys):
 @pytest.mark.parametrize("page", ["tutorial.md", "command.md"])
 def test_the_commands_run(page, capsys):
     for line in blocks(page, "sh").replace("\\\n", "").splitlines():
-        assert main(shlex.split(line)[1:]) == 0
+        words = shlex.split(line)[1:]
+        assert main(words + ["--resamples", "19"] * ("--ci" in words)) == 0
     assert "Constant rule" in capsys.readouterr().out
     assert Path({"tutorial.md": "participation.tex", "command.md": "fit.json"}[page]).exists()
