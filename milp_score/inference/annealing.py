@@ -15,6 +15,7 @@ _STEPS, _SLIDES = 256, 100  # of one chain, per dimension
 _OBLIQUE_DIRECTIONS = 32
 _STRAY = 0.28  # how far a chain strays at first, as a share of the reach
 _COLDEST = 0.55  # in mean stakes
+_USUAL_COOLING = 2.0  # the logarithm of the fall in temperature
 _JITTER = 1e-4
 _TABLE_STRIDE = 1009
 
@@ -49,7 +50,10 @@ class Annealer:
             return best
         chain = self._chain(self._walls[planes], gains[planes])
         coldest = _COLDEST * np.abs(gains[planes]).mean()
-        schedule = max(self._hottest, coldest), coldest, _STEPS * d, _SLIDES * d
+        hottest = max(self._hottest, coldest)
+        # Among many planes the cooling has far to go, and a single cell matters little.
+        length = max(1.0, np.log(hottest / coldest) / _USUAL_COOLING)
+        schedule = hottest, coldest, int(_STEPS * d * length), int(_SLIDES * d / length)
         for number in range(1, max(MOST_WORK // (chain.stakes.size * d), FEWEST_CHAINS) + 1):
             cost = anneal(chain, number * _TABLE_STRIDE, *schedule)
             if cost < least - TOLERANCE:

@@ -33,7 +33,7 @@ class ReshapedBootstrap:
         self._plane_of_row = np.argsort(order)[group.ravel()]
         order = order[: np.count_nonzero(lengths)]  # no step moves the other rows
         self._planes = (normals[order] / lengths[order, None]).T, distances[order]
-        reach = _reach(sample, np.abs(distances)[group.ravel()])
+        reach = _reach(sample, curvature.normals, np.abs(distances)[group.ravel()])
         self._annealer = Annealer(*self._planes, reach)
         self._stakes = sample.stakes
         self._axes, self._clusters = curvature.axes, sample.clusters
@@ -55,13 +55,17 @@ class ReshapedBootstrap:
         return draw
 
 
-def _reach(sample: Sample, distances: Floats) -> float:
-    """Return the distance beyond which the quadratic outweighs the noise of all the nearer rows.
-
-    The noise is taken at its largest, as if the rows of a cluster all pulled the same way.
-    """
-    reach = float(np.finfo(float).max)
+def _reach(sample: Sample, normals: Floats, distances: Floats) -> float:
+    """Return the distance beyond which the quadratic outweighs the noise of all the nearer rows."""
+    reach = float(distances[np.isfinite(distances)].max(initial=0))
     for _ in range(_REACH_ROUNDS):
-        stakes = sample.clusters.totals(sample.weights * (distances <= reach))
-        reach = (8 * sample.dimension * float(stakes @ stakes)) ** 0.25
+        variance = float(np.sum(sample.weights[distances <= reach] ** 2))
+        # Clusters raise it by the most that they do for a step that far along some axis.
+        effects = [1.0]
+        for rates in normals.T:
+            changes = sample.stakes * (
+                np.sign(sample.index + reach * rates) - np.sign(sample.index)
+            )
+            effects.append(np.sum(sample.clusters.totals(changes) ** 2) / (changes @ changes or 1))
+        reach = (8 * sample.dimension * variance * max(effects)) ** 0.25
     return reach
