@@ -30,6 +30,11 @@ def test_no_planted_rule_beats_the_bound(first, tmp_path):
         check_promise(planted_case(seed), tmp_path / "proof", exact=False)
 
 
+def test_a_fit_that_rounding_flatters_names_its_columns(tmp_path):
+    fit = check_promise(rebased_case(5784), tmp_path / "proof", exact=True)
+    assert fit.errors == fit.lower_bound == 3
+
+
 @pytest.mark.parametrize(("make", "exact"), [(rebased_case, True), (planted_case, False)])
 def test_the_milp_keeps_the_promise(make, exact):
     cases = [case for case in map(make, range(100)) if len(case.y) < 60]

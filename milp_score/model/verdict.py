@@ -88,8 +88,9 @@ def certify(
     status = status_of(closed and recounts and not hidden, None if closed else stopped)
     if status is Status.OPTIMAL:
         return Certified(errors, errors, status, ())
-    notes = [_UNEVEN] if hidden else [_OPEN] * (status is Status.NUMERICAL_LIMIT)
-    if not hidden and ((closed and not recounts) or inexpressible is not None):
+    is_rounding = status is Status.NUMERICAL_LIMIT
+    notes = [_UNEVEN] if hidden else [_OPEN] * is_rounding
+    if not hidden and ((is_rounding and not recounts) or inexpressible is not None):
         entries = cancelling_entries(
             problem, coefficients if inexpressible is None else inexpressible
         )
