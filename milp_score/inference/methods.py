@@ -181,7 +181,7 @@ def check_request(
     fewest = math.ceil(level / (1 - level) - 1e-9)
     if whole_number(resamples, "resamples", minimum=1) < fewest:
         raise InputError(
-            f"`resamples` is {resamples}, too few for `level` {level:g}; choose at least {fewest}."
+            f"`resamples` is {resamples}, too few for this `level`; choose at least {fewest}."
         )
     if resamples > MAX_RESAMPLES:
         raise InputError(f"`resamples` is {resamples:,}; choose at most {MAX_RESAMPLES:,}.")
