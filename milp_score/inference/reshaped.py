@@ -60,12 +60,13 @@ def _reach(sample: Sample, normals: Floats, distances: Floats) -> float:
     reach = float(distances[np.isfinite(distances)].max(initial=0))
     for _ in range(_REACH_ROUNDS):
         variance = float(np.sum(sample.weights[distances <= reach] ** 2))
-        # Clusters raise it by the most that they do for a step that far along some axis.
-        effects = [1.0]
-        for rates in normals.T:
-            changes = sample.stakes * (
-                np.sign(sample.index + reach * rates) - np.sign(sample.index)
-            )
-            effects.append(np.sum(sample.clusters.totals(changes) ** 2) / (changes @ changes or 1))
-        reach = (8 * sample.dimension * variance * max(effects)) ** 0.25
+        if sample.clusters.given:
+            variance *= max(1.0, *(_clustering(sample, reach * rates) for rates in normals.T))
+        reach = (8 * sample.dimension * variance) ** 0.25
     return reach
+
+
+def _clustering(sample: Sample, shifts: Floats) -> float:
+    """Return the factor by which clusters raise the variance of the score's change over a step."""
+    changes = sample.stakes * (np.sign(sample.index + shifts) - np.sign(sample.index))
+    return float(np.sum(sample.clusters.totals(changes) ** 2) / (changes @ changes or 1))

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from milp_score.base import Floats, InputError, some, squeezed
+from milp_score.base import Floats, InputError, as_named, some, squeezed
 from milp_score.model.polyhedra import CONSTANT, Linear, combined
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -96,9 +96,9 @@ class _Reader:
             raise self.error("give text that names the coefficients")
         # A name that is a number needs its backticks, and one with brackets may be spaced anyhow.
         compact = squeezed(text)
-        self._spellings = {squeezed(n): n for n in names if "(" in n and squeezed(n) in compact}
+        spaced = {n for n in names if "(" in n and squeezed(n) in compact}
         typed = {n for n in names if n and n in text and quoted(n) == n}
-        known = "|".join(map(_pattern, sorted({*typed, *self._spellings.values()}, key=len)[::-1]))
+        known = "|".join(map(_pattern, sorted(typed | spaced, key=len)[::-1]))
         tokens = rf"(?P<known>{known or '(?!)'})|{_NUMBER}|`[^`]*`|\w[\w.:]*(\[.*?\])?|[<>=!]=?"
         try:
             self.tree = ast.parse(re.sub(tokens, self._in_python, text).strip(), mode="eval").body
@@ -150,8 +150,7 @@ class _Reader:
                     )
                 return f" {min(float(token[0]), 1e308)!r} "
             name = token[0].strip("`")
-        if name not in self._names:
-            name = self._spellings.get(squeezed(name), name)
+        name = as_named(name, self._names)
         if name not in self._names:
             raise self.error(self._unknown(name, token.string[token.start() :]))
         return f" _{self._names.index(name)} "
