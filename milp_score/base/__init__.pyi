@@ -41,6 +41,7 @@ from .precise import (
     double_doubles as double_doubles,
     multiply_add as multiply_add,
     product as product,
+    two_sum as two_sum,
     whole_numbers as whole_numbers,
 )
 from .simd import (

@@ -6,6 +6,7 @@ from .active_set import (
     POINT as POINT,
     ROUGHLY as ROUGHLY,
     SEPARABLE as SEPARABLE,
+    UNDECIDED as UNDECIDED,
     Grounds as Grounds,
     count_at as count_at,
     padded as padded,
@@ -46,6 +47,7 @@ from .frames import (
     scaled_frame as scaled_frame,
 )
 from .netting import net_rows as net_rows
+from .pivoting import pivot_to_conflict as pivot_to_conflict, tableau_shape as tableau_shape
 from .presolve import Cone as Cone, cones_of as cones_of, make_cone as make_cone
 from .relations import checked_relations as checked_relations
 from .scaling import Scaling as Scaling, normalise as normalise, scaling_of as scaling_of
@@ -60,4 +62,5 @@ from .separation import (
     pad_rows as pad_rows,
     widest_direction as widest_direction,
 )
+from .simplex import MAX_EXACT_DIMENSION as MAX_EXACT_DIMENSION
 from .subsystems import SHARE as SHARE, work_shape as work_shape

@@ -46,8 +46,7 @@ def confirm(
         for k in range(size):
             kept += work[k, SHARE] > _SPURIOUS * work[k, _GUESS]
         if kept == size:
-            _allow(entries, computed, numbers, active, size, work)
-            return size if _cancels(entries, numbers, active, size, work) else 0
+            return size if cancels(entries, computed, numbers, active, size, work) else 0
         kept = 0
         for k in range(size):
             if work[k, SHARE] > _SPURIOUS * work[k, _GUESS]:
@@ -73,7 +72,11 @@ def _allow(
 
 
 @subroutine
-def _cancels(entries: Floats, numbers: Integers, active: Integers, size: int, work: Floats) -> bool:
+def cancels(
+    entries: Floats, computed: Floats, numbers: Integers, active: Integers, size: int, work: Floats
+) -> bool:
+    """Say whether the positive shares in `work` make these rows a conflict as they stand."""
+    _allow(entries, computed, numbers, active, size, work)
     for j in range(len(entries)):
         high = low = error = 0.0
         for k in range(2 * size):

@@ -11,14 +11,18 @@ from milp_score.engines.enumeration.proof_log import new_log, note_root, reserve
 from milp_score.geometry import (
     CONFLICT,
     IGNORED,
+    MAX_EXACT_DIMENSION,
     POINT,
     ROUGHLY,
     SEPARABLE,
     SHARE,
+    UNDECIDED,
     Grounds,
     count_at,
+    pivot_to_conflict,
     scratch_shape,
     separate,
+    tableau_shape,
     work_shape,
 )
 
@@ -57,9 +61,12 @@ def branch_on_conflicts(
     needs = np.zeros(rows.shape[1], np.float64)
     for i in range(len(needs)):
         needs[i] = ROUGHLY if i < total else IGNORED
-    widest = 2 * len(grounds.entries) if len(known) else d
+    columns = len(grounds.entries)
+    may_pivot = columns <= MAX_EXACT_DIMENSION
+    tableau = np.empty(tableau_shape(columns * may_pivot), np.float64)
+    widest = 2 * columns if may_pivot else d
     active = np.zeros((2, widest + 1), np.int64)
-    shares = np.zeros(work_shape(widest, len(grounds.entries)), np.float64)
+    shares = np.zeros(work_shape(widest, columns), np.float64)
     branches = np.zeros(widest + 1, np.int64)
     unspent = np.zeros(free, np.int64)
     node = np.zeros(free, np.int8)
@@ -96,6 +103,14 @@ def branch_on_conflicts(
                     cutoff = count
                     for j in range(d):
                         best[j] = scratch[POINT, j]
+            # The frame may be too coarse for these rows, or their cell too thin to count.
+            is_open = outcome == UNDECIDED or (outcome == SEPARABLE and width == 0)
+            if is_open and may_pivot and bound < cutoff:
+                entries, computed = grounds.entries, grounds.computed
+                size = pivot_to_conflict(
+                    entries, computed, numbers[:total], needs, tableau, active[0], shares
+                )
+                outcome, work = CONFLICT if size else outcome, work + 50 * columns**2 * total
             if outcome != CONFLICT:
                 break
             found += 1
