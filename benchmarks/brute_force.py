@@ -10,7 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 from milp_score import heuristics, solve
-from tests.cases import medium_case, pairing_always, small_case
+from tests.cases import medium_case, pairing_always, simplices_first, small_case
 from tests.conditioning import check_promise, planted_case, rebased_case
 from tests.engines.enumeration.test_search import check_branchings, check_screen
 from tests.test_engines import EXACT, check, optimum
@@ -25,7 +25,7 @@ def main() -> None:
     arguments = parser.parse_args()
     for seed in range(arguments.first, arguments.first + arguments.seeds):
         try:
-            with pairing_always() if seed % 3 == 0 else nullcontext():
+            with (pairing_always, simplices_first, nullcontext)[seed % 3]():
                 check_seed(seed, arguments.methods)
         except AssertionError as failure:
             raise SystemExit(f"Seed {seed} fails: {failure}") from failure

@@ -3,7 +3,7 @@ import signal
 import pytest
 
 from milp_score import heuristics
-from tests.cases import pairing_always
+from tests.cases import pairing_always, simplices_first
 
 
 @pytest.fixture
@@ -16,6 +16,12 @@ def cold(monkeypatch):
 @pytest.fixture
 def paired():
     with pairing_always():
+        yield
+
+
+@pytest.fixture
+def by_simplices():
+    with simplices_first():
         yield
 
 

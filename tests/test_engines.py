@@ -45,8 +45,10 @@ def test_agrees_with_brute_force_without_a_warm_start(method, sparse):
         check(solve(X, y, method=method, **model), X, y, model, optimum(seed, sparse))
 
 
-@pytest.mark.usefixtures("cold", "paired")
-def test_agrees_with_brute_force_when_rows_are_paired():
+@pytest.mark.usefixtures("cold")
+@pytest.mark.parametrize("variant", ["paired", "by_simplices"])
+def test_the_means_of_long_searches_agree_with_brute_force(variant, request):
+    request.getfixturevalue(variant)
     for seed in SEEDS:
         X, y, model = small_case(seed)
         check(solve(X, y, **model), X, y, model, optimum(seed, False))

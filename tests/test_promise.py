@@ -30,6 +30,25 @@ def test_no_planted_rule_beats_the_bound(first, tmp_path):
         check_promise(planted_case(seed), tmp_path / "proof", exact=False)
 
 
+@pytest.mark.usefixtures("by_simplices")
+@pytest.mark.parametrize(("make", "exact"), [(rebased_case, True), (planted_case, False)])
+def test_simplices_keep_the_promise(make, exact, tmp_path):
+    for seed in range(200, 225):
+        check_promise(make(seed), tmp_path / "proof", exact)
+
+
+@pytest.mark.parametrize(("seed", "errors"), [(5058, 4.22734499), (5454, 17), (7981, 43)])
+def test_columns_that_suit_no_single_frame_are_proved(seed, errors, tmp_path):
+    fit = check_promise(planted_case(seed), tmp_path / "proof", exact=False)
+    assert (fit.status, fit.errors) == ("optimal", pytest.approx(errors))
+
+
+@pytest.mark.parametrize("seed", [5499, 8964])
+def test_the_search_for_a_rule_that_float64_holds_comes_to_an_end(seed, tmp_path):
+    fit = check_promise(rebased_case(seed), tmp_path / "proof", exact=True)
+    assert (fit.status, fit.lower_bound) == ("numerical_limit", 0)
+
+
 def test_a_fit_that_rounding_flatters_names_its_columns(tmp_path):
     fit = check_promise(rebased_case(5784), tmp_path / "proof", exact=True)
     assert fit.errors == fit.lower_bound == 3

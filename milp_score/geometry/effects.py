@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from milp_score.base import RELIABLE, SEARCHED_MARGIN, Booleans, Floats, Integers, evaluation_error
 from milp_score.geometry.presolve import Cone, make_cone
 from milp_score.geometry.separation import Cell
-from milp_score.model import NO_ROW, Levels, Problem, levels_of, space_around
+from milp_score.model import NO_ROW, Levels, Problem, levels_of, match_pairs, room_for, space_around
 
 _MANY_LEVELS = 10
 _PROBE_ROWS = 32
@@ -26,10 +25,26 @@ class FixedEffects:
     levels: Levels
     metric: Floats  # whitens the slopes, by how they vary within the levels
 
+    @property
+    def slopes(self) -> int:
+        return int(self.metric.shape[1])
+
+    @property
+    def scales(self) -> Floats:
+        """The slopes that each move the index about as much."""
+        spreads = np.linalg.norm(self.metric, axis=0)
+        return 1 / np.where(spreads > 0, spreads, 1.0)
+
+    @property
+    def is_regular(self) -> bool:
+        """Whether the slopes are far from collinear within the levels."""
+        sizes = np.linalg.svd(self.metric * self.scales, compute_uv=False)
+        return len(sizes) == self.slopes and bool(sizes[-1] > _ILL_CONDITIONED)
+
     def cell(self, slopes: Floats) -> Cell:
         """Give each level its best offset, whatever the bounds on those, and see what is right."""
         levels, rows = self.levels, self.cone.rows
-        values = levels.slopes @ slopes
+        values = slopes @ levels.slopes
         spread = float(np.ptp(values)) or 1.0
         thresholds = np.zeros(len(levels.starts) - 1)
         for level, own in enumerate(map(slice, levels.starts[:-1], levels.starts[1:])):
@@ -45,6 +60,17 @@ class FixedEffects:
         rounding = evaluation_error(len(vector)) * np.abs(rows.entries)
         margins = np.abs(vector) @ (rounding + SEARCHED_MARGIN * rows.computed)
         return Cell(vector, vector @ rows.entries > margins)
+
+    def right_at(self, slopes: Floats) -> Booleans:
+        """Return the rows that the best offsets get right, for slopes in double-doubles."""
+        levels, room = self.levels, room_for(self.levels)
+        match_pairs(levels, np.tile(slopes, (self.slopes, 1)), room)
+        right = np.zeros(len(room.order), bool)  # the last entry takes `NO_ROW`
+        for own in np.split(room.order, levels.starts[1:-1]):
+            counts = levels.counts[own]
+            is_above = np.arange(len(own)) >= np.append(0, np.cumsum(counts)).argmin()
+            right[levels.numbers[own]] = is_above == (counts > 0)
+        return right[:-1]
 
     @cached_property
     def _from_levels(self) -> Floats:
@@ -68,7 +94,8 @@ def effects_around(problem: Problem, coefficients: Floats, most_slopes: int) -> 
     if (np.count_nonzero(np.diff(sizes), axis=1) < 2).sum() < _MANY_LEVELS:
         return None
     cone = make_cone(space_around(problem, coefficients))
-    return fixed_effects_of(cone, _MANY_LEVELS, most_slopes)
+    effects = fixed_effects_of(cone, _MANY_LEVELS, most_slopes)
+    return effects if effects is not None and effects.is_regular else None
 
 
 def fixed_effects_of(cone: Cone, least: int, most_slopes: int) -> FixedEffects | None:
@@ -107,8 +134,10 @@ def fixed_effects_of(cone: Cone, least: int, most_slopes: int) -> FixedEffects |
     if len(chosen) + len(constant) < least or not 0 < (~is_offset).sum() <= most_slopes:
         return None
     levels = levels_of(cone.rows, cone.counts, offsets)
-    metric = _metric(levels, len(level))
-    return None if metric is None else FixedEffects(cone, offsets, levels, metric)
+    sizes = np.abs(levels.slopes[levels.slopes != 0])
+    if not ((sizes > 1 / _LARGEST_ENTRY) & (sizes < _LARGEST_ENTRY)).all():
+        return None
+    return FixedEffects(cone, offsets, levels, _metric(levels, len(level)))
 
 
 def _disjoint(marks: Booleans) -> Integers:
@@ -122,18 +151,9 @@ def _disjoint(marks: Booleans) -> Integers:
     return np.array(chosen, int)
 
 
-def _metric(levels: Levels, data_rows: int) -> Floats | None:
-    """Return None if the slopes are collinear within the levels, or of extreme sizes."""
-    slopes, lengths = levels.slopes, np.diff(levels.starts)
-    sizes = np.abs(slopes[slopes != 0])
-    if not ((sizes > 1 / _LARGEST_ENTRY) & (sizes < _LARGEST_ENTRY)).all():
-        return None
+def _metric(levels: Levels, data_rows: int) -> Floats:
+    slopes, lengths = levels.slopes.T, np.diff(levels.starts)
     counted = (levels.numbers < data_rows)[:, None]
     totals = np.add.reduceat(slopes * counted, levels.starts[:-1])
     means = totals / np.maximum(np.add.reduceat(counted, levels.starts[:-1], dtype=int), 1)
-    metric: Any = np.linalg.qr((slopes - means.repeat(lengths, axis=0)) * counted, mode="r")
-    spreads = np.linalg.norm(metric, axis=0)
-    if metric.shape[0] < metric.shape[1] or not spreads.all():
-        return None
-    is_regular = np.linalg.svd(metric / spreads, compute_uv=False)[-1] > _ILL_CONDITIONED
-    return np.ascontiguousarray(metric) if is_regular else None
+    return np.asarray(np.linalg.qr((slopes - means.repeat(lengths, axis=0)) * counted, mode="r"))

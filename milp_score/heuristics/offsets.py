@@ -17,17 +17,17 @@ def refit_offsets(run: Run, work: float) -> None:
     effects = None if run.proved else effects_around(run.problem, run.incumbent, _MOST_SLOPES)
     if effects is None:
         return
-    space, room, r = effects.cone.space, room_for(effects.levels), len(effects.metric)
+    space, room, r = effects.cone.space, room_for(effects.levels), effects.slopes
     to_slopes, rng = np.linalg.inv(effects.metric), np.random.default_rng(run.options.seed)
 
     def errors_at(point: Floats) -> int:
         corners = np.tile(np.append(to_slopes @ point, np.zeros(r)), (r, 1))
-        return match_pairs(effects.levels, corners, room, 1)[2]
+        return match_pairs(effects.levels, corners, room)[2]
 
     best = effects.metric @ np.delete(space.vector(run.incumbent), effects.offsets)
     least = errors_at(best := unit(best + 1e-9 * rng.standard_normal(r)))
     try:
-        for _ in range(min(100 * (r - 1) ** 2, int(work / len(room.keys) / (50 + r * r)))):
+        for _ in range(min(100 * (r - 1) ** 2, int(work / len(room.order) / (50 + r * r)))):
             run.poll()
             point = unit(best + rng.choice(_STEPS) * rng.standard_normal(r) / np.sqrt(r))
             if (errors := errors_at(point)) <= least:

@@ -27,7 +27,6 @@ from .pairing import (
     NO_ROW as NO_ROW,
     Levels as Levels,
     Matching as Matching,
-    centre_weight as centre_weight,
     difference_at as difference_at,
     levels_of as levels_of,
     match_pairs as match_pairs,

@@ -22,14 +22,15 @@ from milp_score.base import (
 from milp_score.model.spaces import SignedRows
 
 NO_ROW = -1  # a row of zeros, which is the partner of the rows that have no offset
+_MISSES_PER_ROW = 8
 _SHELL_GAPS = (1, 3937, 701, 132, 23, 4, 1)
 
 
 class Levels(NamedTuple):
     """Rows in order of level. Those of one level have the same offset entries, but for the sign."""
 
-    slopes: Floats  # (n, r): the other entries, times that sign
-    margins: Floats  # (n, r): times |v|, the least that a reliable rule v keeps from the plane
+    slopes: Floats  # (r, n): the other entries, times that sign
+    margins: Floats  # (r, n): times |v|, the least that a reliable rule v keeps from the plane
     counts: Integers  # times that sign
     starts: Integers  # of each level, and then n
     numbers: Integers  # of the rows in their cone
@@ -38,17 +39,19 @@ class Levels(NamedTuple):
 class Matching(NamedTuple):
     """Room for `match_pairs`, and what it leaves there."""
 
-    values: Floats  # each row's value at each corner, and then how far that can be trusted
-    keys: Floats  # each row's value at the centre
+    values: Floats  # the rows' values at each corner, and then how far those can be trusted
+    centre: Floats  # its high parts, its low parts, and the sums of the corners' sizes
+    keys: Floats  # the high and low parts of their values at the centre
     order: Integers  # of the rows by level and key
     waiting: Integers  # a stack of (row, count left)
     pairs: Integers  # (positive row, negative row, count)
+    misses: Integers  # (positive row, negative row)
 
 
 def levels_of(rows: SignedRows, counts: Integers, offsets: Integers) -> Levels:
     """Sort rows into levels by their entries in the columns `offsets`."""
     entries, computed = (np.pad(array, ((0, 0), (0, 1))).T for array in rows)
-    patterns = entries[:, offsets]
+    patterns = np.pad(entries[:, offsets], ((0, 0), (0, 1)))  # there may be no offsets
     signs = np.sign(patterns[np.arange(len(patterns)), (patterns != 0).argmax(axis=1)])
     counts = np.append(counts, -counts[signs[:-1] == 0].sum())
     signs[signs == 0] = 1.0
@@ -58,8 +61,8 @@ def levels_of(rows: SignedRows, counts: Integers, offsets: Integers) -> Levels:
     order = np.argsort(level, kind="stable")
     slopes, computed = (np.delete(array, offsets, axis=1)[order] for array in (entries, computed))
     return Levels(
-        np.ascontiguousarray(slopes * signs[order, None]),
-        np.ascontiguousarray(SEARCHED_NUDGE * computed + SEARCHED_ZERO * np.abs(slopes)),
+        np.ascontiguousarray(slopes.T * signs[order]),
+        np.ascontiguousarray(SEARCHED_NUDGE * computed.T + SEARCHED_ZERO * np.abs(slopes.T)),
         (counts * signs.astype(np.int64))[order],
         np.append(0, np.cumsum(np.bincount(level))),
         np.where(order < len(order) - 1, order, NO_ROW),
@@ -68,30 +71,29 @@ def levels_of(rows: SignedRows, counts: Integers, offsets: Integers) -> Levels:
 
 def room_for(levels: Levels) -> Matching:
     """Return a new `Matching`. Each thread needs its own."""
-    n, r = levels.slopes.shape
-    stacks = np.zeros((n, 2), np.int64), np.zeros((n, 3), np.int64)
-    return Matching(np.zeros((n, r + 1)), np.zeros(n), np.arange(n), *stacks)
+    r, n = levels.slopes.shape
+    stacks = (np.zeros(shape, np.int64) for shape in ((n, 2), (n, 3), (_MISSES_PER_ROW * n, 2)))
+    return Matching(np.zeros((r + 1, n)), np.zeros(3 * r), np.zeros((2, n)), np.arange(n), *stacks)
 
 
 @subroutine
-def centre_weight(corner: int) -> float:
+def _centre_weight(corner: int) -> float:
     """Return a corner's share of the centre. Irrational ones keep that off the planes of ties."""
     return float(1 + 0.01 * np.sqrt(np.pi * (corner + 2)))
 
 
 @kernel
-def match_pairs(
-    levels: Levels, corners: Floats, room: Matching, pick: int
-) -> tuple[int, int, int, int, int]:
+def match_pairs(levels: Levels, corners: Floats, room: Matching) -> tuple[int, int, int, int]:
     """Match rows that conflict on the whole of a simplex, whose (r, 2r) corners are double-doubles.
 
-    Returns the total count of the pairs, their number, the least errors at the centre, and a pair
-    that conflicts there but not throughout, chosen by `pick`. Where there is no such pair, the
-    matching is a largest one, and its count equals those errors.
+    Returns the total count of the pairs, their number, the least errors at the centre, and the
+    number of *misses*: pairs that conflict there but not throughout, and leave a row unmatched.
+    Without a miss the matching is a largest one, and its count equals those errors.
     """
     _evaluate(levels, corners, room)
+    r, values = len(corners), room.values
     order, waiting, pairs = room.order, room.waiting, room.pairs
-    bound, matched, at_centre, failures, positive, negative = 0, 0, 0, 0, NO_ROW, NO_ROW
+    bound, matched, at_centre, misses = 0, 0, 0, 0
     for level in range(len(levels.starts) - 1):
         first, last = levels.starts[level], levels.starts[level + 1]
         _sort(order, room.keys, first, last)
@@ -103,15 +105,18 @@ def match_pairs(
                 waiting[top, 0], waiting[top, 1] = row, count
                 top, below = top + 1, below + count
                 continue
-            left, depth = -count, 1
+            left, depth, earlier_misses = -count, 1, misses
             at_centre, below = at_centre + min(below, left), below - min(below, left)
             # The nearest positive row below is tried first, which saves the others for later.
             while left > 0 and depth <= top:
                 other = waiting[top - depth, 0]
-                if not _conflict(levels, corners, room.values, other, row):
-                    failures += 1
-                    if failures <= pick:
-                        positive, negative = other, row
+                doubt, worst = values[r, other] + values[r, row], -np.inf
+                for k in range(r):
+                    worst = max(worst, values[k, other] - values[k, row])
+                if worst > doubt or not (worst < -doubt or _conflict(levels, corners, other, row)):
+                    if misses < len(room.misses):
+                        room.misses[misses, 0], room.misses[misses, 1] = other, row
+                        misses += 1
                     depth = top if depth < top < depth + 1 + depth // 2 else depth + 1 + depth // 2
                     continue
                 shared = min(left, waiting[top - depth, 1])
@@ -122,7 +127,8 @@ def match_pairs(
                     for k in range(top - depth, top - 1):
                         waiting[k, 0], waiting[k, 1] = waiting[k + 1, 0], waiting[k + 1, 1]
                     top -= 1
-    return bound, matched, at_centre, positive, negative
+            misses = misses if left else earlier_misses
+    return bound, matched, at_centre, misses
 
 
 @subroutine
@@ -133,27 +139,18 @@ def difference_at(
     r, high, low, margin = len(corners), 0.0, 0.0, 0.0
     for j in range(r):
         entry, rest = corners[k, j], corners[k, r + j]
-        high, low = multiply_add(high, low, levels.slopes[positive, j], 0.0, entry, rest)
-        high, low = multiply_add(high, low, -levels.slopes[negative, j], 0.0, entry, rest)
-        margin += (levels.margins[positive, j] + levels.margins[negative, j]) * abs(entry)
+        high, low = multiply_add(high, low, levels.slopes[j, positive], 0.0, entry, rest)
+        high, low = multiply_add(high, low, -levels.slopes[j, negative], 0.0, entry, rest)
+        margin += (levels.margins[j, positive] + levels.margins[j, negative]) * abs(entry)
     return high, low, margin
 
 
 @subroutine
-def _conflict(
-    levels: Levels, corners: Floats, values: Floats, positive: int, negative: int
-) -> bool:
-    r = len(corners)
-    doubt, worst = values[positive, r] + values[negative, r], -np.inf
-    for k in range(r):
-        worst = max(worst, values[positive, k] - values[negative, k])
-    if abs(worst) > doubt:
-        return bool(worst < 0)
-    for k in range(r):
-        if values[positive, k] - values[negative, k] >= -doubt:
-            high, _, margin = difference_at(levels, corners, k, positive, negative)
-            if not high <= margin:
-                return False
+def _conflict(levels: Levels, corners: Floats, positive: int, negative: int) -> bool:
+    for k in range(len(corners)):
+        high, _, margin = difference_at(levels, corners, k, positive, negative)
+        if not high <= margin:
+            return False
     return True
 
 
@@ -162,18 +159,34 @@ _ROUNDING = evaluation_error(32)
 
 @subroutine
 def _evaluate(levels: Levels, corners: Floats, room: Matching) -> None:
-    r, slopes, values = len(corners), levels.slopes, room.values
-    for i in range(len(slopes)):
-        key, doubt = 0.0, 0.0
+    r, slopes, values, centre = len(corners), levels.slopes, room.values, room.centre
+    for j in range(r):
+        high = low = size = 0.0
         for k in range(r):
-            value = 0.0
-            for j in range(r):
-                value += slopes[i, j] * corners[k, j]
-                doubt += (levels.margins[i, j] + _ROUNDING * abs(slopes[i, j])) * abs(corners[k, j])
-            values[i, k], key = value, key + centre_weight(k) * value
-        values[i, r] = doubt
+            weight = _centre_weight(k)
+            high, low = multiply_add(high, low, weight, 0.0, corners[k, j], corners[k, r + j])
+            size += weight * abs(corners[k, j])
+        centre[j], centre[r + j], centre[2 * r + j] = high, low, size
+    # Each inner loop runs over the rows, so that it is vectorised.
+    n, doubts, highs, lows = len(room.order), values[r], room.keys[0], room.keys[1]
+    for i in range(n):
+        doubts[i] = 0.0
+    for j in range(r):
+        for i in range(n):
+            doubts[i] += levels.margins[j, i] * centre[2 * r + j]
+    for i in range(n):
         # Rows that tie at the centre conflict there, so the positive ones must come first.
-        room.keys[i] = key - 1.1 * doubt if levels.counts[i] > 0 else key + 1.1 * doubt + 1e-300
+        highs[i] = -1.001 * doubts[i] if levels.counts[i] > 0 else 1.001 * doubts[i] + 1e-300
+        lows[i] = 0.0
+    for j in range(r):
+        entries, high, low, size = slopes[j], centre[j], centre[r + j], centre[2 * r + j]
+        for i in range(n):
+            highs[i], lows[i] = multiply_add(highs[i], lows[i], entries[i], 0.0, high, low)
+            doubts[i] += _ROUNDING * size * abs(entries[i])
+        for k in range(r):
+            at_corner, entry = values[k], corners[k, j]
+            for i in range(n):
+                at_corner[i] = (at_corner[i] if j else 0.0) + entries[i] * entry
 
 
 @subroutine
@@ -184,10 +197,12 @@ def _sort(order: Integers, keys: Floats, first: int, last: int) -> None:
         gap = _SHELL_GAPS[step]
         for place in range(first + gap, last):
             row = order[place]
-            rank = keys[row], row
-            while place >= first + gap and (keys[order[place - gap]], order[place - gap]) > rank:
-                order[place] = order[place - gap]
-                place, allowance = place - gap, allowance - 1
+            rank = keys[0, row], keys[1, row], row
+            while place >= first + gap:
+                other = order[place - gap]
+                if keys[0, other] <= rank[0] and (keys[0, other], keys[1, other], other) < rank:
+                    break
+                order[place], place, allowance = other, place - gap, allowance - 1
             order[place] = row
             if allowance < 0 and step == 0:
                 break

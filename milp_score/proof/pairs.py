@@ -26,7 +26,7 @@ _ROUNDED_CORNERS = 0.9  # the rest of each margin covers the gaps that rounded c
 def check_pairs(rows: Rows, floor: int, offsets: Integers, reals: Cursor, tree: Integers) -> None:
     """Check that all rows have errors of at least `floor`, whatever the `offsets` coefficients."""
     signed, r = rows.signed, len(rows.signed.entries) - len(offsets)
-    if not (len(offsets) and 0 < r <= _MAX_SLOPES and ((scales := reals.take(r)) > 0).all()):
+    if not (0 < r <= _MAX_SLOPES and ((scales := reals.take(r)) > 0).all()):
         raise ProofRejected("a lemma is malformed")
     levels, records = levels_of(signed, rows.counts, offsets), Cursor(tree)
     room, table = room_for(levels), _table(signed, offsets)
@@ -48,7 +48,7 @@ def check_pairs(rows: Rows, floor: int, offsets: Integers, reals: Cursor, tree: 
                 stack.append((corners.copy(), depth + 1))
                 stack[-1][0][replaced] = middle
             continue
-        pairs = room.pairs[: match_pairs(levels, corners, room, 1)[1]]
+        pairs = room.pairs[: match_pairs(levels, corners, room)[1]]
         if _confirmed(*table, counts, corners, levels.numbers[pairs[:, :2]], pairs[:, 2]) < floor:
             raise ProofRejected("the pairs in a simplex stop short of the bound")
     if not records.at_end:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from milp_score.base import Array, Booleans, Floats, Integers
+from milp_score.base import Array, Floats, Integers
 from milp_score.engines.enumeration.box_axes import box_axes
 from milp_score.engines.enumeration.boxes import cube_faces, explore_boxes
 from milp_score.engines.enumeration.checkpoint import ResumeState, State, fingerprint
@@ -17,40 +17,35 @@ from milp_score.engines.enumeration.conflicts import (
     WRONG,
     branch_on_conflicts,
 )
-from milp_score.engines.enumeration.costs import pairs_pay, suits_boxes
+from milp_score.engines.enumeration.costs import Shares, pairs_pay, subset_shares, suits_boxes
 from milp_score.engines.enumeration.forecast import OpenBoxes
 from milp_score.engines.enumeration.frontier import Frontier, PieceResult, joined
 from milp_score.engines.enumeration.incumbent import Incumbent
 from milp_score.engines.enumeration.opposites import room_for_pairs
+from milp_score.engines.enumeration.race import Race
+from milp_score.engines.enumeration.stalls import Stalls
 from milp_score.geometry import (
-    NEARNESS,
     Cell,
     Cone,
-    Conflict,
-    Flat,
     Frame,
     Grounds,
     can_decide,
     cell_at,
     checked_relations,
-    decide,
     decide_exactly,
-    flats_within,
     focused_frame,
     frame_of,
     grounds_of,
     in_frame,
     levelled,
     pad_rows,
-    widest_direction,
 )
 from milp_score.proof import BY_CONFLICTS_ALONE
-from milp_score.runtime import PIECE_OVERHEAD, Shared, Steps, Workers
+from milp_score.runtime import Shared, Steps, Strand, Workers
 
-_CHEAP_RANK = 4
 _FEW_ROWS = 3  # per dimension
 _FEW_TO_TURN = 1000  # so few rows on a circle take less time to search than to turn
-_EXACT_WORK = 5_000_000
+_EXACT_WORK, _SETUP_WORK = 2_000_000, 400_000
 NO_ROWS = np.zeros(0, np.int64)
 
 
@@ -135,10 +130,12 @@ class ConeSearch:
             self.open_boxes = OpenBoxes(frontier, frame.rows, part.counts, is_paired)
         table = pad_rows(np.vstack([frame.rows, part.counts, part.numbers, frame.doubt]))
         shared = Shared((self.cone.counts, self._grounds(part, frame), table, len(part.numbers)))
+        solve = partial(self.solve, part)
+        stalls = Stalls(incumbent, frame, part.numbers, part.counts, solve, self.workers.poll)
 
         def settle(outcome: PieceResult) -> Steps:
             centre, radii = outcome.open_nodes[-1, : 2 * frame.rank].reshape(2, -1)
-            return self._settle_box(incumbent, part, frame, centre, radii, outcome.stuck == BLOCKED)
+            return stalls.settle(centre, radii, outcome.stuck == BLOCKED)
 
         def piece() -> tuple[Any, ...]:
             return _box_piece, shared, is_paired(), self._floors
@@ -147,7 +144,7 @@ class ConeSearch:
             self._box_work += work
             yield work
         dependent, weights = (frame.relations or (NO_ROWS, np.zeros(0)))[:2]
-        self.conclude(key, frontier, subset, frame.rank, [dependent], [frame.axes, weights])
+        self.conclude(frontier, subset, frame.rank, [dependent], [frame.axes, weights])
 
     def by_conflicts(
         self, incumbent: Incumbent, hint: Floats | None, subset: Subset | None = None
@@ -180,7 +177,25 @@ class ConeSearch:
             yield _EXACT_WORK
 
         yield from frontier.drive(self.workers, lambda: (_conflict_piece, shared, known), settle)
-        self.conclude(key, frontier, subset, BY_CONFLICTS_ALONE, [], [])
+        self.conclude(frontier, subset, BY_CONFLICTS_ALONE, [], [])
+
+    def strands(
+        self,
+        race: Race,
+        shares: Callable[[], Shares],
+        subset: Subset | None = None,
+        with_boxes: bool = True,
+    ) -> dict[str, Strand]:
+        """Enter boxes, where they suit, and conflicts in a race, with these shares of the work."""
+        boxes = race.enter(partial(self.by_boxes, subset=subset))
+        conflicts = race.enter(partial(self.by_conflicts, subset=subset))
+        strands = {
+            "boxes": Strand(boxes, lambda: shares()[0]),
+            "conflicts": Strand(conflicts, lambda: shares()[1]),
+        }
+        if not (with_boxes and suits_boxes((subset or self.cone).frame)):
+            del strands["boxes"]
+        return strands
 
     def keep(self, conclusion: Lemma) -> None:
         """Take a lemma about all rows as the conclusion, if it shows more."""
@@ -251,7 +266,6 @@ class ConeSearch:
 
     def conclude(
         self,
-        key: str,
         frontier: Frontier,
         subset: Subset | None,
         kind: int,
@@ -260,8 +274,6 @@ class ConeSearch:
     ) -> None:
         """Keep the floor of a finished search, and its lemma if a proof is being recorded."""
         bound, members, fence = frontier.incumbent.bound, NO_ROWS, NO_ROWS
-        if subset is not None and self._state is not None:
-            self._state.forget(key)
         if not 0 < bound < INFINITE_COUNT:
             return
         if subset is not None:
@@ -276,81 +288,6 @@ class ConeSearch:
                 self.lemmas.append(lemma)
             else:
                 self.keep(lemma)
-
-    def _settle_box(
-        self,
-        incumbent: Incumbent,
-        part: Subset,
-        frame: Frame,
-        centre: Floats,
-        radii: Floats,
-        blocked: bool,
-    ) -> Steps:
-        """Find a floor that closes a box, or a better direction."""
-        values, reach = centre @ frame.rows, radii @ np.abs(frame.rows) + 2 * frame.doubt
-        wrong, right = values < -reach, values > reach
-        undecided = np.flatnonzero(~wrong & ~right)
-        yield 5 * PIECE_OVERHEAD
-        if not blocked:
-            flats, is_exact = flats_within(frame.rows, undecided, NEARNESS * radii.max())
-            closed = yield from self._settle_flats(incumbent, part, frame, wrong, flats, is_exact)
-            blocked = not (closed or is_exact)
-        if blocked:
-            yield from self._fence_in(incumbent, part, frame, wrong, right)
-
-    def _settle_flats(
-        self,
-        incumbent: Incumbent,
-        part: Subset,
-        frame: Frame,
-        wrong: Booleans,
-        flats: list[Flat],
-        is_exact: bool,
-    ) -> Generator[int, None, bool]:
-        """Solve the flats behind a stalled box, and say if a floor closes it."""
-        for flat in flats:
-            own = flat.members
-            gap = incumbent.cutoff - int(part.counts @ wrong - part.counts[own] @ wrong[own])
-            if gap <= 0 or not 0 < len(own) < len(wrong):
-                continue
-            # A cheap flat is solved outright, so that its floor serves boxes with any gap.
-            is_cheap = is_exact and flat.rank <= max(_CHEAP_RANK, frame.rank - 2)
-            solved = yield from self.solve(part, own, own[:0], INFINITE_COUNT if is_cheap else gap)
-            if solved.bound >= gap:
-                return True
-            if flat is flats[-1] and solved.solution is not None:  # try just off the flat
-                required = ~wrong
-                required[own] = np.isin(part.numbers[own], solved.solution)
-                point = widest_direction(frame.rows, required)[0]
-                if point is not None:
-                    cell = cell_at(frame, point)
-                    incumbent.offer(cell, int(part.counts @ ~cell.right))
-        return False
-
-    def _fence_in(
-        self, incumbent: Incumbent, part: Subset, frame: Frame, wrong: Booleans, right: Booleans
-    ) -> Steps:
-        """Solve a box's undecided rows, inside more and more of the rows that are right on it.
-
-        Safe: the fenced region holds the box. It ends when a floor closes the box, or when the
-        best cell of those rows agrees with all the right ones, which makes it the box's best.
-        """
-        undecided, fence = np.flatnonzero(~wrong & ~right), np.zeros(0, np.int64)
-        while (gap := incumbent.cutoff - int(part.counts @ wrong)) > 0:
-            solved = yield from self.solve(part, undecided, fence, gap)
-            if solved.bound >= gap or solved.solution is None:
-                return
-            required = right | np.isin(part.numbers, solved.solution)
-            outside = np.setdiff1d(np.flatnonzero(right), fence)
-            found = decide(frame, required, self.workers.poll)
-            if isinstance(found, Conflict) and not np.isin(found.rows, outside).any():
-                found = decide_exactly(frame, required, self.workers.poll)
-            yield 10 * PIECE_OVERHEAD
-            if isinstance(found, Cell):
-                incumbent.offer(found, int(part.counts @ ~found.right))
-            if not (isinstance(found, Conflict) and np.isin(found.rows, outside).any()):
-                return
-            fence = np.union1d(fence, np.intersect1d(found.rows, outside))
 
     def solve(
         self,
@@ -371,9 +308,16 @@ class ConeSearch:
         solved, rows = Incumbent(lambda: cutoff), self.cone.rows.take(numbers)
         frame = focused_frame(rows, len(members)) if focused else frame_of(rows, is_flat=True)
         counts = np.append(part.counts[members], np.full(len(fence), heavy))
+        subset, race = Subset(numbers, counts, len(members), frame), Race(solved, hint)
+        shares = subset_shares(counts, len(members), frame.rank)
         is_large = _FEW_ROWS * frame.rank < len(numbers) < len(part.numbers)
-        search = self.by_boxes if is_large and suits_boxes(frame) else self.by_conflicts
-        yield from search(solved, hint, Subset(numbers, counts, len(members), frame))
+        strands = self.strands(race, lambda: shares(solved.cutoff), subset, is_large)
+        yield _SETUP_WORK
+        yield from race.run(list(strands.values()))
+        if self._state is not None:
+            for kind in strands:
+                self._state.forget(self.key_of(kind, numbers, counts))
+        solved.undecided = race.undecided
         if solved.solution is not None:
             solved.solution = numbers[solved.solution.right]
         self._solved[key] = solved

@@ -1,10 +1,10 @@
 """Rough costs of the two branchings. They steer the effort, and never the answer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from milp_score.base import Floats
+from milp_score.base import Floats, Integers
 from milp_score.geometry import Cone, Frame
 from milp_score.model import Problem
 
@@ -13,6 +13,8 @@ _HEDGE_SHARE = 1 / 8
 _CONFLICTS_FROM = 7
 _FEW_LEVELS = 3
 _PAIRED_FROM, _NODES_BEFORE_PAIRS = 5, 1e7
+
+Shares = tuple[float, float]  # of boxes and of conflicts
 
 
 def suits_boxes(frame: Frame) -> bool:
@@ -24,6 +26,11 @@ def pairs_pay(frame: Frame, work: int) -> bool:
     """Say whether a search by boxes has grown wide enough to repay the pairing of rows."""
     node_work = 8 + frame.rows.shape[1] ** 0.5 / 4
     return frame.rank >= _PAIRED_FROM and work >= _NODES_BEFORE_PAIRS * node_work
+
+
+def simplex_work(rows: int, slopes: int) -> float:
+    """Guess the nanoseconds that simplices need: about tenfold for each slope."""
+    return 5 * 10.0**slopes * rows**1.5
 
 
 def typical_error(cone: Cone, vector: Floats | None) -> float:
@@ -41,7 +48,7 @@ def is_discrete(problem: Problem, columns: Sequence[int]) -> bool:
     return bool(((sample[:, 1:] != sample[:, :-1]).sum(axis=1) < _FEW_LEVELS).all())
 
 
-def branching_shares(dimension: int, errors: float, discrete: bool) -> tuple[float, float]:
+def branching_shares(dimension: int, errors: float, discrete: bool) -> Shares:
     """Split the work between boxes and conflicts, given how many rows may be wrong.
 
     Boxes cost about tenfold per dimension and conflicts about threefold per error. They break even
@@ -50,3 +57,17 @@ def branching_shares(dimension: int, errors: float, discrete: bool) -> tuple[flo
     if dimension >= _CONFLICTS_FROM and errors <= (3 * dimension if discrete else dimension + 3):
         return _HEDGE_SHARE, 1.0
     return 1.0, _HEDGE_SHARE if errors <= 3 * dimension else 0.0
+
+
+def subset_shares(counts: Integers, members: int, rank: int) -> Callable[[int], Shares]:
+    """Return `branching_shares` as a function of the cutoff, for the rows behind a stalled box.
+
+    Boxes are likely to stall on them again, so conflicts lead in any dimension if errors are few.
+    """
+    light = np.sort(counts[:members])[members // 3] if members else 1
+
+    def shares(cutoff: int) -> Shares:
+        errors = min(cutoff / light, (len(counts) - rank) / 2)
+        return (_HEDGE_SHARE, 1.0) if errors <= rank + 1 else branching_shares(rank, errors, False)
+
+    return shares

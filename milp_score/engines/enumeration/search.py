@@ -12,15 +12,11 @@ from milp_score.base import Count, Floats, HalfCounts
 from milp_score.engines.enumeration.checkpoint import ResumeState, fingerprint
 from milp_score.engines.enumeration.cone_search import ConeSearch
 from milp_score.engines.enumeration.conflicts import INFINITE_COUNT
-from milp_score.engines.enumeration.costs import (
-    branching_shares,
-    is_discrete,
-    suits_boxes,
-    typical_error,
-)
+from milp_score.engines.enumeration.costs import branching_shares, is_discrete, typical_error
 from milp_score.engines.enumeration.incumbent import Incumbent
+from milp_score.engines.enumeration.race import Race
 from milp_score.engines.enumeration.screen_data import Screen
-from milp_score.engines.enumeration.shortcuts import Branching, shortcut_for
+from milp_score.engines.enumeration.shortcuts import Fallback, shortcut_for
 from milp_score.engines.enumeration.supersets import FAMILY, over_supersets
 from milp_score.engines.enumeration.supports import Support, over_supports
 from milp_score.geometry import Cell, Cone, express, make_cone
@@ -189,15 +185,7 @@ class Search:
 
         inner = Incumbent(cutoff, report)
         vector = None if hint is None else cone.space.vector(hint)
-        undecided = []
-
-        def attempt(branching: Branching) -> Steps:
-            own = Incumbent(lambda: inner.cutoff, inner.offer)
-            yield from branching(own, vector if inner.solution is None else inner.solution.vector)
-            undecided.append(own.undecided)
-
-        def is_covered() -> bool:
-            return max(undecided, default=-1) >= inner.cutoff
+        race, shortcut = Race(inner, vector), shortcut_for(cone_search)
 
         def general() -> Steps:
             typical, rank = typical_error(cone, vector), cone.frame.rank
@@ -207,23 +195,22 @@ class Search:
                 return branching_shares(rank, inner.cutoff / typical, discrete)
 
             self.led_by_boxes = cone_search if shares()[0] > shares()[1] else None
-            strands = [Strand(attempt(cone_search.by_conflicts), lambda: shares()[1])]
-            if suits_boxes(cone.frame):
-                strands.insert(0, Strand(attempt(cone_search.by_boxes), lambda: shares()[0]))
-            # Either search covers the cone. The second is needed only if rounding stops the first.
-            yield from interleave(strands, is_covered)
+            strands = list(cone_search.strands(race, shares).values())
+            if shortcut is None:
+                fallback, first = Fallback(cone_search), strands[0]
+                strands.append(Strand(race.enter(fallback), lambda: fallback.share(first.used)))
+            yield from race.run(strands)
 
         steps = general()
-        if (shortcut := shortcut_for(cone_search)) is not None:
+        if shortcut is not None:
             # The general searches begin late, since their frame alone is costly with many levels.
             late = _FRAME_WORK * cone.rows.entries.size * cone.space.dimension / _BESIDE_SHORTCUT
             hedge = Strand(steps, lambda: _BESIDE_SHORTCUT, late)
-            steps = interleave([Strand(attempt(shortcut), lambda: 1.0), hedge], is_covered)
+            steps = race.run([Strand(race.enter(shortcut), lambda: 1.0), hedge])
         self.has_shortcut = shortcut is not None
         yield from steps
-        # No search has ended if a fit found elsewhere has beaten even the cone's offset.
-        if undecided and max(undecided) < min(inner.cutoff, INFINITE_COUNT):
-            incumbent.undecided = min(incumbent.undecided, cone.half_counts(Count(max(undecided))))
+        if race.undecided < min(inner.cutoff, INFINITE_COUNT):
+            incumbent.undecided = min(incumbent.undecided, cone.half_counts(Count(race.undecided)))
         # Where float64 cannot express the best cell, another may be as good, or at least better.
         blurred = cone.blurred() if inner.count < cutoff() else cone
         if blurred is not cone and (blurred.rows.computed != cone.rows.computed).any():

@@ -5,28 +5,29 @@ because it can only lower a bound. They then end short of the optimum, which lea
 general searches.
 """
 
-from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from milp_score.base import Booleans, Floats, Integers
 from milp_score.engines.enumeration.cone_search import NO_ROWS, ConeSearch, Lemma
+from milp_score.engines.enumeration.costs import simplex_work
 from milp_score.engines.enumeration.frontier import PieceResult
 from milp_score.engines.enumeration.incumbent import Incumbent
+from milp_score.engines.enumeration.race import Branching
 from milp_score.engines.enumeration.simplices import explore_simplices, orthants
 from milp_score.geometry import Cell, FixedEffects, decide, fixed_effects_of, independent_blocks
-from milp_score.model import room_for
+from milp_score.model import Levels, room_for
 from milp_score.proof import BY_PAIRS, BY_SUM
 from milp_score.runtime import Shared, Steps
-
-Branching = Callable[[Incumbent, Floats | None], Steps]  # takes a vector near the optimum
 
 # A simplex costs about a thousand boxes, which this many offsets repay.
 _LEAST_OFFSETS = 4
 _FEW_SLOPES, _MOST_SLOPES = 4, 8
 _MOST_BLOCKED_DIMENSION = 120  # each block needs a frame in all the columns
+# Boxes go alone for this share of the simplices' likely work, and for at least this long.
+_PATIENCE, _LEAST_PATIENCE = 1 / 8, 100_000_000
 _LEAST_DIMENSION = 7  # below this, boxes are quick anyway
 
 
@@ -36,7 +37,8 @@ def shortcut_for(search: ConeSearch) -> Branching | None:
     if cone.space.dimension < _LEAST_DIMENSION:
         return None
     effects = fixed_effects_of(cone, _LEAST_OFFSETS, _MOST_SLOPES)
-    slopes = cone.space.dimension if effects is None else len(effects.metric)
+    effects = effects if effects is not None and effects.is_regular else None
+    slopes = cone.space.dimension if effects is None else effects.slopes
     if slopes > _FEW_SLOPES and cone.space.dimension <= _MOST_BLOCKED_DIMENSION:
         blocks = independent_blocks(
             cone.frame.rows, cone.constraints, min(slopes + 1, cone.frame.rank - 2)
@@ -48,6 +50,34 @@ def shortcut_for(search: ConeSearch) -> Branching | None:
     return partial(by_levels, search, effects)
 
 
+class Fallback:
+    """The search by levels on any cone with few slopes, for when its boxes take unduly long.
+
+    Boxes need one frame that suits all rows, and missing-value codes or very skewed columns leave
+    none. Simplices cost far more on plain columns, but about the same on those.
+    """
+
+    def __init__(self, search: ConeSearch) -> None:
+        self._search = search
+
+    @cached_property
+    def _effects(self) -> FixedEffects | None:
+        return fixed_effects_of(self._search.cone, 0, _MOST_SLOPES)
+
+    def share(self, spent: float) -> float:
+        """Return its share of the work, once the leading search has `spent` this much."""
+        rows = len(self._search.cone.counts)
+        if spent < _LEAST_PATIENCE or self._effects is None:
+            return 0.0
+        return float(spent >= _PATIENCE * simplex_work(rows, self._effects.slopes))
+
+    def __call__(self, incumbent: Incumbent, hint: Floats | None) -> Steps:
+        if self._effects is None:
+            incumbent.undecided = 0
+        else:
+            yield from by_levels(self._search, self._effects, incumbent, hint)
+
+
 def by_levels(
     search: ConeSearch, effects: FixedEffects, incumbent: Incumbent, _: Floats | None
 ) -> Steps:
@@ -55,22 +85,26 @@ def by_levels(
     cone = search.cone
     key = search.key_of("levels", effects.offsets, cone.counts)
 
-    def lift(cell: Cell, _: int) -> None:
-        if (count := cone.count(cell.right)) < cone.space.problem.heavy:
-            incumbent.offer(cell, count)
-        else:
+    def cell_at(slopes: Floats) -> Cell:
+        return Cell(slopes, effects.right_at(slopes))
+
+    def lift(cell: Cell, least: int) -> None:
+        rounded = effects.cell(cell.vector[: effects.slopes])
+        if (count := cone.count(rounded.right)) < cone.space.problem.heavy:
+            incumbent.offer(rounded, count)
+        if incumbent.cutoff > least:  # a wall is in the way, or float64 has missed the cell
             _offer_within_walls(search, incumbent, cell.right)
 
     relaxed = Incumbent(lambda: incumbent.cutoff, lift)
     start = search.resume(key, relaxed)
-    scales = start["scales"] if start else 1 / np.linalg.norm(effects.metric, axis=0)
+    scales = start["scales"] if start else effects.scales
     roots = start["nodes"] if start else orthants(scales)
-    frontier = search.frontier(key, relaxed, roots, effects.cell, lambda: {"scales": scales})
-    shared = Shared((effects.levels, effects.metric))
+    frontier = search.frontier(key, relaxed, roots, cell_at, lambda: {"scales": scales})
+    shared = Shared(effects.levels)
     yield from frontier.drive(search.workers, lambda: (_simplex_piece, shared), lambda _: iter(()))
     if relaxed.bound < incumbent.cutoff:
         incumbent.undecided = relaxed.bound
-    search.conclude(key, frontier, None, BY_PAIRS, [effects.offsets], [scales])
+    search.conclude(frontier, None, BY_PAIRS, [effects.offsets], [scales])
 
 
 def by_blocks(
@@ -109,5 +143,5 @@ def _offer_within_walls(search: ConeSearch, incumbent: Incumbent, right: Boolean
         incumbent.offer(found, cone.count(found.right))
 
 
-def _simplex_piece(shared: tuple[Any, ...], *arguments: Any) -> PieceResult:
-    return PieceResult(*explore_simplices(room_for(shared[0]), *shared, *arguments))
+def _simplex_piece(levels: Levels, *arguments: Any) -> PieceResult:
+    return PieceResult(*explore_simplices(room_for(levels), levels, *arguments))

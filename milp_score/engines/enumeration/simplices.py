@@ -8,24 +8,17 @@ import itertools
 
 import numpy as np
 
-from milp_score.base import (
-    MAX_SIMPLEX_DEPTH,
-    Floats,
-    Integers,
-    divide,
-    kernel,
-    multiply_add,
-    subroutine,
-)
+from milp_score.base import MAX_SIMPLEX_DEPTH, Floats, Integers, kernel, multiply_add, subroutine
 from milp_score.engines.enumeration.conflicts import INFINITE_COUNT, NOT_STUCK
+from milp_score.engines.enumeration.cuts import SAMPLE, choose_cut
 from milp_score.engines.enumeration.proof_log import new_log, note_root, reserve, write
-from milp_score.model import Levels, Matching, centre_weight, difference_at, match_pairs
+from milp_score.model import Levels, Matching, match_pairs
 
 # A simplex is its corners as double-doubles and these notes, indexed from the end:
 # the pair whose plane is being cut along;
 _POSITIVE, _NEGATIVE = -1, -2
-# the bound's shortfall from the centre's errors at the last check, and halvings since;
-_CHECKED, _HALVINGS = -3, -4
+# the bound's shortfall from the centre's errors at the last check, and planes tried since;
+_CHECKED, _CUTS = -3, -4
 _DEPTH = -5
 _NOTES = 5
 
@@ -45,7 +38,6 @@ def orthants(scales: Floats) -> Floats:
 def explore_simplices(
     room: Matching,
     levels: Levels,
-    metric: Floats,
     simplices: Floats,
     cutoff: int,
     budget: int,
@@ -53,15 +45,15 @@ def explore_simplices(
 ) -> tuple[Floats, int, Floats, int, int, Integers, int]:
     """Search `simplices`, the last first, for a count below `cutoff`, for about `budget` ns.
 
-    `metric` whitens the slopes. Returns the fields of a `frontier.PieceResult`.
+    Returns the fields of a `frontier.PieceResult`, whose direction is in double-doubles.
     """
-    (n, r), top = levels.slopes.shape, len(simplices)
+    (r, n), top = levels.slopes.shape, len(simplices)
     stack = np.empty((top + MAX_SIMPLEX_DEPTH + 2, simplices.shape[1]), np.float64)
     for k in range(top):
         for j in range(stack.shape[1]):
             stack[k, j] = simplices[k, j]
-    corners, whitened = np.zeros((r, 2 * r), np.float64), np.zeros((r, r), np.float64)
-    sums, best = np.zeros((r, 3), np.float64), np.zeros(r, np.float64)
+    corners, best = np.zeros((r, 2 * r), np.float64), np.zeros(2 * r, np.float64)
+    sample = np.zeros((SAMPLE + 1, r + 1), np.float64)
     log, undecided, work = new_log(top, recording), INFINITE_COUNT, 0
     while top > 0 and work < budget:
         top -= 1
@@ -70,35 +62,24 @@ def explore_simplices(
         for k in range(r):
             for j in range(2 * r):
                 corners[k, j] = node[2 * r * k + j]
-        pick = 1 + int(node[_DEPTH] * 0.618 % 1 * node[_CHECKED])
-        bound, _, at_centre, positive, negative = match_pairs(levels, corners, room, pick)
-        work += 200 + n * (20 + r * r)
+        bound, _, at_centre, misses = match_pairs(levels, corners, room)
+        work += 2000 + n * (30 + r * r)
         if at_centre < cutoff:
             cutoff = at_centre
-            for j in range(r):
-                best[j] = 0.0
-                for k in range(r):
-                    best[j] += centre_weight(k) * corners[k, j]
+            for j in range(2 * r):
+                best[j] = room.centre[j]
         # Safe: each pair holds an error of every reliable rule here, and no count is used twice.
         if bound >= cutoff:
             write(log, 0)
             continue
-        _whiten(metric, corners, whitened)
-        a, b, factor, rest = 0, 0, 1.0, 0.0
-        if _is_stalled(node, at_centre - bound, r):
-            for _ in range(2):
-                pair = int(node[_POSITIVE]), int(node[_NEGATIVE])
-                if a == b and pair[0] != pair[1]:
-                    a, b, factor, rest = _crossing(levels, corners, whitened, pair, sums)
-                if a == b:
-                    node[_POSITIVE], node[_NEGATIVE] = positive, negative
-        if a == b:
-            a, b = _longest_edge(whitened, sums, False)
-            node[_HALVINGS] += 1
-        length = 0.0
-        for j in range(r):
-            length += (whitened[a, j] + factor * whitened[b, j]) ** 2
-        scale, node[_DEPTH] = 1 / np.sqrt(length), node[_DEPTH] + 1
+        is_stalled = _is_stalled(node, at_centre - bound, r)
+        plane = int(node[_POSITIVE]), int(node[_NEGATIVE])
+        a, b, factor, rest, chosen = choose_cut(levels, corners, room, misses, plane, sample)
+        # Cutting every edge that one plane crosses decides its pair for good, and ends a stall.
+        if is_stalled:
+            node[_POSITIVE], node[_NEGATIVE] = chosen
+        node[_CUTS], node[_DEPTH] = node[_CUTS] + (chosen != plane), node[_DEPTH] + 1
+        scale = 1 / (1 + factor)
         factor, rest = multiply_add(0.0, 0.0, factor, rest, scale, 0.0)
         for j in range(len(node)):
             stack[top + 1, j] = node[j]
@@ -123,47 +104,10 @@ def explore_simplices(
 
 @subroutine
 def _is_stalled(node: Floats, shortfall: int, r: int) -> bool:
-    """Say whether halving has stopped helping, as it does along a plane where many pairs tie."""
-    if node[_HALVINGS] >= r - 1 and shortfall > _STALL * node[_CHECKED] > 0:
+    """Say whether single cuts have stopped helping, as they do where many pairs tie."""
+    is_due = node[_CUTS] >= 3 * r // 2 - 1
+    if is_due and shortfall > _STALL * node[_CHECKED] > 0:
         return True
-    if node[_HALVINGS] >= r - 1 or node[_CHECKED] == 0:
-        node[_CHECKED], node[_HALVINGS] = shortfall, 0
+    if is_due or node[_CHECKED] == 0:
+        node[_CHECKED], node[_CUTS] = shortfall, 0
     return False
-
-
-@subroutine
-def _whiten(metric: Floats, corners: Floats, whitened: Floats) -> None:
-    for k in range(len(corners)):
-        for i in range(len(corners)):
-            whitened[k, i] = 0.0
-            for j in range(len(corners)):
-                whitened[k, i] += metric[i, j] * corners[k, j]
-
-
-@subroutine
-def _longest_edge(whitened: Floats, sums: Floats, crossed: bool) -> tuple[int, int]:
-    """Return the longest edge, or if `crossed` the longest on which a pair's sum changes sign."""
-    longest, edge = 0.0, (0, 0)
-    for a in range(len(whitened)):
-        for b in range(len(whitened)):
-            if not crossed or (sums[a, 0] > sums[a, 2] and sums[b, 0] < -sums[b, 2]):
-                length = 0.0
-                for j in range(len(whitened)):
-                    length += (whitened[a, j] - whitened[b, j]) ** 2
-                if length > longest:
-                    longest, edge = length, (a, b)
-    return edge
-
-
-@subroutine
-def _crossing(
-    levels: Levels, corners: Floats, whitened: Floats, pair: tuple[int, int], sums: Floats
-) -> tuple[int, int, float, float]:
-    """Return corners a and b and a double-double f, for which a pair ties at `a + f * b`."""
-    for k in range(len(corners)):
-        sums[k, 0], sums[k, 1], sums[k, 2] = difference_at(levels, corners, k, pair[0], pair[1])
-    a, b = _longest_edge(whitened, sums, True)
-    if a == b:
-        return a, b, 1.0, 0.0
-    factor, rest = divide(sums[a, 0], sums[a, 1], -sums[b, 0], -sums[b, 1])
-    return a, b, factor, rest
