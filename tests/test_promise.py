@@ -15,6 +15,7 @@ from milp_score import (
     sparsity_path,
     verify,
 )
+from tests.cases import recount
 from tests.conditioning import check_promise, coded_age, planted_case, rebased_case
 
 
@@ -111,6 +112,31 @@ def test_a_float32_column_beside_a_code_gets_room_for_its_rounding():
         y = price - 50 + rate * ~missing + 0.05 * rng.normal(size=60) > 0
         X = np.column_stack([np.float32(price), missing, np.where(missing, 99999999, rate)])
         assert solve(X, y, intercept=True, fix={0: (-1, 1)}).status == "optimal"
+
+
+def float32_prices_and_coded_age(seed):
+    """The best rule here often needs the ages to break ties among the prices."""
+    rng = np.random.default_rng(seed)
+    prices = np.float32(rng.choice([0.59, 0.89, 1.19], (40, 2)))
+    age = np.where(rng.random(40) < 0.3, 99999999, rng.integers(18, 80, 40))
+    return np.column_stack([prices, age]), rng.random(40) < 0.5
+
+
+@pytest.mark.parametrize(("seed", "errors"), [(3, 10), (22, 9), (45, 8)])
+def test_a_thin_rule_is_placed_where_float32_agrees_with_the_decimals(seed, errors, tmp_path):
+    proves(errors, *float32_prices_and_coded_age(seed), tmp_path)
+
+
+@pytest.mark.parametrize("seed", [11, 87, 90])
+def test_a_rule_that_float32_spoils_gives_way_to_an_earlier_one(seed, tmp_path):
+    X, y = float32_prices_and_coded_age(seed)
+    with pytest.warns(UnprovedWarning):
+        fit = solve(X, y, intercept=True, proof=tmp_path / "proof")
+    assert fit.errors <= solve(X, y, intercept=True, method="heuristic").errors
+    assert fit.errors == recount(fit, X, np.where(y, 1, -1), None)
+    assert verify(X, y, tmp_path / "proof").errors == fit.errors
+    assert "round float32 columns" in fit.notes[-1]
+    proves(fit.lower_bound, X.round(2), y, tmp_path)
 
 
 def test_many_z_scores_with_collinear_ones():

@@ -64,11 +64,36 @@ def centre(problem: Problem, coefficients: Floats, errors: HalfCounts) -> Floats
             if _is_fit(problem, centred) and half_counts(problem, centred) <= errors:
                 coefficients, vector = centred, cone.space.vector(centred)
                 # Single precision needs far more room than the typed decimals do.
-                is_as_typed = problem.stored_X is problem.X and not problem.origin.roundings
-                if is_as_typed or recount(problem, centred) <= errors:
+                if _recounts(problem, centred):
                     return centred
                 break
         frame = around_cell(frame, vector) if attempt else levelled(frame, is_data, 0)
+    if _recounts(problem, coefficients):
+        return coefficients
+    return _centre_on_both(problem, coefficients, errors)
+
+
+def _recounts(problem: Problem, coefficients: Floats) -> bool:
+    """Say whether single precision leaves a fit's errors as they are."""
+    if problem.is_as_typed:
+        return True
+    return recount(problem, coefficients) == half_counts(problem, coefficients)
+
+
+def _centre_on_both(problem: Problem, coefficients: Floats, errors: HalfCounts) -> Floats:
+    """Look for the part of a cell that is also in it with the values as stored."""
+    used, p = problem.counts > 0, problem.X.shape[1]
+    versions = [X[used] for X in (problem.X, *problem.stored_versions())]
+    sides = np.where(versions[0] @ coefficients[:p] + coefficients[p:].sum() > 0, 1.0, -1.0)
+    X, signs = np.vstack(versions), np.tile(sides, len(versions))
+    both = Problem(X, X, signs, np.ones(len(X)), np.ones(len(X), np.int64), 1.0, problem.spec)
+    cone = make_cone(space_around(both, coefficients))
+    frame = around_cell(cone.frame, cone.space.vector(coefficients))
+    if (point := widest_direction(frame.rows)[0]) is not None:
+        moved = cone.space.coefficients(frame.vector(point))
+        is_as_good = _is_fit(problem, moved) and half_counts(problem, moved) <= errors
+        if is_as_good and _recounts(problem, moved):
+            return moved
     return coefficients
 
 

@@ -65,13 +65,10 @@ def recount(problem: Problem, coefficients: Floats) -> HalfCounts:
 
     Every row is lost if the count depends on whether terms come from stored or from typed values.
     """
-    origin, index = problem.origin, problem.index(coefficients)
-    moved, rows = index, slice(None) if origin.rows is None else origin.rows
-    for name, coefficient in zip(problem.spec.names, coefficients, strict=False):
-        if name in origin.roundings:
-            moved = moved + coefficient * origin.roundings[name][rows]
+    p = problem.X.shape[1]
+    indices = (X @ coefficients[:p] + coefficients[p:].sum() for X in problem.stored_versions())
     counts = {
-        int(problem.counts @ (1 - problem.signs * np.sign(values)).astype(np.int64))
-        for values in ((index,) if moved is index else (index, moved))
+        int(problem.counts @ (1 - problem.signs * np.sign(index)).astype(np.int64))
+        for index in indices
     }
     return HalfCounts(counts.pop()) if len(counts) == 1 else problem.most_errors

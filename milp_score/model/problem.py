@@ -113,6 +113,21 @@ class Problem:
             self, X=X, stored_X=stored, spec=self.spec.restricted(entries), origin=origin
         )
 
+    @property
+    def is_as_typed(self) -> bool:
+        """Whether the caller holds the values that are searched, and not float32 roundings."""
+        return self.stored_X is self.X and not self.origin.roundings
+
+    def stored_versions(self) -> list[Floats]:
+        """Return X as stored, and as a formula's terms come out if computed from stored values."""
+        if not self.origin.roundings:
+            return [self.stored_X]
+        moved, rows = self.stored_X.copy(), self.origin.rows
+        for column, name in zip(moved.T, self.spec.names, strict=False):
+            if name in self.origin.roundings:
+                column += self.origin.roundings[name][slice(None) if rows is None else rows]
+        return [self.stored_X, moved]
+
     def with_scales(self, elsewhere: Floats) -> "Problem":
         """Return the problem with borderline columns read as on another machine."""
         other = replace(self)

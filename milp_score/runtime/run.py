@@ -28,6 +28,7 @@ class Run:
         self.errors = HalfCounts(problem.most_errors + 1)  # until something has been counted
         self.dual_bound = HalfCounts(0)
         self.inexpressible: Floats | None = None  # a better fit, spoilt by rounding to float64
+        self.beaten: list[tuple[Floats, HalfCounts]] = []  # if a recount may prefer one of them
         self.record: Any = None  # of the search for the best bound, if a proof is to be written
         self.restart_errors: list[HalfCounts] = []  # of warm starts with other seeds
         self._next_report = _REPORT_SECONDS
@@ -64,6 +65,8 @@ class Run:
         errors = half_counts(self.problem, coefficients)
         if errors >= self.errors + ties:
             return False
+        if not self.problem.is_as_typed and self.counted:
+            self.beaten.append((self.incumbent, self.errors))
         self.incumbent, self.errors = coefficients.copy(), errors
         self.history.append(self._state())
         return True

@@ -3,13 +3,15 @@
 import warnings
 from dataclasses import replace
 
-from milp_score.base import FilePath, HalfCounts, InputError, UnprovedWarning
+from milp_score.base import FilePath, Floats, HalfCounts, InputError, UnprovedWarning
 from milp_score.engines import trim_quickly
 from milp_score.engines.enumeration import OUT_OF_REACH, ProofRecorder
 from milp_score.geometry import finished, is_quick_to_centre
-from milp_score.model import Result, Status, certify
+from milp_score.model import Result, Status, certify, recount
 from milp_score.proof import write_proof
 from milp_score.runtime import Run
+
+_EARLIER_FITS = 32
 
 
 def conclude(run: Run, warm_start: tuple[HalfCounts, float] | None, resolution: float) -> Result:
@@ -22,7 +24,10 @@ def conclude(run: Run, warm_start: tuple[HalfCounts, float] | None, resolution: 
     in_a_hurry = stopped is Status.INTERRUPTED and run.deadline.seconds_compiling > 0
     centred = not in_a_hurry and (run.proved or is_quick_to_centre(problem, run.incumbent))
     coefficients = finished(problem, run.incumbent, run.errors if centred else None)
-    known = certify(problem, coefficients, run.dual_bound, stopped, resolution, run.inexpressible)
+    inexpressible = run.inexpressible
+    if centred and (sturdier := _sturdier(run, coefficients)) is not None:
+        coefficients, inexpressible = sturdier, coefficients
+    known = certify(problem, coefficients, run.dual_bound, stopped, resolution, inexpressible)
     notes = run.notes
     if known.status is Status.OPTIMAL:
         notes = [note for note in notes if note != OUT_OF_REACH]
@@ -39,6 +44,17 @@ def conclude(run: Run, warm_start: tuple[HalfCounts, float] | None, resolution: 
     return replace(
         result, heuristic_errors=errors, heuristic_seconds=warm_start[1], restart_errors=restarts
     )
+
+
+def _sturdier(run: Run, coefficients: Floats) -> Floats | None:
+    """Return an earlier fit that beats this one on the values as stored, in single precision."""
+    problem = run.problem
+    for earlier, errors in reversed(run.beaten[-_EARLIER_FITS:]):
+        if errors >= recount(problem, coefficients):
+            break
+        if recount(problem, centred := finished(problem, earlier, errors)) <= errors:
+            return centred
+    return None
 
 
 def with_proof(result: Result, run: Run, path: FilePath) -> Result:
