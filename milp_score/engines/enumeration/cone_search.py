@@ -130,8 +130,10 @@ class ConeSearch:
             self.open_boxes = OpenBoxes(frontier, frame.rows, part.counts, is_paired)
         table = pad_rows(np.vstack([frame.rows, part.counts, part.numbers, frame.doubt]))
         shared = Shared((self.cone.counts, self._grounds(part, frame), table, len(part.numbers)))
-        solve = partial(self.solve, part)
-        stalls = Stalls(incumbent, frame, part.numbers, part.counts, solve, self.workers.poll)
+        heavy, solve = self.cone.space.problem.heavy, partial(self.solve, part)
+        stalls = Stalls(
+            incumbent, frame, part.numbers, part.counts, heavy, solve, self.workers.poll
+        )
 
         def settle(outcome: PieceResult) -> Steps:
             centre, radii = outcome.open_nodes[-1, : 2 * frame.rank].reshape(2, -1)

@@ -36,6 +36,7 @@ class Stalls:
     frame: Frame
     numbers: Integers
     counts: Integers
+    heavy: int  # the count of a wall or a fence row
     solve: Callable[[Integers, Integers, int], Generator[int, None, Incumbent]]
     poll: Callable[[], None]
 
@@ -49,8 +50,9 @@ class Stalls:
         if not blocked:
             flats, is_exact = flats_within(rows, undecided, NEARNESS * radii.max())
             closed = yield from self._solve_flats(wrong, flats, is_exact)
-            # With no row decided, a fence would only pose the same problem again.
-            blocked = not (closed or is_exact) and len(undecided) < len(wrong)
+            # Unless some of the data are decided, a fence would only pose the same problem again.
+            is_smaller = bool((wrong | right)[self.counts < self.heavy].any())
+            blocked = is_smaller and not (closed or is_exact)
         if blocked:
             yield from self._fence_in(wrong, right)
 
