@@ -18,6 +18,7 @@ from milp_score.model import Space
 from milp_score.runtime import Run
 
 _FIRST_CHOICES = 4  # combinations of the values in `fix` that a first fit tries
+_FIRST_SCALES = 3  # and draws of the scales of humped columns
 _ROUNDS_PER_COLUMN = 4
 _PENALTY = 0.02
 _REFUSAL_WORK = 2e5
@@ -64,8 +65,10 @@ class MultiStart:
             effort = min(effort, work / 3 / len(choices))
         elif not self.selects and work > 20 * quick_work(len(problem.X), len(columns)):
             effort = work / 2  # the rest goes to restarts
-        fits = [self._fit(columns, fixed, start, effort) for fixed in choices]
+        fits = [self._fit(columns, fixed, start, effort, keeps_scales=False) for fixed in choices]
         self._lead(min(fits, key=lambda search: search.errors))
+        for _ in range(_FIRST_SCALES * self.leader.sphere.humps.exist):
+            self._try_other_scales(effort / _FIRST_SCALES)
         if self.selects:
             # Boosting on few rows can miss a column that a fresh selection on all of them finds.
             self._swap(np.zeros(spec.size), timid=True)
@@ -81,8 +84,9 @@ class MultiStart:
         columns = spec.columns_of(spec.groups_of(best))
         pinned = spec.pinned_in(best, columns)
         sphere = self._leader.sphere if self._leader else None
-        if sphere is None or (tuple(sphere.columns), sphere.pinned) != (columns, pinned):
-            sphere = self._sphere(columns, pinned)
+        is_other = sphere is None or (tuple(sphere.columns), sphere.pinned) != (columns, pinned)
+        if sphere is None or is_other or sphere.humps.exist:
+            sphere = self._sphere(columns, pinned, best)
         self._lead(LocalSearch(sphere, sphere.direction(best), self.rng))
         return True
 
@@ -117,9 +121,9 @@ class MultiStart:
                 if not self._has_fits(columns, pins):
                     self.spent += _REFUSAL_WORK
                     continue
-                rival = self._fit(columns, pins, self.leader.coefficients, effort)
-                if rival.errors < self.leader.errors:
-                    self._lead(rival)
+                self._challenge(pins, self.leader.coefficients, effort)
+            elif self.leader.sphere.humps.exist and self.rng.random() < 0.5:
+                self._try_other_scales(effort)
             else:
                 before = self.leader.spent
                 self.leader.explore(effort)
@@ -183,9 +187,11 @@ class MultiStart:
         ranked = sorted(self._choices, key=agreement, reverse=True)
         return list(islice(filter(partial(self._has_fits, columns), ranked), _FIRST_CHOICES))
 
-    def _sphere(self, columns: Sequence[int], fixed: Mapping[int, float]) -> Sphere:
+    def _sphere(
+        self, columns: Sequence[int], fixed: Mapping[int, float], near: Floats | None
+    ) -> Sphere:
         space = Space(self.run.problem, columns, self.spec.pins(columns, fixed))
-        sphere = Sphere(space, self.rng, self.run.poll)
+        sphere = Sphere(space, near, self.rng, self.run.poll)
         self.spent += sphere.work
         return sphere
 
@@ -196,8 +202,9 @@ class MultiStart:
         start: Floats,
         work: float,
         widest: float = 1.0,
+        keeps_scales: bool = True,
     ) -> LocalSearch:
-        sphere = self._sphere(columns, fixed)
+        sphere = self._sphere(columns, fixed, start if keeps_scales else None)
         jitter = _JITTER * unit(self.rng.standard_normal(sphere.dimension))
         search = LocalSearch(sphere, unit(sphere.direction(start) + jitter), self.rng)
         self._leader = self._leader or search  # so that a time limit finds something to offer
@@ -207,6 +214,16 @@ class MultiStart:
             self._tried.clear()
         self._tried[tuple(columns)] = search.errors
         return search
+
+    def _try_other_scales(self, work: float) -> None:
+        sphere = self.leader.sphere
+        self._challenge(sphere.pinned, sphere.on_other_scales(self.leader.best, self.rng), work)
+
+    def _challenge(self, fixed: Mapping[int, float], start: Floats, work: float) -> None:
+        """Fit the leader's columns afresh, and hand over the lead if that does better."""
+        rival = self._fit(self.leader.sphere.columns, fixed, start, work)
+        if rival.errors < self.leader.errors:
+            self._lead(rival)
 
     def _lead(self, search: LocalSearch) -> None:
         self._leader = self._base = search

@@ -8,6 +8,7 @@ import numpy as np
 
 from milp_score.base import Array, Floats, Integers
 from milp_score.geometry import net_rows, normalise, scaling_of, widest_direction
+from milp_score.heuristics.humps import Humps
 from milp_score.heuristics.sigmoid import (
     blockwise_score,
     linear_index,
@@ -33,10 +34,13 @@ class Sphere:
     """A fit is a unit direction `u`, and row `a` is right where `u @ a > 0`.
 
     Rows have length `sqrt(dimension)` and about unit variance along every direction, so one
-    bandwidth or radius means the same on any data. `walls` are those of its space.
+    bandwidth or radius means the same on any data. `walls` are those of its space. The
+    coefficients `near` choose between the scales of a column with a hump.
     """
 
-    def __init__(self, space: Space, rng: np.random.Generator, poll: Callable[[], None]) -> None:
+    def __init__(
+        self, space: Space, near: Floats | None, rng: np.random.Generator, poll: Callable[[], None]
+    ) -> None:
         problem, columns, n = space.problem, space.columns, len(space.problem.X)
         self.problem, self.columns, self.pinned, self.poll = problem, columns, space.pinned, poll
         self._space = space
@@ -46,6 +50,9 @@ class Sphere:
             sample = np.sort(sample_rows(problem, max(2, _SAMPLE_ENTRIES // len(columns)), rng))
         entries, counts, halves = self._movable_rows(sample)
         self._scaling = scaling_of(entries, space.walls)
+        self.humps = Humps(self._scaling, entries)
+        if near is not None and self.humps.exist:
+            self._scaling = self.humps.scaling_near(space.vector(near))
         rows, walls = self._scaled(entries), self._scaled(space.walls)
         # Rows that cancel still count here: they must end up off the plane.
         spanning = np.hstack([rows, walls]) if walls.size else rows
@@ -75,6 +82,12 @@ class Sphere:
     def coefficients(self, direction: Floats) -> Floats:
         """Return the coefficient vector of a direction inside the walls."""
         return self._space.coefficients(self._vector(direction))
+
+    def on_other_scales(self, direction: Floats, rng: np.random.Generator) -> Floats:
+        """Return a direction's coefficients, with those of the humped columns drawn anew."""
+        vector = self.humps.redrawn(self._vector(direction), rng)
+        vector[0] = abs(vector[0]) if self.pinned else vector[0]
+        return self._space.coefficients(vector)
 
     def inside(self, direction: Floats, rng: np.random.Generator) -> Floats:
         """Return the direction, or one near it if it is not inside the walls."""

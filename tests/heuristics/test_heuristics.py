@@ -148,3 +148,13 @@ def test_running_out_of_time_keeps_what_was_found(monkeypatch):
     with pytest.raises(OutOfTime):
         warm_start(run)
     assert errors(run) < (np.sign(X @ truth) != y).sum()
+
+
+@pytest.mark.parametrize("model", [{}, {"fix": {0: (-1, 1)}}, {"sparsity": 3}])
+def test_a_missing_value_code_is_also_tried_as_a_dummy(model):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        X, missing = rng.normal(size=(400, 4)), rng.random((400, 2)) < 0.3
+        y = X[:, 0] + missing @ [1.0, -0.8] > 0
+        X[:, 1:3][missing] = 99999999
+        assert solve(X, y, intercept=True, method="heuristic", **model).errors == 0

@@ -24,7 +24,9 @@ def sphere(request, monkeypatch):
     y = X[:, 0] + rng.standard_normal(300) > 4
     problem = make_problem(X, y, weights=rng.integers(0, 4, 300), **model)
     fixed = next(problem.spec.fixed_choices())
-    return Sphere(Space(problem, problem.spec.always, fixed), rng, lambda: None)
+    return Sphere(
+        Space(problem, problem.spec.always, fixed), problem.spec.any_point(), rng, lambda: None
+    )
 
 
 def test_any_direction_maps_to_an_admissible_fit_with_the_same_errors(sphere):
