@@ -147,7 +147,7 @@ class Space:
         design = self.problem.design(columns, chosen, whole=True)
         sizes = np.abs(multipliers) @ self.problem.sizes(design, columns, chosen, whole=True)
         exact = is_exact and not self.problem.whole.computed[columns].any()
-        if exact and sizes.max(initial=0.0) < MAX_WHOLE:
+        if exact and (len(columns) == 1 or sizes.max(initial=0.0) < MAX_WHOLE):
             # Where a wall had to be rounded, the rows' nudges make up for it.
             return multipliers @ design, sizes * (k == CONSTANT and not self._walls[1])
         total = design[0] * multipliers[0]

@@ -50,7 +50,7 @@ NOTES = 6
 
 _STACK_ROOM = 4 * MAX_FOUND
 _NOISY = 1e-6  # from here on, cells that no reliable rule is in are wide enough to matter
-_TINY = 1e-9  # a smaller box gets a frame of its own
+_TINY = 1e-10  # a thinner box gets a frame of its own, long before halving it would round
 
 
 @cache
@@ -127,15 +127,15 @@ def explore_boxes(
         move_to_front(table, prefix, undecided, masks, places)
         box[_PREFIX], box[_WRONG] = undecided, wrong
 
-        widest = 0.0
+        widest, narrowest = 0.0, 1.0
         for j in range(d):
-            widest = max(widest, box[d + j])
+            widest, narrowest = max(widest, box[d + j]), min(narrowest, box[d + j] or 1.0)
         stalled, reported = _check_progress(box, undecided, d), box[_REPORTED]
         unreported = stalled and undecided > 2 * d and (reported == 0 or reported > undecided)
         if unreported and span_is_smaller(table, undecided, max(1e-8, NEARNESS * widest), basis):
             stack[top, _REPORTED], top, stuck = undecided, top + 1, ON_A_FLAT
             break
-        blocked = widest < _TINY
+        blocked = narrowest < _TINY
         if undecided <= d or (stalled and undecided <= 3 * d + box[_STALLS]):
             allowance = int(min(2000.0 * d * 1.5 ** box[_STALLS], 1e8))
             ending, cutoff, spent, log = close_by_conflicts(
