@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.instances import DATA
-from milp_score.engines.enumeration import cone_search, opposites, shortcuts
+from milp_score.engines.enumeration import cone_search, fallback, opposites
 
 _BOUNDS = [(-1, 1), (-2, 0.5), (0, 3), (-1.5, 0), (0.5, 2), (-np.inf, 1), (0, np.inf), (1, 1)]
 
@@ -34,7 +34,7 @@ def pairing_always():
 
 def simplices_first():
     """Have the search that backs up stalled boxes go first, and alone until it ends."""
-    return mock.patch.object(shortcuts.Fallback, "share", return_value=1e9)
+    return mock.patch.object(fallback.Fallback, "share", return_value=1e9)
 
 
 def _covariates(rng, n, p):

@@ -98,10 +98,13 @@ def effects_around(problem: Problem, coefficients: Floats, most_slopes: int) -> 
     return effects if effects is not None and effects.is_regular else None
 
 
-def fixed_effects_of(cone: Cone, least: int, most_slopes: int) -> FixedEffects | None:
+def fixed_effects_of(
+    cone: Cone, least: int, most_slopes: int, with_dummies: bool = True
+) -> FixedEffects | None:
     """Find the categorical with the most dummies, if they and the intercept are at least `least`.
 
     The choice affects speed only: rows with the same entries in any columns share an offset.
+    Unless `with_dummies`, the intercept is the only one.
     """
     entries = cone.rows.entries[:, : len(cone.counts) - cone.constraints]
     if len(entries) <= least or not entries.size:
@@ -111,7 +114,9 @@ def fixed_effects_of(cone: Cone, least: int, most_slopes: int) -> FixedEffects |
     values = entries * np.sign(entries[constant]) if len(constant) else sizes
     low, high = values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
     is_high = values == high
-    dummies = np.flatnonzero((is_high | (values == low)).all(axis=1) & (low < high)[:, 0])
+    dummies = np.flatnonzero(
+        (is_high | (values == low)).all(axis=1) & (low < high)[:, 0] & with_dummies
+    )
     # Beside an intercept a dummy may be coded in any way. Without one it must be 0 elsewhere.
     dummies = dummies if len(constant) else dummies[low[dummies, 0] == 0]
     if len(dummies) + len(constant) < least:

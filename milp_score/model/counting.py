@@ -5,6 +5,7 @@ import numpy as np
 from milp_score.base import (
     CANCELLING_NUDGE,
     RECOUNTED_MARGIN,
+    RELIABLE,
     Booleans,
     Floats,
     HalfCounts,
@@ -51,13 +52,14 @@ def _held_by_constraints(problem: Problem, coefficients: Floats, rows: Integers)
 
 
 def cancelling_entries(problem: Problem, coefficients: Floats) -> list[int]:
-    """Return the entries whose terms are large on the row where a fit cancels the most."""
+    """Return the entries whose terms are large on the rows where a fit cancels the most."""
     used = np.flatnonzero(coefficients)
     terms = problem.design(used.tolist(), np.flatnonzero(problem.counts)) * coefficients[used, None]
     sizes = np.abs(terms).sum(axis=0)
     margins = np.abs(terms.sum(axis=0)) / np.where(sizes > 0, sizes, np.nan)
-    row = np.abs(terms[:, np.nan_to_num(margins, nan=1.0).argmin()])
-    return used[row >= 1e-3 * row.max()].tolist()
+    margins = np.nan_to_num(margins, nan=1.0)
+    worst = np.abs(terms[:, margins <= max(margins.min(), RELIABLE)])
+    return used[(worst >= 1e-3 * worst.max(axis=0)).any(axis=1)].tolist()
 
 
 def recount(problem: Problem, coefficients: Floats) -> HalfCounts:

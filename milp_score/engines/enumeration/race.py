@@ -32,7 +32,7 @@ class Race:
         self._left_open.append(own.undecided)
 
     def run(self, strands: list[Strand]) -> Steps:
-        return interleave(strands, self._is_won)
+        return interleave(strands, self.is_won)
 
-    def _is_won(self) -> bool:
+    def is_won(self) -> bool:
         return bool(self._left_open) and self.undecided >= self._incumbent.cutoff

@@ -13,10 +13,11 @@ from milp_score.engines.enumeration.checkpoint import ResumeState, fingerprint
 from milp_score.engines.enumeration.cone_search import ConeSearch
 from milp_score.engines.enumeration.conflicts import INFINITE_COUNT
 from milp_score.engines.enumeration.costs import branching_shares, is_discrete, typical_error
+from milp_score.engines.enumeration.fallback import Fallback
 from milp_score.engines.enumeration.incumbent import Incumbent
 from milp_score.engines.enumeration.race import Race
 from milp_score.engines.enumeration.screen_data import Screen
-from milp_score.engines.enumeration.shortcuts import Fallback, shortcut_for
+from milp_score.engines.enumeration.shortcuts import shortcut_for
 from milp_score.engines.enumeration.supersets import FAMILY, over_supersets
 from milp_score.engines.enumeration.supports import Support, over_supports
 from milp_score.geometry import Cell, Cone, express, make_cone

@@ -5,14 +5,13 @@ because it can only lower a bound. They then end short of the optimum, which lea
 general searches.
 """
 
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from milp_score.base import Booleans, Floats, Integers
 from milp_score.engines.enumeration.cone_search import NO_ROWS, ConeSearch, Lemma
-from milp_score.engines.enumeration.costs import simplex_work
 from milp_score.engines.enumeration.frontier import PieceResult
 from milp_score.engines.enumeration.incumbent import Incumbent
 from milp_score.engines.enumeration.race import Branching
@@ -24,10 +23,8 @@ from milp_score.runtime import Shared, Steps
 
 # A simplex costs about a thousand boxes, which this many offsets repay.
 _LEAST_OFFSETS = 4
-_FEW_SLOPES, _MOST_SLOPES = 4, 8
+_FEW_SLOPES, MOST_SLOPES = 4, 8
 _MOST_BLOCKED_DIMENSION = 120  # each block needs a frame in all the columns
-# Boxes go alone for this share of the simplices' likely work, and for at least this long.
-_PATIENCE, _LEAST_PATIENCE = 1 / 8, 100_000_000
 _LEAST_DIMENSION = 7  # below this, boxes are quick anyway
 
 
@@ -36,7 +33,7 @@ def shortcut_for(search: ConeSearch) -> Branching | None:
     cone = search.cone
     if cone.space.dimension < _LEAST_DIMENSION:
         return None
-    effects = fixed_effects_of(cone, _LEAST_OFFSETS, _MOST_SLOPES)
+    effects = fixed_effects_of(cone, _LEAST_OFFSETS, MOST_SLOPES)
     effects = effects if effects is not None and effects.is_regular else None
     slopes = cone.space.dimension if effects is None else effects.slopes
     if slopes > _FEW_SLOPES and cone.space.dimension <= _MOST_BLOCKED_DIMENSION:
@@ -48,34 +45,6 @@ def shortcut_for(search: ConeSearch) -> Branching | None:
     if effects is None or len(effects.offsets) < _LEAST_OFFSETS + 2 * (slopes - _FEW_SLOPES):
         return None
     return partial(by_levels, search, effects)
-
-
-class Fallback:
-    """The search by levels on any cone with few slopes, for when its boxes take unduly long.
-
-    Boxes need one frame that suits all rows, and missing-value codes or very skewed columns leave
-    none. Simplices cost far more on plain columns, but about the same on those.
-    """
-
-    def __init__(self, search: ConeSearch) -> None:
-        self._search = search
-
-    @cached_property
-    def _effects(self) -> FixedEffects | None:
-        return fixed_effects_of(self._search.cone, 0, _MOST_SLOPES)
-
-    def share(self, spent: float) -> float:
-        """Return its share of the work, once the leading search has `spent` this much."""
-        rows = len(self._search.cone.counts)
-        if spent < _LEAST_PATIENCE or self._effects is None:
-            return 0.0
-        return float(spent >= _PATIENCE * simplex_work(rows, self._effects.slopes))
-
-    def __call__(self, incumbent: Incumbent, hint: Floats | None) -> Steps:
-        if self._effects is None:
-            incumbent.undecided = 0
-        else:
-            yield from by_levels(self._search, self._effects, incumbent, hint)
 
 
 def by_levels(
