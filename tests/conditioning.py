@@ -187,3 +187,14 @@ def check_promise(case, proof, exact, method="auto", time_limit=120):
         assert (checked.status, checked.errors) == (fit.status, fit.errors)
         assert np.isclose(checked.lower_bound, fit.lower_bound)
     return fit
+
+
+def coded_survey(seed, code):
+    """Return a survey with a missing-value code in two columns, and a dummy for the second."""
+    rng = np.random.default_rng([seed, 12])
+    n = int(rng.integers(60, 200))
+    X = np.column_stack([rng.normal(10, 1, n).round(3), rng.poisson(1, n), rng.integers(20, 60, n)])
+    y = np.where((X - X.mean(0)) / X.std(0) @ rng.normal(size=3) + rng.logistic(size=n) > 0, 1, -1)
+    missing = rng.random((n, 2)) < 0.15
+    X[:, :2][missing] = code
+    return np.column_stack([X, missing[:, 1]]), y

@@ -16,7 +16,7 @@ from milp_score import (
     verify,
 )
 from tests.cases import recount
-from tests.conditioning import check_promise, coded_age, planted_case, rebased_case
+from tests.conditioning import check_promise, coded_age, coded_survey, planted_case, rebased_case
 
 
 @pytest.mark.parametrize("first", range(0, 150, 50))
@@ -48,6 +48,31 @@ def test_columns_that_suit_no_single_frame_are_proved(seed, errors, tmp_path):
 def test_the_search_for_a_rule_that_float64_holds_comes_to_an_end(seed, tmp_path):
     fit = check_promise(rebased_case(seed), tmp_path / "proof", exact=True)
     assert (fit.status, fit.lower_bound) == ("numerical_limit", 0)
+
+
+@pytest.mark.parametrize(
+    ("seed", "code", "errors"),
+    [(9, 1e15, 20), (99, 1e15, 53), (0, 1e20, 60), (39, 1e20, 46), (68, 1e20, 33)],
+)
+def test_huge_codes_beside_a_dummy_end_with_a_proof_that_is_accepted(seed, code, errors, tmp_path):
+    X, y = coded_survey(seed, code)
+    with pytest.warns(UnprovedWarning):
+        fit = solve(X, y, intercept=True, time_limit=120, n_jobs=1, proof=tmp_path / "proof")
+    assert (fit.status, fit.errors) == ("numerical_limit", errors)
+    assert "'x1'" in fit.notes[-1]
+    assert verify(X, y, tmp_path / "proof").lower_bound == fit.lower_bound < errors
+
+
+@pytest.mark.parametrize("code", [1e16, 1e20])
+def test_fixing_the_coded_column_keeps_the_bound_of_the_recoded_model(code, tmp_path):
+    X = np.array([[6, 0, 2, 7, 8, 1, 0], [7, 2, 8, 2, 5, 2, 7], [0, 1, 0, 0, 0, 0, 1]], float).T
+    y, model = [1, -1, -1, -1, -1, -1, 1], {"fix": {0: 1}}
+    proves(0, X, y, tmp_path, **model)
+    X[:, 0] += code * X[:, 2]
+    with pytest.warns(UnprovedWarning):
+        fit = solve(X, y, intercept=True, **model)
+    assert (fit.status, fit.lower_bound) == ("numerical_limit", 0)
+    assert "'x0', 'x2'" in fit.notes[-1]
 
 
 def test_a_fit_that_rounding_flatters_names_its_columns(tmp_path):

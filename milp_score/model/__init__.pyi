@@ -25,6 +25,7 @@ from .outcomes import (
 )
 from .pairing import (
     NO_ROW as NO_ROW,
+    TIED as TIED,
     Levels as Levels,
     Matching as Matching,
     difference_at as difference_at,

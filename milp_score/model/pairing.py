@@ -22,6 +22,8 @@ from milp_score.base import (
 from milp_score.model.spaces import SignedRows
 
 NO_ROW = -1  # a row of zeros, which is the partner of the rows that have no offset
+# Two rows tie at a centre within this share of their margin. Beyond it, their cell is credited.
+TIED = 0.85
 _MISSES_PER_ROW = 8
 _SHELL_GAPS = (1, 3937, 701, 132, 23, 4, 1)
 
@@ -176,7 +178,7 @@ def _evaluate(levels: Levels, corners: Floats, room: Matching) -> None:
             doubts[i] += levels.margins[j, i] * centre[2 * r + j]
     for i in range(n):
         # Rows that tie at the centre conflict there, so the positive ones must come first.
-        highs[i] = -1.001 * doubts[i] if levels.counts[i] > 0 else 1.001 * doubts[i] + 1e-300
+        highs[i] = -TIED * doubts[i] if levels.counts[i] > 0 else TIED * doubts[i] + 1e-300
         lows[i] = 0.0
     for j in range(r):
         entries, high, low, size = slopes[j], centre[j], centre[r + j], centre[2 * r + j]

@@ -5,9 +5,10 @@ crossing. Neither depends on the columns' units or on how unevenly their values 
 """
 
 from milp_score.base import Floats, divide, subroutine
-from milp_score.model import Levels, Matching, difference_at
+from milp_score.model import TIED, Levels, Matching, difference_at
 
 SAMPLE = 32
+_NEARLY_ALL = (1 + TIED) / 2
 
 Pair = tuple[int, int]
 
@@ -18,7 +19,7 @@ def choose_cut(
 ) -> tuple[int, int, float, float, Pair]:
     """Return corners a and b, a double-double f, and a pair that ties at `a + f * b`.
 
-    That is the pair `plane` as long as its plane crosses the simplex. If no plane does, a is b.
+    That is the pair `plane` as long as its plane crosses the simplex. If no cut helps, a is b.
     `sample` has room for the sums of `SAMPLE` pairs and of `plane`, with one spare entry each.
     """
     r, size = len(corners), min(SAMPLE, misses)
@@ -35,13 +36,28 @@ def choose_cut(
             if crossings > most:
                 most, a, b = crossings, first, second
     if a == b:
-        return a, b, 1.0, 0.0, plane
+        a, b, factor = _cut_at_margin(levels, corners, _miss(room, 0))
+        return a, b, factor, 0.0, plane
     if most <= SAMPLE:
         plane = _miss(room, _median_crossing(sample, size, a, b, most) * misses // size)
     high, low, _ = difference_at(levels, corners, a, plane[0], plane[1])
     other, other_low, _ = difference_at(levels, corners, b, plane[0], plane[1])
     factor, rest = divide(high, low, -other, -other_low)
     return a, b, factor, rest, plane
+
+
+@subroutine
+def _cut_at_margin(levels: Levels, corners: Floats, pair: Pair) -> tuple[int, int, float]:
+    """Part the corners where a pair is too close to count from those where it is not."""
+    a, b, most, least = 0, 0, 0.0, 0.0
+    for k in range(len(corners)):
+        high, _, margin = difference_at(levels, corners, k, pair[0], pair[1])
+        excess = high - _NEARLY_ALL * margin
+        if high > margin and excess > most:
+            a, most = k, excess
+        if high <= TIED * margin and excess < least:
+            b, least = k, excess
+    return (a, b, -most / least) if most > 0 > least else (0, 0, 1.0)
 
 
 @subroutine
