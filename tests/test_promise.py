@@ -387,3 +387,28 @@ def test_a_term_that_needs_the_typed_decimals_still_fits():
     table = pd.DataFrame({"k": np.float32([0.1, 0.2, 0.3, 0.2]), "y": [0, 1, 0, 1]})
     fit = solve_table(table, "y ~ I(k.map(lambda v: {0.1: 1.0, 0.2: 5.0, 0.3: 2.0}[round(v, 9)]))")
     assert (fit.status, fit.errors) == ("optimal", 0)
+
+
+@pytest.mark.parametrize("code", [999999999999999, 1e16, 1e20])
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"fix": {0: 1, 1: 0.01}},
+        {"fix": {0: 1}, "bounds": {1: (1 / 3, 10)}},
+        {"fix": {0: 1}, "bounds": (-1e22, 1e22)},
+        {"constraints": ["x0 = x1"]},
+        {"constraints": ["x0 = -2 * x1"], "fix": {2: (-1, 1)}},
+    ],
+)
+def test_a_code_inside_a_sum_of_columns_keeps_the_bound_of_the_recoded_model(code, model, tmp_path):
+    for seed, method in enumerate(["auto", "auto", "milp"]):
+        rng, missing = np.random.default_rng(seed), np.arange(24) < 8
+        X = np.column_stack([rng.integers(-50, 51, (24, 3)), missing]).astype(float)
+        X[missing, 0] = 0
+        y = X.sum(axis=1) + 10 * rng.normal(size=24) > 0
+        recoded = solve(X, y, intercept=True, **model)
+        X[missing, 0], proof = code, tmp_path / "proof" if method == "auto" else None
+        with warnings.catch_warnings(action="ignore", category=UnprovedWarning):
+            fit = solve(X, y, intercept=True, method=method, proof=proof, **model)
+        assert fit.lower_bound <= recoded.errors
+        assert proof is None or verify(X, y, proof).lower_bound == fit.lower_bound

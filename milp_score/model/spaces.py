@@ -66,6 +66,7 @@ class Space:
 
     A constraint is a wall too, unless it can only hold as an equation or is among `equations`. It
     then makes one entry *tied* to the others, and that entry's column is added to theirs.
+    `sides` confines some of those others to one sign; see `rounded_entries`.
     """
 
     def __init__(
@@ -74,6 +75,7 @@ class Space:
         columns: Sequence[int],
         pinned: Mapping[int, float],
         equations: tuple[Terms, ...] = (),
+        sides: Mapping[int, int] | None = None,
     ) -> None:
         if pinned and len(columns) > MAX_ENTRIES_WITH_FIX:
             raise InputError(
@@ -81,7 +83,7 @@ class Space:
                 f"has {len(columns):,}; set `sparsity`, or drop `fix`."
             )
         self.problem, self.columns, self.pinned = problem, list(columns), pinned
-        self.equations = equations
+        self.equations, self.sides = equations, sides or {}
         face = problem.spec.face(columns, pinned, equations, problem.constrained_sizes)
         self.is_empty, self.face = face is None, face or _NO_FACE
         self.free = [j for j in columns if j not in pinned and j not in self.face.tied]
@@ -105,12 +107,13 @@ class Space:
 
     @cached_property
     def _walls(self) -> tuple[Floats, bool]:
-        """The walls, and whether all are exact."""
+        """The walls, and whether the constraints are exact and the bounds short decimals."""
         spec, functions = self.problem.spec, list(self.face.walls)
         bounds = list(spec.inequalities(self.free))
+        functions += [((j, Fraction(side)),) for j, side in self.sides.items()]
         if not (self.pinned or functions):
             return np.zeros((self.dimension, 0)), True
-        covered = {j for terms in functions for j, _ in terms}
+        covered = {j for terms in self.face.walls for j, _ in terms}
         functions += [bound_terms(*bound) for bound in bounds if bound[0] not in covered]
         walls = np.eye(self.dimension, bool(self.pinned) + len(functions))
         walls[:, bool(self.pinned) :] = 0.0
@@ -119,8 +122,20 @@ class Space:
         for wall, terms in zip(walls.T[bool(self.pinned) :], functions, strict=True):
             factors, is_exact = _wall(tuple((j == CONSTANT, a, self._unit_of(j)) for j, a in terms))
             wall[[places[j] for j, _ in terms]] = factors
-            exact &= is_exact
+            exact &= is_exact or terms not in self.face.walls
         return walls, exact
+
+    @cached_property
+    def _rounded_terms(self) -> float:
+        """How large the terms at a wall can be, if one is not exact. Nudges then make up for it."""
+        walls, is_exact = self._walls
+        if is_exact:
+            return 0.0
+        largest = np.abs(self.problem.design(self.free, whole=True)).max(axis=1, keepdims=True)
+        with np.errstate(over="ignore"):
+            return float(
+                (largest * np.abs(walls[0] / np.where(walls[1:], walls[1:], np.inf))).sum()
+            )
 
     def _unit_of(self, j: int) -> Fraction:
         if j in self._blends:
@@ -142,17 +157,41 @@ class Space:
         entries *= problem.signs[chosen]
         return SignedRows(entries, computed)
 
+    def rounded_entries(self) -> list[int]:
+        """Return the free entries whose column is a sum of whole numbers too large for a float.
+
+        A nudge would hide the rules that cancel a huge code exactly. Where the entry's sign is
+        known, as that of t always is, the sum is instead rounded in each row's favour.
+        """
+        sums = (k for k in self._blends if k != CONSTANT and self._is_whole(k))
+        return [k for k in sums if self._summed(k, slice(None))[1:].any()]
+
+    def _is_whole(self, k: int) -> bool:
+        blend = self._blends[k]
+        return blend.is_exact and not self.problem.whole.computed[blend.columns].any()
+
+    def _summed(self, k: int, chosen: slice | Array) -> Floats:
+        """Return a blend's high parts, its low parts, and a bound on what those miss."""
+        columns, multipliers, *_ = self._blends[k]
+        design = self.problem.design(columns, chosen, whole=True)
+        if len(columns) > 1:
+            return product(multipliers[None], design)[:, 0]
+        return np.vstack([multipliers * design, np.zeros((2, design.shape[1]))])
+
     def _blended(self, k: int, chosen: slice | Array) -> tuple[Floats, Floats]:
-        columns, multipliers, _, is_exact = self._blends[k]
+        columns, multipliers, *_ = self._blends[k]
         design = self.problem.design(columns, chosen, whole=True)
         sizes = np.abs(multipliers) @ self.problem.sizes(design, columns, chosen, whole=True)
-        exact = is_exact and not self.problem.whole.computed[columns].any()
-        if exact and (len(columns) == 1 or sizes.max(initial=0.0) < MAX_WHOLE):
-            # Where a wall had to be rounded, the rows' nudges make up for it.
-            return multipliers @ design, sizes * (k == CONSTANT and not self._walls[1])
-        total = design[0] * multipliers[0]
-        if len(design) > 1:
-            total = product(multipliers[None], design)[0, 0]
+        nudged = np.minimum(sizes, self._rounded_terms if k == CONSTANT else 0.0)
+        if self._is_whole(k) and sizes.max(initial=0.0) < MAX_WHOLE:
+            return multipliers @ design, nudged
+        total, low, error = self._summed(k, chosen)
+        side = 1 if k == CONSTANT else self.sides.get(k, 0)
+        if self._is_whole(k) and (side or not (low.any() or error.any())):
+            # Safe: a rule that gets the true row right gets this one right too.
+            favour = side * self.problem.signs[chosen]
+            above = np.nextafter(total + 2 * favour * error, np.copysign(np.inf, favour))
+            return np.where(favour * low + error > 0, above, total), nudged
         return np.where(np.abs(total) > CANCELLING_NUDGE * sizes, total, 0.0), sizes
 
     def movable(self, rows: SignedRows, counts: Integers) -> tuple[Booleans, int]:
@@ -219,8 +258,18 @@ def spaces_of(problem: Problem, columns: Sequence[int]) -> Iterator[Space]:
     for choice in problem.spec.fixed_choices():
         whole = Space(problem, columns, problem.spec.pins(columns, choice))
         if not whole.is_empty:
-            yield whole
-            yield from _faces_with_ties(whole)
+            for space in itertools.chain([whole], _faces_with_ties(whole)):
+                yield from _by_sides(space)
+
+
+def _by_sides(space: Space) -> Iterator[Space]:
+    """Yield a space, or its parts on which each of its `rounded_entries` has one sign."""
+    if not (entries := space.rounded_entries()):
+        yield space
+        return
+    for signs in itertools.product((1, -1), repeat=len(entries)):
+        sides = dict(zip(entries, signs, strict=True))
+        yield Space(space.problem, space.columns, space.pinned, space.equations, sides)
 
 
 def space_around(problem: Problem, coefficients: Floats) -> Space:

@@ -93,7 +93,9 @@ class CoefficientMap:
         size = abs(low) + self.unit(j)
         high = proposed - _CLOSE * (proposed - low) if math.isfinite(proposed) else _FAR * size
         if high <= low or passes(high):
-            return max(low, proposed)
+            # The program may also have stopped short, and the next one would again, for ever.
+            is_short = math.isfinite(proposed) and passes(_FAR * (size + abs(proposed)))
+            return math.inf if is_short else max(low, proposed)
         for _ in range(_BISECTIONS):
             low, high = (middle, high) if passes(middle := (low + high) / 2) else (low, middle)
         return low

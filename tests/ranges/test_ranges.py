@@ -141,3 +141,17 @@ def test_refusals():
     ]:
         with pytest.raises(InputError, match=message):
             coefficient_ranges(result, **arguments)
+
+
+def test_a_range_that_huge_codes_leave_open_is_infinite():
+    X = np.array(
+        [
+            [1, 1e17, 1e17, 1e17, 0, 0, 1e17, 1, 1],
+            [-1, -4, -2, -4, 0, 2, 2, 2, 2],
+            [0, -1e19, -1e19, -1e19, 1, 1, -1e19, 1, 0],
+        ]
+    ).T
+    y, weights = [1, -1, 1, 1, -1, -1, -1, -1, 1], [1, 1, 3, 3, 3, 1, 0, 2, 3]
+    model = {"fix": {0: (-1, 1)}, "sparsity": 1, "constraints": ["x0 >= x2"]}
+    ranges = coefficient_ranges(solve(X, y, intercept=True, weights=weights, **model))
+    assert (ranges.status, ranges.high[-1]) == ("optimal", np.inf)

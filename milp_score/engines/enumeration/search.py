@@ -222,7 +222,7 @@ class Search:
 
 
 def _face_name(cone: Cone) -> str:
-    equations = cone.space.equations
+    equations = (*cone.space.equations, *cone.space.sides.items())
     return f"face-{fingerprint(np.array(repr(equations)))}-" if equations else ""
 
 
