@@ -28,7 +28,7 @@ class Run:
         self.errors = HalfCounts(problem.most_errors + 1)  # until something has been counted
         self.dual_bound = HalfCounts(0)
         self.inexpressible: Floats | None = None  # a better fit, spoilt by rounding to float64
-        self.beaten: list[tuple[Floats, HalfCounts]] = []  # if a recount may prefer one of them
+        self.beaten: list[Floats] = []  # earlier incumbents, if a recount may prefer one of them
         self.record: Any = None  # of the search for the best bound, if a proof is to be written
         self.restart_errors: list[HalfCounts] = []  # of warm starts with other seeds
         self._next_report = _REPORT_SECONDS
@@ -66,7 +66,7 @@ class Run:
         if errors >= self.errors + ties:
             return False
         if not self.problem.is_as_typed and self.counted:
-            self.beaten.append((self.incumbent, self.errors))
+            self.beaten.append(self.incumbent)
         self.incumbent, self.errors = coefficients.copy(), errors
         self.history.append(self._state())
         return True

@@ -3,11 +3,12 @@
 import warnings
 from dataclasses import replace
 
+from milp_score import heuristics
 from milp_score.base import FilePath, Floats, HalfCounts, InputError, UnprovedWarning
 from milp_score.engines import trim_quickly
 from milp_score.engines.enumeration import OUT_OF_REACH, ProofRecorder
 from milp_score.geometry import finished, is_quick_to_centre
-from milp_score.model import Result, Status, certify, recount
+from milp_score.model import Origin, Result, Status, certify, half_counts, recount
 from milp_score.proof import write_proof
 from milp_score.runtime import Run
 
@@ -25,7 +26,7 @@ def conclude(run: Run, warm_start: tuple[HalfCounts, float] | None, resolution: 
     centred = not in_a_hurry and (run.proved or is_quick_to_centre(problem, run.incumbent))
     coefficients = finished(problem, run.incumbent, run.errors if centred else None)
     inexpressible = run.inexpressible
-    if centred and (sturdier := _sturdier(run, coefficients)) is not None:
+    if centred and (sturdier := _sturdier(run, coefficients, stopped is None)) is not None:
         coefficients, inexpressible = sturdier, coefficients
     known = certify(problem, coefficients, run.dual_bound, stopped, resolution, inexpressible)
     notes = run.notes
@@ -46,15 +47,25 @@ def conclude(run: Run, warm_start: tuple[HalfCounts, float] | None, resolution: 
     )
 
 
-def _sturdier(run: Run, coefficients: Floats) -> Floats | None:
-    """Return an earlier fit that beats this one on the values as stored, in single precision."""
-    problem = run.problem
-    for earlier, errors in reversed(run.beaten[-_EARLIER_FITS:]):
-        if errors >= recount(problem, coefficients):
-            break
-        if recount(problem, centred := finished(problem, earlier, errors)) <= errors:
-            return centred
-    return None
+def _sturdier(run: Run, coefficients: Floats, has_time: bool) -> Floats | None:
+    """Return a fit that beats this one on the values as stored, in single precision."""
+    problem, best = run.problem, None
+    if problem.is_as_typed or (least := recount(problem, coefficients)) <= run.errors:
+        return None
+    least = min(least, HalfCounts(round(2 * problem.errors(coefficients) / problem.unit)))
+    rivals = run.beaten[-_EARLIER_FITS:]
+    if has_time:
+        as_stored = replace(problem, X=problem.stored_X, origin=Origin())
+        beside = Run(as_stored, replace(run.options, progress=lambda _: None), run.deadline)
+        with beside.searching():
+            heuristics.warm_start(beside)
+        rivals = [beside.incumbent, *rivals]
+    for rival in reversed(rivals):
+        if (errors := half_counts(problem, rival)) < least:
+            centred = finished(problem, rival, errors)
+            if recount(problem, centred) <= errors:
+                best, least = centred, errors
+    return best
 
 
 def with_proof(result: Result, run: Run, path: FilePath) -> Result:
