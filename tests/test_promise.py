@@ -396,6 +396,8 @@ def test_a_term_that_needs_the_typed_decimals_still_fits():
         {"fix": {0: 1, 1: 0.01}},
         {"fix": {0: 1}, "bounds": {1: (1 / 3, 10)}},
         {"fix": {0: 1}, "bounds": (-1e22, 1e22)},
+        {"fix": {0: 1}, "bounds": {3: (-1e30, 1e30), 1: (-5, 16 / 3)}},
+        {"fix": {0: 1}, "bounds": {3: (-1e22, 1e22)}, "constraints": ["x3 <= x1"]},
         {"constraints": ["x0 = x1"]},
         {"constraints": ["x0 = -2 * x1"], "fix": {2: (-1, 1)}},
     ],
@@ -412,3 +414,9 @@ def test_a_code_inside_a_sum_of_columns_keeps_the_bound_of_the_recoded_model(cod
             fit = solve(X, y, intercept=True, method=method, proof=proof, **model)
         assert fit.lower_bound <= recoded.errors
         assert proof is None or verify(X, y, proof).lower_bound == fit.lower_bound
+
+
+@pytest.mark.parametrize("model", [{"fix": {0: 1, 1: 1}}, {"constraints": ["x0 = x1"]}])
+def test_equal_rows_with_a_code_inside_a_sum_still_cancel(model, tmp_path):
+    X = np.array([[1e16, 1, 1], [1e16, 1, 1], [1, 2, 0], [-3, 1, 0], [4, 0, 0]])
+    proves(1, X, [1, -1, 1, -1, 1], tmp_path, **model)

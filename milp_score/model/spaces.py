@@ -32,6 +32,8 @@ MAX_ENTRIES_WITH_FIX = 1000
 MAX_IDLE_FACES = 5000
 _NO_FACE = Face({}, (), (), {})
 
+_SIMPLE, _LARGEST = 10**13, 10**300
+
 
 class SignedRows(NamedTuple):
     """Rows times their outcomes, as (d, n) arrays. A vector v gets row a right if `v @ a > 0`."""
@@ -106,30 +108,29 @@ class Space:
         return self._walls[0]
 
     @cached_property
-    def _walls(self) -> tuple[Floats, bool]:
-        """The walls, and whether the constraints are exact and the bounds short decimals."""
+    def _walls(self) -> tuple[Floats, Booleans]:
+        """The walls, and which of them come from numbers that hold rounding."""
         spec, functions = self.problem.spec, list(self.face.walls)
         bounds = list(spec.inequalities(self.free))
         functions += [((j, Fraction(side)),) for j, side in self.sides.items()]
         if not (self.pinned or functions):
-            return np.zeros((self.dimension, 0)), True
+            return np.zeros((self.dimension, 0)), np.zeros(0, bool)
         covered = {j for terms in self.face.walls for j, _ in terms}
         functions += [bound_terms(*bound) for bound in bounds if bound[0] not in covered]
         walls = np.eye(self.dimension, bool(self.pinned) + len(functions))
         walls[:, bool(self.pinned) :] = 0.0
         places = {j: place for place, j in enumerate(self._variables)}
-        exact = all(typed(end)[1] for *_, end in bounds)
         for wall, terms in zip(walls.T[bool(self.pinned) :], functions, strict=True):
-            factors, is_exact = _wall(tuple((j == CONSTANT, a, self._unit_of(j)) for j, a in terms))
+            factors = _wall(tuple((j == CONSTANT, a, self._unit_of(j)) for j, a in terms))
             wall[[places[j] for j, _ in terms]] = factors
-            exact &= is_exact or terms not in self.face.walls
-        return walls, exact
+        is_rounded = [any(_is_rounded(a) for _, a in terms) for terms in functions]
+        return walls, np.array([False] * bool(self.pinned) + is_rounded)
 
     @cached_property
     def _rounded_terms(self) -> float:
-        """How large the terms at a wall can be, if one is not exact. Nudges then make up for it."""
-        walls, is_exact = self._walls
-        if is_exact:
+        """How large the terms at a rounded wall can be. Nudges make up for that rounding."""
+        walls = self.walls[:, self._walls[1]]
+        if not walls.size:
             return 0.0
         largest = np.abs(self.problem.design(self.free, whole=True)).max(axis=1, keepdims=True)
         with np.errstate(over="ignore"):
@@ -166,6 +167,13 @@ class Space:
         sums = (k for k in self._blends if k != CONSTANT and self._is_whole(k))
         return [k for k in sums if self._summed(k, slice(None))[1:].any()]
 
+    @cached_property
+    def _majorities(self) -> Floats:
+        """For each row, the heavier outcome among its equals, which must stay equal to cancel."""
+        problem = self.problem
+        group = np.unique(problem.design(self.columns).T, axis=0, return_inverse=True)[1].ravel()
+        return np.where(np.bincount(group, problem.signs * problem.counts) < 0, -1.0, 1.0)[group]
+
     def _is_whole(self, k: int) -> bool:
         blend = self._blends[k]
         return blend.is_exact and not self.problem.whole.computed[blend.columns].any()
@@ -188,8 +196,8 @@ class Space:
         total, low, error = self._summed(k, chosen)
         side = 1 if k == CONSTANT else self.sides.get(k, 0)
         if self._is_whole(k) and (side or not (low.any() or error.any())):
-            # Safe: a rule that gets the true row right gets this one right too.
-            favour = side * self.problem.signs[chosen]
+            # Safe: a rule that gets the true rows' majority right gets it right after this too.
+            favour = side * self._majorities[chosen] if low.any() or error.any() else 0.0
             above = np.nextafter(total + 2 * favour * error, np.copysign(np.inf, favour))
             return np.where(favour * low + error > 0, above, total), nudged
         return np.where(np.abs(total) > CANCELLING_NUDGE * sizes, total, 0.0), sizes
@@ -379,12 +387,19 @@ def _blend(terms: tuple[tuple[int, Fraction, float], ...], is_short: bool) -> _B
 
 
 @lru_cache(maxsize=4096)
-def _wall(terms: tuple[tuple[bool, Fraction, Fraction], ...]) -> tuple[list[float], bool]:
-    """Turn (is t, multiplier, unit) triples into a wall's factors; say whether they are exact."""
+def _is_rounded(number: Fraction) -> bool:
+    """Say whether a number is neither a short decimal nor a simple fraction."""
+    is_simple = max(abs(number.numerator), number.denominator) < _SIMPLE
+    return not (is_simple or (abs(number) < _LARGEST and typed(float(number))[1]))
+
+
+@lru_cache(maxsize=4096)
+def _wall(terms: tuple[tuple[bool, Fraction, Fraction], ...]) -> list[float]:
+    """Turn (is t, multiplier, unit) triples into a wall's factors."""
     factors = [multiplier / unit for _, multiplier, unit in terms]
     common = common_factor(factors)
     if max(map(abs, factors)) <= common * int(MAX_WHOLE):
-        return [float(factor / common) for factor in factors], True
+        return [float(factor / common) for factor in factors]
     has_t = terms[0][0]
     common = common_factor(factors[has_t:])
     common *= 2 ** min(int(max(map(abs, factors)) / common).bit_length(), 990)
@@ -396,4 +411,4 @@ def _wall(terms: tuple[tuple[bool, Fraction, Fraction], ...]) -> tuple[list[floa
         )
     if has_t:  # t is positive, so rounding its factor up keeps every admissible fit inside
         rounded[0] = math.nextafter(rounded[0], math.inf)
-    return rounded, not has_t
+    return rounded
