@@ -398,6 +398,7 @@ def test_a_term_that_needs_the_typed_decimals_still_fits():
         {"fix": {0: 1}, "bounds": (-1e22, 1e22)},
         {"fix": {0: 1}, "bounds": {3: (-1e30, 1e30), 1: (-5, 16 / 3)}},
         {"fix": {0: 1}, "bounds": {3: (-1e22, 1e22)}, "constraints": ["x3 <= x1"]},
+        {"fix": {0: 1}, "bounds": {3: (-np.pi * 1e20, 0)}},
         {"constraints": ["x0 = x1"]},
         {"constraints": ["x0 = -2 * x1"], "fix": {2: (-1, 1)}},
     ],

@@ -32,7 +32,8 @@ MAX_ENTRIES_WITH_FIX = 1000
 MAX_IDLE_FACES = 5000
 _NO_FACE = Face({}, (), (), {})
 
-_SIMPLE, _LARGEST = 10**13, 10**300
+_MOST_NUDGED = 1e6  # fewer nudges are always safe
+_SIMPLE, _LARGEST = 10**13, 10**300  # the terms of a simple fraction, and a number that is a float
 
 
 class SignedRows(NamedTuple):
@@ -108,13 +109,13 @@ class Space:
         return self._walls[0]
 
     @cached_property
-    def _walls(self) -> tuple[Floats, Booleans]:
-        """The walls, and which of them come from numbers that hold rounding."""
+    def _walls(self) -> tuple[Floats, bool]:
+        """The walls, and whether any comes from a number that holds rounding."""
         spec, functions = self.problem.spec, list(self.face.walls)
         bounds = list(spec.inequalities(self.free))
         functions += [((j, Fraction(side)),) for j, side in self.sides.items()]
         if not (self.pinned or functions):
-            return np.zeros((self.dimension, 0)), np.zeros(0, bool)
+            return np.zeros((self.dimension, 0)), False
         covered = {j for terms in self.face.walls for j, _ in terms}
         functions += [bound_terms(*bound) for bound in bounds if bound[0] not in covered]
         walls = np.eye(self.dimension, bool(self.pinned) + len(functions))
@@ -123,20 +124,7 @@ class Space:
         for wall, terms in zip(walls.T[bool(self.pinned) :], functions, strict=True):
             factors = _wall(tuple((j == CONSTANT, a, self._unit_of(j)) for j, a in terms))
             wall[[places[j] for j, _ in terms]] = factors
-        is_rounded = [any(_is_rounded(a) for _, a in terms) for terms in functions]
-        return walls, np.array([False] * bool(self.pinned) + is_rounded)
-
-    @cached_property
-    def _rounded_terms(self) -> float:
-        """How large the terms at a rounded wall can be. Nudges make up for that rounding."""
-        walls = self.walls[:, self._walls[1]]
-        if not walls.size:
-            return 0.0
-        largest = np.abs(self.problem.design(self.free, whole=True)).max(axis=1, keepdims=True)
-        with np.errstate(over="ignore"):
-            return float(
-                (largest * np.abs(walls[0] / np.where(walls[1:], walls[1:], np.inf))).sum()
-            )
+        return walls, any(_is_rounded(a) for terms in functions for _, a in terms)
 
     def _unit_of(self, j: int) -> Fraction:
         if j in self._blends:
@@ -190,7 +178,8 @@ class Space:
         columns, multipliers, *_ = self._blends[k]
         design = self.problem.design(columns, chosen, whole=True)
         sizes = np.abs(multipliers) @ self.problem.sizes(design, columns, chosen, whole=True)
-        nudged = np.minimum(sizes, self._rounded_terms if k == CONSTANT else 0.0)
+        # Nudges make up for a rounded wall, but not on rows so large that they could hide a cell.
+        nudged = sizes * (sizes < _MOST_NUDGED) * (k == CONSTANT and self._walls[1])
         if self._is_whole(k) and sizes.max(initial=0.0) < MAX_WHOLE:
             return multipliers @ design, nudged
         total, low, error = self._summed(k, chosen)
