@@ -12,6 +12,7 @@ from milp_score.model import NO_ROW, Levels, Problem, levels_of, match_pairs, ro
 
 _MANY_LEVELS = 10
 _PROBE_ROWS = 32
+_UNEVEN = 100
 _ILL_CONDITIONED = 1e-9
 _LARGEST_ENTRY = 1e100  # and its inverse the smallest, so that no product underflows
 
@@ -40,6 +41,12 @@ class FixedEffects:
         """Whether the slopes are far from collinear within the levels."""
         sizes = np.linalg.svd(self.metric * self.scales, compute_uv=False)
         return len(sizes) == self.slopes and bool(sizes[-1] > _ILL_CONDITIONED)
+
+    @cached_property
+    def is_uneven(self) -> bool:
+        """Whether some slope's column has a range far beyond what its typical gap would give."""
+        gaps = (np.sort(np.diff(np.unique(column))) for column in self.levels.slopes)
+        return any(g.mean() > _UNEVEN * g[(len(g) - 1) // 2] for g in gaps if len(g))
 
     def cell(self, slopes: Floats) -> Cell:
         """Give each level its best offset, whatever the bounds on those, and see what is right."""

@@ -15,8 +15,8 @@ from milp_score.engines.enumeration.shortcuts import MOST_SLOPES, by_levels
 from milp_score.geometry import FixedEffects, fixed_effects_of
 from milp_score.runtime import PIECE_OVERHEAD, Steps
 
-# Boxes go alone for this share of the simplices' likely work, and for at least this long.
-_PATIENCE, _LEAST_PATIENCE = 1 / 8, 100_000_000
+# Boxes go alone for these multiples of the simplices' likely work, and for at least this long.
+_PATIENCE, _UNEVEN_PATIENCE, _LEAST_PATIENCE = 4, 1 / 8, 100_000_000
 
 
 class Fallback:
@@ -36,8 +36,9 @@ class Fallback:
         """Return its share of the work, once the leading search has `spent` this much."""
         if spent < _LEAST_PATIENCE or not self._choices:
             return 0.0
-        rows, slopes = len(self._search.cone.counts), self._choices[self._attempt].slopes
-        return float(spent >= _PATIENCE * simplex_work(rows, slopes))
+        effects = self._choices[self._attempt]
+        likely = simplex_work(len(self._search.cone.counts), effects.slopes)
+        return float(spent >= likely * (_UNEVEN_PATIENCE if effects.is_uneven else _PATIENCE))
 
     def __call__(self, incumbent: Incumbent, hint: Floats | None) -> Steps:
         race = Race(incumbent, hint)
