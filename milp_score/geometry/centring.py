@@ -82,9 +82,9 @@ def _recounts(problem: Problem, coefficients: Floats) -> bool:
 
 def _centre_on_both(problem: Problem, coefficients: Floats, errors: HalfCounts) -> Floats:
     """Look for the part of a cell that is also in it with the values as stored."""
-    used, p = problem.counts > 0, problem.X.shape[1]
+    used = problem.counts > 0
     versions = [X[used] for X in (problem.X, *problem.stored_versions())]
-    sides = np.where(versions[0] @ coefficients[:p] + coefficients[p:].sum() > 0, 1.0, -1.0)
+    sides = np.where(problem.index(coefficients, versions[0]) > 0, 1.0, -1.0)
     X, signs = np.vstack(versions), np.tile(sides, len(versions))
     both = Problem(X, X, signs, np.ones(len(X)), np.ones(len(X), np.int64), 1.0, problem.spec)
     cone = make_cone(space_around(both, coefficients))

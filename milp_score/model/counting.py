@@ -67,8 +67,7 @@ def recount(problem: Problem, coefficients: Floats) -> HalfCounts:
 
     Every row is lost if the count depends on whether terms come from stored or from typed values.
     """
-    p = problem.X.shape[1]
-    indices = (X @ coefficients[:p] + coefficients[p:].sum() for X in problem.stored_versions())
+    indices = (problem.index(coefficients, X) for X in problem.stored_versions())
     counts = {
         int(problem.counts @ (1 - problem.signs * np.sign(index)).astype(np.int64))
         for index in indices

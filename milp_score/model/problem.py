@@ -170,10 +170,10 @@ class Problem:
         order = np.lexsort((np.abs(coefficients[used]) * sample.std(axis=1), continuous))
         return list(used[order[::-1]].tolist())
 
-    def index(self, coefficients: Floats) -> Floats:
-        """Return each row's index in plain float64, as a user would compute it."""
-        p = self.X.shape[1]
-        return self.stored_X @ coefficients[:p] + coefficients[p:].sum()
+    def index(self, coefficients: Floats, X: Floats | None = None) -> Floats:
+        """Return each row's index in plain float64, as a user would compute it on X as stored."""
+        X, p = self.stored_X if X is None else X, self.X.shape[1]
+        return X @ coefficients[:p] + coefficients[p:].sum()
 
     def losses(self, coefficients: Floats) -> Floats:
         """Recount from `index`: 1 for a wrong row, 0.5 on the plane."""

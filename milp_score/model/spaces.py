@@ -7,7 +7,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -152,8 +152,9 @@ class Space:
         A nudge would hide the rules that cancel a huge code exactly. Where the entry's sign is
         known, as that of t always is, the sum is instead rounded in each row's favour.
         """
-        sums = (k for k in self._blends if k != CONSTANT and self._is_whole(k))
-        return [k for k in sums if self._summed(k, slice(None))[1:].any()]
+        sums = {k: b for k, b in self._blends.items() if k != CONSTANT and self._is_whole(k)}
+        design = partial(self.problem.design, whole=True)
+        return [k for k, b in sums.items() if _summed(b.multipliers, design(b.columns))[1:].any()]
 
     @cached_property
     def _majorities(self) -> Floats:
@@ -166,14 +167,6 @@ class Space:
         blend = self._blends[k]
         return blend.is_exact and not self.problem.whole.computed[blend.columns].any()
 
-    def _summed(self, k: int, chosen: slice | Array) -> Floats:
-        """Return a blend's high parts, its low parts, and a bound on what those miss."""
-        columns, multipliers, *_ = self._blends[k]
-        design = self.problem.design(columns, chosen, whole=True)
-        if len(columns) > 1:
-            return product(multipliers[None], design)[:, 0]
-        return np.vstack([multipliers * design, np.zeros((2, design.shape[1]))])
-
     def _blended(self, k: int, chosen: slice | Array) -> tuple[Floats, Floats]:
         columns, multipliers, *_ = self._blends[k]
         design = self.problem.design(columns, chosen, whole=True)
@@ -182,7 +175,7 @@ class Space:
         nudged = sizes * (sizes < _MOST_NUDGED) * (k == CONSTANT and self._walls[1])
         if self._is_whole(k) and sizes.max(initial=0.0) < MAX_WHOLE:
             return multipliers @ design, nudged
-        total, low, error = self._summed(k, chosen)
+        total, low, error = _summed(multipliers, design)
         side = 1 if k == CONSTANT else self.sides.get(k, 0)
         if self._is_whole(k) and (side or not (low.any() or error.any())):
             # Safe: a rule that gets the true rows' majority right gets it right after this too.
@@ -352,6 +345,13 @@ def _linked(
     while further := [own for own in involved if own & entries and not own <= entries]:
         entries = entries.union(*further)
     return tuple(itertools.compress(equations, (own & entries for own in involved)))
+
+
+def _summed(multipliers: Floats, design: Floats) -> Floats:
+    """Return a blend's high parts, its low parts, and a bound on what those miss."""
+    if len(design) > 1:
+        return product(multipliers[None], design)[:, 0]
+    return np.vstack([multipliers * design, np.zeros((2, design.shape[1]))])
 
 
 def _moves(pinned: Mapping[int, float], tied: Mapping[int, Linear]) -> dict[int, Linear]:
